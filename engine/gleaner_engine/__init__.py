@@ -1,0 +1,1 @@
+"""Speech, and nothing else: no database, web or queue."""

@@ -1,0 +1,1 @@
+"""Acoustic models, their statistics and their transforms."""

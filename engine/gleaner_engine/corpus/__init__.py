@@ -1,0 +1,1 @@
+"""What people bring: recordings, transcripts and texts, read into utterances."""

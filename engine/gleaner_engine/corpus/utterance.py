@@ -1,0 +1,63 @@
+"""Utterances, and the frozen corpus that is a round's only input."""
+
+from dataclasses import dataclass
+
+from gleaner_engine.blobs import Digest
+
+SAMPLE_RATE = 16_000
+"""Samples a second of everything that the engine hears."""
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """A stretch of one signal in a recording. It is an utterance's identity: no ids enter the engine."""
+
+    recording: Digest
+    channel: int
+    start_ms: int
+    end_ms: int
+
+    @property
+    def seconds(self) -> float:
+        return (self.end_ms - self.start_ms) / 1000
+
+    @property
+    def key(self) -> str:
+        return f"{self.recording}:{self.channel}:{self.start_ms}:{self.end_ms}"
+
+
+@dataclass(frozen=True, slots=True)
+class Utterance:
+    span: Span
+    audio: str
+    """The recording's path as the user gave it, for messages and transcript lines."""
+    speaker: str | None = None
+    text: str | None = None
+    """A person's transcript, normalised: words with one space between them."""
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        return tuple((self.text or "").split())
+
+
+@dataclass(frozen=True, slots=True)
+class Pronunciation:
+    """A word, fragment or phone, and the units that it is said with."""
+
+    word: str
+    units: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Everything that a round may learn from. The order of each part has no effect on the result."""
+
+    seed: tuple[Utterance, ...] = ()
+    dev: tuple[Utterance, ...] = ()
+    pool: tuple[Utterance, ...] = ()
+    texts: tuple[Digest, ...] = ()
+    """Blobs of UTF-8 text, a normalised sentence on each line."""
+    lexicons: tuple[Digest, ...] = ()
+    """Artifacts of `list[Pronunciation]`. With none, words are said as they are spelled."""
+    arpa: Digest | None = None
+    """A UTF-8 ARPA file to use in place of a language model estimated from the texts."""

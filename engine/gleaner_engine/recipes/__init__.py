@@ -1,0 +1,1 @@
+"""Recipes: short, deterministic functions over resumable steps."""

@@ -1,0 +1,38 @@
+"""What a round leaves behind, for `gleaner run` to write out and for the workers to record."""
+
+from dataclasses import dataclass
+
+from gleaner_engine.blobs import Digest
+from gleaner_engine.card import Card, Score
+from gleaner_engine.recipes.runner import Json
+
+
+@dataclass(frozen=True)
+class Version:
+    """A model that the round trained or started from."""
+
+    model: Digest
+    card: Card
+    dev: Score | None
+    """On this round's dev set. There is none only if nothing is transcribed."""
+    promoted: bool
+
+
+@dataclass(frozen=True)
+class Shard:
+    hypotheses: Digest
+    """An artifact of `list[Hypothesis]`."""
+    decisions: Digest
+    """An artifact of `list[Decision]`, one for each hypothesis."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    versions: tuple[Version, ...]
+    """Oldest first. The first is the seed model, or the model that the round was given."""
+    final: Digest
+    """The last version that was promoted."""
+    shards: tuple[Shard, ...]
+    """The final model's transcripts of the pool: one for each distinct span."""
+    report: Json
+    """Figures and seconds for each step, and `warnings`: a list of `{"file", "reason"}`."""

@@ -1,0 +1,1 @@
+"""Graphs, forced alignment, beam search and lattices."""

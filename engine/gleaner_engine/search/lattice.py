@@ -1,0 +1,138 @@
+"""Word lattices: their best path, and the posterior of each arc by forward-backward."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gleaner_engine.arrays import Bools, Floats, Ints
+from gleaner_engine.compiled import kernel
+from gleaner_engine.corpus.utterance import Pronunciation
+
+NO_WORD = -1
+"""The label of an arc over a pause, or of one that only ends the sentence."""
+
+
+@dataclass(frozen=True)
+class Weights:
+    """How a path's costs add up: `acoustic / lm_weight + lm`, plus penalties for its length."""
+
+    lm_weight: float
+    word_penalty: float = 0.0
+    unit_penalty: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Lattice:
+    """An acyclic graph of words from node 0 to the last node.
+
+    Nodes are in topological order, and arcs are sorted by their target. Costs are negative natural
+    logs, unscaled. Times count from the start of the utterance.
+    """
+
+    words: tuple[Pronunciation, ...]
+    node_ms: Ints
+    source: Ints
+    target: Ints
+    label: Ints
+    """Indexes `words`, or is `NO_WORD`."""
+    acoustic_cost: Floats
+    lm_cost: Floats
+
+    @cached_property
+    def _unit_counts(self) -> Ints:
+        return np.array([*(len(word.units) for word in self.words), 0])[self.label]
+
+    def costs(self, weights: Weights) -> Floats:
+        penalty = weights.word_penalty * (self.label != NO_WORD) + weights.unit_penalty * self._unit_counts
+        return self.acoustic_cost / weights.lm_weight + self.lm_cost + penalty
+
+    def best_path(self, weights: Weights) -> Ints:
+        """The arcs that carry the words of the cheapest path, in order."""
+        arcs = _best_path(self.source, self.target, self.costs(weights), len(self.node_ms))
+        return arcs[self.label[arcs] != NO_WORD]
+
+    def best_words(self, weights: Weights) -> list[str]:
+        return [self.words[label].word for label in self.label[self.best_path(weights)].tolist()]
+
+    def posteriors(self, weights: Weights, sharpness: float = 1.0) -> Floats:
+        """The share of all paths' probability that passes through each arc.
+
+        Costs are multiplied by `sharpness`: below 1, rivals of the best path count for more.
+        """
+        return _posteriors(self.source, self.target, sharpness * self.costs(weights), len(self.node_ms))
+
+    def pruned(self, weights: Weights, beam: float) -> "Lattice":
+        """Only the arcs, nodes and words of paths within `beam` of the best."""
+        keep = _near_best(self.source, self.target, self.costs(weights), len(self.node_ms), beam)
+        nodes, ends = np.unique(np.stack([self.source[keep], self.target[keep]]), return_inverse=True)
+        labels, label = np.unique(np.append(NO_WORD, self.label[keep]), return_inverse=True)
+        source, target = ends.reshape(2, -1).astype(np.int32)
+        return Lattice(
+            words=tuple(self.words[index] for index in labels[1:].tolist()),
+            node_ms=self.node_ms[nodes],
+            source=source,
+            target=target,
+            label=(label[1:] - 1).astype(np.int32),
+            acoustic_cost=self.acoustic_cost[keep],
+            lm_cost=self.lm_cost[keep],
+        )
+
+
+def empty_lattice(duration_ms: int) -> Lattice:
+    """One path with no words, for audio in which the search found nothing."""
+    nodes, arc, cost = np.array([0, duration_ms], np.int32), np.zeros(1, np.int32), np.zeros(1)
+    return Lattice((), nodes, arc, arc + 1, arc + NO_WORD, cost, cost)
+
+
+@kernel
+def _cheapest_from_start(source: Ints, target: Ints, cost: Floats, nodes: int) -> tuple[Floats, Ints]:
+    """The cost of the cheapest path to each node, and its last arc."""
+    best = np.full(nodes, np.inf)
+    last_arc = np.full(nodes, -1, np.int32)
+    best[0] = 0.0
+    for arc in range(len(source)):
+        if best[source[arc]] + cost[arc] < best[target[arc]]:
+            best[target[arc]] = best[source[arc]] + cost[arc]
+            last_arc[target[arc]] = arc
+    return best, last_arc
+
+
+@kernel
+def _best_path(source: Ints, target: Ints, cost: Floats, nodes: int) -> Ints:
+    _, last_arc = _cheapest_from_start(source, target, cost, nodes)
+    path = np.empty(nodes, np.int32)
+    first, arc = nodes, last_arc[nodes - 1]
+    while arc >= 0:
+        first -= 1
+        path[first] = arc
+        arc = last_arc[source[arc]]
+    return path[first:]
+
+
+@kernel
+def _near_best(source: Ints, target: Ints, cost: Floats, nodes: int, beam: float) -> Bools:
+    before, _ = _cheapest_from_start(source, target, cost, nodes)
+    after = np.full(nodes, np.inf)
+    after[nodes - 1] = 0.0
+    keep = np.empty(len(source), np.bool_)
+    for arc in range(len(source) - 1, -1, -1):
+        onward = cost[arc] + after[target[arc]]
+        after[source[arc]] = min(after[source[arc]], onward)
+        keep[arc] = before[source[arc]] + onward <= before[nodes - 1] + beam
+    return keep
+
+
+@kernel
+def _posteriors(source: Ints, target: Ints, cost: Floats, nodes: int) -> Floats:
+    forward = np.full(nodes, -np.inf)
+    backward = np.full(nodes, -np.inf)
+    forward[0] = backward[nodes - 1] = 0.0
+    for arc in range(len(source)):
+        forward[target[arc]] = np.logaddexp(forward[target[arc]], forward[source[arc]] - cost[arc])
+    posterior = np.empty(len(source))
+    for arc in range(len(source) - 1, -1, -1):
+        onward = backward[target[arc]] - cost[arc]
+        backward[source[arc]] = np.logaddexp(backward[source[arc]], onward)
+        posterior[arc] = np.exp(forward[source[arc]] + onward - forward[nodes - 1])
+    return posterior

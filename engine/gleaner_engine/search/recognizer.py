@@ -1,0 +1,45 @@
+"""What every kind of recogniser offers: one speaker's utterances in, lattices out."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Protocol
+
+from gleaner_engine.corpus.utterance import Span, Utterance
+from gleaner_engine.features.cache import FeatureCache
+from gleaner_engine.search.lattice import Lattice, Weights
+
+GROUP_SECONDS = 300
+"""The most audio that is normalised and adapted together. It bounds memory, even for one speaker."""
+
+
+class Recognizer(Protocol):
+    @property
+    def weights(self) -> Weights:
+        """How to read this recogniser's lattices."""
+
+    def recognize(self, spans: Sequence[Span], cache: FeatureCache) -> list[Lattice]:
+        """A lattice for each of one speaker's spans. Several threads may call this at once."""
+
+
+def speaker_groups(utterances: Iterable[Utterance]) -> list[list[Utterance]]:
+    """Each speaker's utterances, in even groups of bounded length that depend on content alone.
+
+    Where no speaker is named, a recording's channel stands in for one.
+    """
+    by_speaker: dict[tuple[str, str, int], list[Utterance]] = defaultdict(list)
+    for utterance in utterances:
+        span = utterance.span
+        name = (utterance.speaker, "", 0) if utterance.speaker else ("", span.recording, span.channel)
+        by_speaker[name].append(utterance)
+
+    groups: list[list[Utterance]] = []
+    for _, own in sorted(by_speaker.items()):
+        own.sort(key=lambda u: (u.span.recording, u.span.channel, u.span.start_ms, u.span.end_ms))
+        total = sum(utterance.span.seconds for utterance in own)
+        parts: list[list[Utterance]] = [[] for _ in range(int(total // GROUP_SECONDS) + 1)]
+        elapsed = 0.0
+        for utterance in own:
+            parts[int(len(parts) * elapsed / (total + 1e-6))].append(utterance)
+            elapsed += utterance.span.seconds
+        groups += filter(None, parts)
+    return groups

@@ -1,0 +1,1 @@
+"""Confidence, error rates, and the choice of what to keep."""

@@ -1,0 +1,26 @@
+"""What a selection says about one hypothesis, and why."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Reason(StrEnum):
+    CONFIDENT = "confident"
+    RARE_PHONES = "rare-phones"
+    """Only fairly sure, but the seed lacks its sounds."""
+    COMMON_PHONES = "common-phones"
+    """Only fairly sure, and the seed has enough of its sounds."""
+    DOUBTFUL = "doubtful"
+    EMPTY = "empty"
+
+    @property
+    def keeps(self) -> bool:
+        return self in (Reason.CONFIDENT, Reason.RARE_PHONES)
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    """The verdict on a line as a whole, and on each of its words."""
+
+    line: Reason
+    words: tuple[Reason, ...]

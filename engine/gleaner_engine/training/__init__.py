@@ -1,0 +1,1 @@
+"""Procedures that turn examples into recognisers."""

@@ -1,0 +1,27 @@
+"""What a recogniser says about an utterance: strings and milliseconds, never ids or frames."""
+
+from dataclasses import dataclass
+
+from gleaner_engine.corpus.utterance import Utterance
+
+
+@dataclass(frozen=True, slots=True)
+class Token:
+    """A recognised word. Its times count from the start of the recording."""
+
+    word: str
+    units: tuple[str, ...]
+    start_ms: int
+    end_ms: int
+    confidence: float
+
+
+@dataclass(frozen=True, slots=True)
+class Hypothesis:
+    utterance: Utterance
+    tokens: tuple[Token, ...]
+    confidence: float
+
+    @property
+    def text(self) -> str:
+        return " ".join(token.word for token in self.tokens)

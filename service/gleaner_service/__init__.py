@@ -1,0 +1,1 @@
+"""Use cases, and the REST adapter over them."""

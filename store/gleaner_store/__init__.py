@@ -1,0 +1,1 @@
+"""Tables, the job ledger, blob storage and settings."""
