@@ -1,0 +1,164 @@
+"""Decoding: from any recording that PyAV reads to the samples that the engine hears."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import BinaryIO
+
+import av
+import numpy as np
+from av.container import InputContainer
+
+from gleaner_engine.arrays import Floats
+from gleaner_engine.corpus.utterance import SAMPLE_RATE, Span
+from gleaner_engine.errors import InputError
+
+MAX_HOURS = 24
+MAX_CHANNELS = 32
+SAMPLES_PER_MS = SAMPLE_RATE // 1000
+
+# Only containers that hold their own audio: a playlist named .wav would open other files.
+_CONTAINERS = (
+    "aac,ac3,aiff,amr,amrnb,amrwb,ape,asf,au,avi,caf,dss,dts,dv,eac3,flac,flv,ircam,loas,matroska,mov,mp3,"
+    "mpc,mpc8,mpeg,mpegts,mxf,nistsphere,nut,ogg,oma,qcp,rm,shn,sox,tak,tta,voc,w64,wav,wv,xwma"
+)
+_OPTIONS = {"protocol_whitelist": "none", "format_whitelist": _CONTAINERS}
+_BLOCK_SECONDS = 10
+"""Frames are resampled in blocks, since a call costs more than a frame's arithmetic."""
+_JITTER_SECONDS = 0.1
+_LONGEST_DROPOUT_SECONDS = 60
+"""A longer jump in the timestamps is a clock that was reset, not audio that was lost."""
+
+
+def duration_ms(file: BinaryIO) -> int:
+    """From counted samples, since headers lie."""
+    return int(1000 * sum(frame.samples / frame.sample_rate for frame in _frames(file)) + 1e-3)
+
+
+def read_spans(file: BinaryIO, spans: Sequence[Span]) -> Iterator[Floats]:
+    """The float32 samples, in [-1, 1], of each span of one recording. Spans are sorted by start."""
+    blocks = read_blocks(file)
+    held: deque[tuple[int, Floats]] = deque()
+    decoded = 0
+    for span in spans:
+        start, end = span.start_ms * SAMPLES_PER_MS, span.end_ms * SAMPLES_PER_MS
+        while held and held[0][0] + held[0][1].shape[1] <= start:
+            held.popleft()
+        while decoded < end and (block := next(blocks, None)) is not None:
+            if decoded + block.shape[1] > start:
+                held.append((decoded, block))
+            decoded += block.shape[1]
+        channels = np.zeros((max((len(block) for _, block in held), default=1), end - start), np.float32)
+        for first, block in held:
+            part, at = block[:, max(start - first, 0) : max(end - first, 0)], max(first - start, 0)
+            channels[: len(part), at : at + part.shape[1]] = part
+        yield np.clip(_mix(channels), -1, 1)
+
+
+def read_blocks(file: BinaryIO) -> Iterator[Floats]:
+    """The whole recording at 16 kHz, a few seconds at a time: channels × samples."""
+    for (_, _, rate), frames in groupby(_frames(file), _encoding):
+        resampler = av.AudioResampler("fltp", rate=SAMPLE_RATE)
+        waiting = av.AudioFifo()
+        for frame in frames:
+            frame.pts = None
+            waiting.write(frame)
+            if waiting.samples >= _BLOCK_SECONDS * rate:
+                yield from map(_samples, resampler.resample(waiting.read()))
+        if waiting.samples:
+            yield from map(_samples, resampler.resample(waiting.read()))
+        yield from map(_samples, resampler.resample(None))
+
+
+def _encoding(frame: av.AudioFrame) -> tuple[str, int, int]:
+    """What may change in the middle of a file, as when two MP3s were joined."""
+    return frame.format.name, frame.layout.nb_channels, frame.sample_rate
+
+
+def _samples(frame: av.AudioFrame) -> Floats:
+    samples = np.asarray(frame.to_ndarray(), np.float32)
+    return samples if np.isfinite(samples).all() else np.nan_to_num(samples, posinf=1, neginf=-1)
+
+
+def _mix(channels: Floats) -> Floats:
+    """The sum of the channels, each turned to agree with the loudest, which keeps its level.
+
+    An average would cancel a voice that is wired in opposite phase, and halve one with a silent partner.
+    """
+    if len(channels) == 1:
+        return channels[0]
+    products = np.einsum("is,js->ij", channels, channels, dtype=np.float64)
+    with_loudest = products[products.diagonal().argmax()]
+    if not with_loudest.any():
+        return channels[0]
+    weights = np.where(with_loudest < 0, -1, 1) * with_loudest.max() / np.abs(with_loudest).sum()
+    return np.einsum("i,is->s", weights.astype(np.float32), channels)
+
+
+def _frames(file: BinaryIO) -> Iterator[av.AudioFrame]:
+    """The first audio stream. Silence stands in for what is damaged, so that later times stay right."""
+    try:
+        container = av.open(_Nameless(file), "r", container_options=_OPTIONS, metadata_errors="ignore")
+    except (av.FFmpegError, OSError) as error:
+        raise InputError("It is not audio that can be read, or is damaged. Save it again as WAV.") from error
+    with container:
+        if not container.streams.audio or container.streams.audio[0].codec_context is None:
+            raise InputError("It has no sound track that can be decoded. Save it again as WAV.")
+        if container.streams.audio[0].channels > MAX_CHANNELS:
+            raise InputError(f"It has more than {MAX_CHANNELS} channels. Export those that hold speech.")
+        expected: float | None = None
+        seconds = 0.0
+        for frame, follows_damage in _decode(container):
+            time = frame.time
+            gap = 0.0 if time is None or expected is None else time - expected
+            if expected is None or abs(gap) > _LONGEST_DROPOUT_SECONDS:
+                expected, gap = time, 0.0
+            length = frame.samples / frame.sample_rate
+            if gap > (0.001 if follows_damage else _JITTER_SECONDS):
+                yield _silence(frame, gap)
+                length += gap
+            yield frame
+            expected = None if expected is None else expected + length
+            seconds += length
+            if seconds > MAX_HOURS * 3600:
+                raise InputError(f"It is longer than {MAX_HOURS} hours. Split it into shorter recordings.")
+
+
+def _decode(container: InputContainer) -> Iterator[tuple[av.AudioFrame, bool]]:
+    """Each frame, and whether a packet was lost just before it."""
+    stream = container.streams.audio[0]
+    stream.codec_context.thread_count = 1
+    follows_damage = False
+    try:
+        for packet in container.demux(stream):
+            try:
+                for frame in packet.decode():
+                    yield frame, follows_damage
+                    follows_damage = False
+            except av.FFmpegError:
+                follows_damage = True
+    except (av.InvalidDataError, av.EOFError):
+        return  # A file that was cut short is kept as far as it goes.
+    except av.FFmpegError as error:
+        raise InputError(f"It can't be read to its end ({error.strerror}). Save it again as WAV.") from error
+
+
+def _silence(like: av.AudioFrame, seconds: float) -> av.AudioFrame:
+    frame = av.AudioFrame(like.format, like.layout, round(seconds * like.sample_rate))
+    frame.sample_rate, frame.time_base = like.sample_rate, like.time_base
+    for plane in frame.planes:
+        plane.update((b"\x80" if like.format.name.startswith("u8") else b"\0") * plane.buffer_size)
+    return frame
+
+
+class _Nameless:
+    """A file without its name, so that it is read the same way before and after it is stored by digest."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self.read, self.tell, self._seek = file.read, file.tell, file.seek
+
+    def seek(self, offset: int, whence: int) -> int:
+        try:
+            return self._seek(offset, whence)
+        except (OSError, ValueError):
+            return -1  # FFmpeg probes outside the file, and expects to be told so.
