@@ -157,7 +157,7 @@ def _checked_text(label: Label, duration_ms: int) -> str:
         raise InputError("It has no transcript. Give it one in metadata.csv, or put it in the pool.")
     if duration_ms > LONGEST_TRANSCRIBED_MS:
         raise InputError(
-            f"It lasts {seconds:.0f} s, and a transcribed recording may last {LONGEST_TRANSCRIBED_MS // 1000} s. "
+            f"It lasts {seconds:.0f} s, and the limit with a transcript is {LONGEST_TRANSCRIBED_MS // 1000} s. "
             "Cut it and its transcript into shorter clips."
         )
     letters = sum(map(str.isalnum, text))

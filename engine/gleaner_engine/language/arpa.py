@@ -5,6 +5,7 @@ import re
 from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 
@@ -159,7 +160,7 @@ def _trie(symbols: tuple[str, ...], given: list[tuple[Ints, Floats]]) -> NgramMo
 
     history: list[Ints] = [np.array([-1]), np.full(len(symbols), ROOT)]
     first_entry = ROOT + 1
-    for (ngrams, (cost, backoff), (start, end)), (_, above, _) in zip(levels, levels[1:], strict=False):
+    for (ngrams, (cost, backoff), (start, end)), (_, above, _) in pairwise(levels):
         above[0] = np.where(np.isnan(above[0]), backoff[start] + cost[end], above[0])
         history.append(first_entry + start)
         first_entry += len(ngrams)
