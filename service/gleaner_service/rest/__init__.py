@@ -1,0 +1,1 @@
+"""The REST adapter: routes, the guard in front of them, and problem documents."""

@@ -1,0 +1,139 @@
+"""What the use cases answer with. These are the API's schemas, and their field names are public."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from gleaner_engine.selection.decision import Reason
+
+
+class View(BaseModel):
+    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
+
+
+class Amount(View):
+    utterances: int = 0
+    seconds: float = 0.0
+
+
+class Project(View):
+    name: str
+    created_at: datetime
+
+
+class ProjectDetails(Project):
+    seed: Amount
+    dev: Amount
+    pool: Amount
+    current_model_id: int | None
+
+
+class Projects(View):
+    items: list[Project]
+
+
+class Job(View):
+    id: int
+    project: str
+    kind: Literal["batch", "round"]
+    state: Literal["queued", "running", "succeeded", "failed", "cancelled"]
+    progress: float = Field(ge=0, le=1)
+    """It never goes backwards."""
+    stage: str | None
+    """What the job is doing, or was doing when it stopped."""
+    result: dict[str, Any] | None
+    """A batch's report, with `rejected` files and their reasons, or a round's models and report."""
+    error: str | None
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+
+
+class Accepted(View):
+    job: Job
+
+
+class Jobs(View):
+    items: list[Job]
+    next_cursor: str | None
+
+
+class Word(View):
+    word: str
+    start: float
+    end: float
+    confidence: float
+    selected: bool
+    reason: Reason
+
+
+class TranscriptLine(View):
+    """One utterance. Times are seconds in its recording. The uploader's own columns follow these."""
+
+    model_config = ConfigDict(extra="allow")
+
+    id: int
+    """The utterance's."""
+    recording_id: int
+    model_id: int
+    origin: Literal["machine", "human"]
+    audio: str
+    channel: int
+    start: float
+    end: float
+    speaker: str | None
+    text: str
+    confidence: float
+    selected: bool
+    reason: Reason
+    words: list[Word]
+
+
+class Transcripts(View):
+    items: list[TranscriptLine]
+    next_cursor: str | None
+
+
+class DevScore(View):
+    wer: float
+    """Word errors, in percent."""
+    cer: float
+    """Character errors, in percent."""
+    words: int
+    round_id: int
+    """The job of the round that measured it. Dev can change from one round to the next."""
+
+
+class Model(View):
+    id: int
+    version: int
+    """Counts from 1 in each project."""
+    current: bool
+    origin: Literal["trained", "uploaded"]
+    recipe: str
+    parents: list[int]
+    """The ids of those parents that the project has."""
+    dev: DevScore | None
+    """The latest score on this project's dev set. An uploaded model has none until a round starts from it."""
+    human_seconds: float
+    machine_seconds: float
+    digest: str
+    """The SHA-256 of its file."""
+    round_id: int | None
+    created_at: datetime
+
+
+class Models(View):
+    items: list[Model]
+
+
+class Recipe(View):
+    name: str
+    default: bool
+    parameters: dict[str, Any]
+    """A JSON Schema."""
+
+
+class Recipes(View):
+    items: list[Recipe]

@@ -1,0 +1,89 @@
+"""Reading a project's recordings, transcripts and resources as the engine's corpus."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from sqlalchemy import ColumnElement, select
+from sqlalchemy.orm import Session
+
+from gleaner_engine.blobs import Digest
+from gleaner_engine.corpus.utterance import Corpus, Span, Utterance
+from gleaner_engine.errors import InputError
+from gleaner_store.chunks import chunks
+from gleaner_store.models import latest_promotion
+from gleaner_store.tables import HumanTranscriptRow, RecordingRow, ResourceRow, UtteranceRow
+
+
+@dataclass(frozen=True, slots=True)
+class KnownUtterance:
+    row: UtteranceRow
+    span: Span
+    audio: str
+    transcript: HumanTranscriptRow | None
+    """The newest that a person gave."""
+
+
+class NothingToLearnFrom(InputError):
+    def __init__(self) -> None:
+        super().__init__(
+            "The project has no transcribed seed and no model. Upload a batch with role=seed, "
+            "or a model, and start the round again. Audio that is in dev doesn't count as seed."
+        )
+
+
+def require_seed_or_model(session: Session, project_id: int) -> None:
+    seed = select(UtteranceRow.id).where(UtteranceRow.project_id == project_id, UtteranceRow.role == "seed")
+    if session.scalar(seed.limit(1)) is None and latest_promotion(session, project_id) is None:
+        raise NothingToLearnFrom
+
+
+def utterances_in(
+    session: Session, project_id: int, recordings: Iterable[Digest]
+) -> dict[Span, KnownUtterance]:
+    return {
+        known.span: known
+        for some in chunks(set(recordings))
+        for known in _utterances(session, project_id, RecordingRow.digest.in_(some))
+    }
+
+
+def current_corpus(session: Session, project_id: int) -> Corpus:
+    """Sorted by content, so that the same files give the same digest however they arrived."""
+    parts: dict[str, list[Utterance]] = defaultdict(list)
+    for known in _utterances(session, project_id):
+        text = known.transcript.text if known.transcript and known.row.role != "pool" else None
+        parts[known.row.role].append(Utterance(known.span, known.audio, known.row.speaker, text))
+    resources: dict[str, list[Digest]] = defaultdict(list)
+    query = select(ResourceRow).where(ResourceRow.project_id == project_id)
+    for resource in session.scalars(query.order_by(ResourceRow.batch_id, ResourceRow.id)):
+        resources[resource.kind].append(resource.digest)
+    return Corpus(
+        seed=tuple(parts["seed"]),
+        dev=tuple(parts["dev"]),
+        pool=tuple(parts["pool"]),
+        texts=tuple(sorted(resources["text"])),
+        lexicons=tuple(sorted(resources["lexicon"])),
+        arpa=resources["arpa"][-1] if resources["arpa"] else None,
+    )
+
+
+def _utterances(session: Session, project_id: int, *where: ColumnElement[bool]) -> Iterator[KnownUtterance]:
+    place = (UtteranceRow.channel, UtteranceRow.start_ms, UtteranceRow.end_ms)
+    newest = (
+        select(HumanTranscriptRow.id)
+        .filter_by(recording_id=UtteranceRow.recording_id, **{column.key: column for column in place})
+        .order_by(HumanTranscriptRow.id.desc())
+        .limit(1)
+        .correlate(UtteranceRow)
+        .scalar_subquery()
+    )
+    query = (
+        select(UtteranceRow, RecordingRow.digest, RecordingRow.audio, HumanTranscriptRow)
+        .join_from(UtteranceRow, RecordingRow)
+        .outerjoin(HumanTranscriptRow, HumanTranscriptRow.id == newest)
+        .where(RecordingRow.project_id == project_id, *where)
+        .order_by(RecordingRow.digest, *place)
+    )
+    for row, digest, audio, transcript in session.execute(query.execution_options(yield_per=1000)):
+        yield KnownUtterance(row, Span(digest, row.channel, row.start_ms, row.end_ms), audio, transcript)

@@ -1,0 +1,43 @@
+"""A project's model versions, and which of them is current."""
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from gleaner_engine.blobs import Digest
+from gleaner_engine.card import Card
+from gleaner_store.ledger import lock_project
+from gleaner_store.tables import ModelRow, ParentRow, PromotionRow
+
+
+def add_model(
+    session: Session, project_id: int, digest: Digest, card: Card, round_id: int | None
+) -> ModelRow:
+    """The project's version with these bytes: the next one, unless it has them already."""
+    lock_project(session, project_id)
+    in_project = ModelRow.project_id == project_id
+    if known := session.scalar(select(ModelRow).where(in_project, ModelRow.digest == digest)):
+        return known
+    model = ModelRow(
+        project_id=project_id,
+        version=(session.scalar(select(func.max(ModelRow.version)).where(in_project)) or 0) + 1,
+        digest=digest,
+        round_id=round_id,
+        recipe=card.recipe,
+        human_seconds=card.human_seconds,
+        machine_seconds=card.machine_seconds,
+    )
+    session.add(model)
+    session.flush()
+    session.add_all(ParentRow(model_id=model.id, parent=parent) for parent in set(card.parents))
+    return model
+
+
+def latest_promotion(session: Session, project_id: int) -> PromotionRow | None:
+    """The promotion that made the current model current."""
+    promotions = select(PromotionRow).where(PromotionRow.project_id == project_id)
+    return session.scalar(promotions.order_by(PromotionRow.id.desc()).limit(1))
+
+
+def promote(session: Session, model: ModelRow, round_id: int | None) -> None:
+    lock_project(session, model.project_id)
+    session.add(PromotionRow(project_id=model.project_id, model_id=model.id, round_id=round_id))

@@ -1,0 +1,27 @@
+"""What the service asks of the workers: the stored requests of batch and round jobs."""
+
+from dataclasses import dataclass
+
+from gleaner_engine.blobs import Digest
+from gleaner_engine.corpus.batch import Role
+from gleaner_engine.recipes.runner import Json
+
+
+@dataclass(frozen=True, slots=True)
+class StoredFile:
+    name: str
+    """As the client sent it. It is not yet safe to use as a path."""
+    digest: Digest
+
+
+@dataclass(frozen=True)
+class BatchRequest:
+    role: Role
+    files: tuple[StoredFile, ...]
+
+
+@dataclass(frozen=True)
+class RoundRequest:
+    recipe: str
+    parameters: Json
+    """All of them, so that new defaults don't change a round that is under way."""

@@ -1,0 +1,78 @@
+"""The heartbeat that keeps a worker's claim alive, and stops the job when the claim is lost."""
+
+import logging
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.orm import Session
+
+from gleaner_store import ledger
+from gleaner_store.ledger import Claim, ClaimLost
+from gleaner_store.store import Store
+from gleaner_store.tables import JobRow
+
+BEAT_SECONDS = 1.0
+_GRACE_SECONDS = 5.0
+"""How long a job that is told to stop has, before its process is ended."""
+
+_log = logging.getLogger(__name__)
+
+
+class Lease:
+    """A job's way to the ledger while it runs."""
+
+    def __init__(self, store: Store, claim: Claim) -> None:
+        self.store = store
+        self.claim = claim
+        self._progress = 0.0
+        self._beats_since_report = 0
+        self._is_lost = False
+
+    def report(self, progress: float) -> None:
+        """Note progress, from 0 to 1. Raises `ClaimLost` if the job is to stop."""
+        if self._is_lost:
+            raise ClaimLost
+        self._progress, self._beats_since_report = float(progress), 0
+
+    @contextmanager
+    def writing(self) -> Iterator[tuple[Session, JobRow]]:
+        """A transaction that only the job's current attempt can commit."""
+        with self.store.writing() as session:
+            yield session, ledger.hold(session, self.claim)
+        self._beats_since_report = 0
+
+    @contextmanager
+    def renewed(self) -> Iterator[None]:
+        finished = threading.Event()
+        threading.Thread(target=self._keep, args=(finished,), daemon=True).start()
+        try:
+            yield
+        finally:
+            finished.set()
+
+    def _keep(self, finished: threading.Event) -> None:
+        with suppress(ClaimLost):
+            while not finished.wait(BEAT_SECONDS):
+                try:
+                    self._beat()
+                except SQLAlchemyError as error:
+                    _log.warning("Job %d missed a heartbeat: %s", self.claim.job_id, error)
+        self._is_lost = True
+        if not finished.wait(_GRACE_SECONDS):
+            # A thread can't be interrupted inside a kernel. The supervisor starts a new process.
+            os._exit(0)
+
+    def _beat(self) -> None:
+        # Counted in beats, not by a clock, so that a laptop's sleep is no stall.
+        self._beats_since_report += 1
+        settings = self.store.settings
+        with self.store.writing() as session:
+            job = ledger.hold(session, self.claim)
+            if self._beats_since_report * BEAT_SECONDS > settings.stall_seconds:
+                reason = f"it made no progress for {settings.stall_seconds} s (GLEANER_STALL_SECONDS)."
+                ledger.retry(session, job, reason, settings.max_attempts)
+            else:
+                ledger.renew(session, job, self._progress)

@@ -1,0 +1,107 @@
+"""Recording a round's outcome: its transcripts a shard at a time, then everything else at once."""
+
+from collections import Counter
+from dataclasses import asdict
+
+from sqlalchemy import delete, insert, select
+from sqlalchemy.orm import Session
+
+from gleaner_engine import artifacts
+from gleaner_engine.recipes.outcome import Outcome, Shard
+from gleaner_engine.recipes.runner import Json
+from gleaner_engine.selection.decision import Decision
+from gleaner_engine.transcript import Hypothesis
+from gleaner_store import ledger
+from gleaner_store.corpus import utterances_in
+from gleaner_store.models import add_model, latest_promotion, promote
+from gleaner_store.tables import ConfidenceRow, EvaluationRow, HypothesisRow, ModelRow, RoundRow, SelectionRow
+from gleaner_workers.lease import Lease
+
+
+def record_outcome(lease: Lease, start: RoundRow, outcome: Outcome) -> None:
+    with lease.writing() as (session, job):
+        job.stage = "Storing the transcripts"
+        # What an earlier attempt, or a cancelled round, wrote and never showed.
+        unpublished = select(RoundRow.id).filter_by(project_id=start.project_id, is_published=False)
+        session.execute(delete(HypothesisRow).where(HypothesisRow.round_id.in_(unpublished)))
+    totals = Counter(transcripts=0, selected=0, words=0, selected_words=0)
+    for shard in outcome.shards:
+        totals.update(_record_shard(lease, shard))
+    with lease.writing() as (session, job):
+        models = _record_models(session, start, outcome)
+        published = session.get_one(RoundRow, start.id)
+        published.is_published, published.final_model = True, outcome.final
+        ledger.succeed(session, job, models | dict(totals) | {"report": outcome.report})
+
+
+def _record_shard(lease: Lease, shard: Shard) -> Counter[str]:
+    hypotheses = artifacts.load(lease.store.blobs, list[Hypothesis], shard.hypotheses)
+    decisions = artifacts.load(lease.store.blobs, list[Decision], shard.decisions)
+    if not hypotheses:
+        return Counter()
+    spans = [hypothesis.utterance.span for hypothesis in hypotheses]
+    with lease.store.reading() as session:
+        known = utterances_in(session, lease.claim.project_id, (span.recording for span in spans))
+    keys = [{"round_id": lease.claim.job_id, "utterance_id": known[span].row.id} for span in spans]
+    with lease.writing() as (session, _):
+        for table, rows in (
+            (HypothesisRow, map(_hypothesis_columns, hypotheses)),
+            (ConfidenceRow, map(_confidence_columns, hypotheses)),
+            (SelectionRow, map(_selection_columns, decisions)),
+        ):
+            session.execute(insert(table), [key | row for key, row in zip(keys, rows, strict=True)])
+    words = [reason for decision in decisions for reason in decision.words]
+    return Counter(
+        transcripts=len(decisions),
+        selected=sum(decision.line.keeps for decision in decisions),
+        words=len(words),
+        selected_words=sum(reason.keeps for reason in words),
+    )
+
+
+def _hypothesis_columns(hypothesis: Hypothesis) -> Json:
+    words = [[token.word, token.units, token.start_ms, token.end_ms] for token in hypothesis.tokens]
+    return {"text": hypothesis.text, "words": words}
+
+
+def _confidence_columns(hypothesis: Hypothesis) -> Json:
+    return {"line": hypothesis.confidence, "words": [token.confidence for token in hypothesis.tokens]}
+
+
+def _selection_columns(decision: Decision) -> Json:
+    return {
+        "line": decision.line.value,
+        "words": [reason.value for reason in decision.words],
+        "keeps_line": decision.line.keeps,
+        "keeps_any": any(reason.keeps for reason in (decision.line, *decision.words)),
+    }
+
+
+def _record_models(session: Session, start: RoundRow, outcome: Outcome) -> Json:
+    models = {}
+    for version in outcome.versions:
+        model = models[version.model] = add_model(
+            session, start.project_id, version.model, version.card, start.id
+        )
+        if version.dev is not None:
+            session.merge(EvaluationRow(model_id=model.id, round_id=start.id, **asdict(version.dev)))
+    final = models[outcome.final]
+    return {
+        "model_id": final.id,
+        "model_ids": [model.id for model in models.values()],
+        "note": _promote_unless_overruled(session, start, final),
+    }
+
+
+def _promote_unless_overruled(session: Session, start: RoundRow, final: ModelRow) -> str | None:
+    """Returns why the final model is not current, if it isn't."""
+    latest = latest_promotion(session, start.project_id)
+    if latest is not None and latest.model_id == final.id:
+        return None
+    if latest is not None and latest.id != start.promotion_id:
+        return (
+            f"Model {latest.model_id} was made current while this round ran, and stays current. "
+            f"To use this round's model instead, promote model {final.id}."
+        )
+    promote(session, final, start.id)
+    return None

@@ -1,0 +1,82 @@
+"""Round jobs, which replay a recipe until it lacks a stage, and the step jobs that compute that stage."""
+
+import os
+from collections.abc import Collection
+
+from gleaner_engine.recipes.catalog import execute, run_recipe
+
+from gleaner_engine import artifacts
+from gleaner_engine.artifacts import from_json, to_json
+from gleaner_engine.corpus.utterance import Corpus
+from gleaner_engine.features.cache_settings import cache_budget_bytes, cache_dir
+from gleaner_engine.recipes.parameters import parse_parameters
+from gleaner_engine.recipes.runner import Call, Done, Stage, Workspace
+from gleaner_store import ledger
+from gleaner_store.corpus import current_corpus, require_seed_or_model
+from gleaner_store.models import latest_promotion
+from gleaner_store.requests import RoundRequest
+from gleaner_store.tables import ModelRow, RoundRow
+from gleaner_workers.lease import Lease
+from gleaner_workers.outcomes import record_outcome
+
+
+class _StageMissing(Exception):
+    def __init__(self, stage: Stage, calls: Collection[Call]) -> None:
+        self.stage = stage
+        self.calls = calls
+
+
+class _LedgerRunner:
+    """Answers a recipe from the results in the ledger. It computes nothing, and never waits."""
+
+    def __init__(self, lease: Lease) -> None:
+        self._lease = lease
+
+    def run(self, stage: Stage) -> list[Done]:
+        keys = [call.key for call in stage.calls]
+        with self._lease.store.reading() as session:
+            done = ledger.finished_steps(session, self._lease.claim.project_id, keys)
+        if missing := {key: call for key, call in zip(keys, stage.calls, strict=True) if key not in done}:
+            raise _StageMissing(stage, missing.values())
+        return [done[key] for key in keys]
+
+
+def run_round(lease: Lease) -> None:
+    request = from_json(RoundRequest, lease.claim.request)
+    parameters = parse_parameters(request.recipe, request.parameters)
+    start = _frozen_start(lease)
+    try:
+        outcome = run_recipe(
+            _LedgerRunner(lease), request.recipe, parameters, start.corpus, start.start_model
+        )
+    except _StageMissing as missing:
+        with lease.writing() as (session, job):
+            ledger.start_stage(session, job, missing.stage, missing.calls)
+    else:
+        record_outcome(lease, start, outcome)
+
+
+def run_step(lease: Lease) -> None:
+    workspace = Workspace(
+        lease.store.blobs, cache_dir(), cache_budget_bytes(), os.cpu_count() or 1, lease.report
+    )
+    done = execute(from_json(Call, lease.claim.request), workspace)
+    with lease.writing() as (session, job):
+        ledger.succeed(session, job, to_json(Done, done))
+
+
+def _frozen_start(lease: Lease) -> RoundRow:
+    """The corpus and the model as they were at the round's first replay, whatever came since."""
+    project_id = lease.claim.project_id
+    with lease.store.reading() as session:
+        if start := session.get(RoundRow, lease.claim.job_id):
+            return start
+        require_seed_or_model(session, project_id)
+        start = RoundRow(id=lease.claim.job_id, project_id=project_id)
+        start.corpus = artifacts.save(lease.store.blobs, Corpus, current_corpus(session, project_id))
+        if promotion := latest_promotion(session, project_id):
+            start.promotion_id = promotion.id
+            start.start_model = session.get_one(ModelRow, promotion.model_id).digest
+    with lease.writing() as (session, _):
+        session.add(start)
+    return start
