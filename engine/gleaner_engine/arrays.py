@@ -9,6 +9,6 @@ Ints: TypeAlias = np.ndarray[Any, np.dtype[np.integer[Any]]]
 Bools: TypeAlias = np.ndarray[Any, np.dtype[np.bool_]]
 
 
-def offsets(lengths: Ints | list[int]) -> Ints:
+def offsets(lengths: Ints | Bools | list[int]) -> Ints:
     """Where each of several runs starts when they are laid end to end, then their total length."""
     return np.concatenate(([0], np.cumsum(lengths))).astype(np.int32)

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -22,3 +23,12 @@ def map_in_order(work: Callable[[Item], Result], items: Iterable[Item], threads:
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
+
+
+@cache
+def keep_blas_to_one_thread() -> None:
+    """Our own threads fill the cores. BLAS's would spin beside them, and change the order of sums."""
+    import scipy.linalg  # noqa: F401  It brings a BLAS of its own, which must be loaded to be limited.
+    from threadpoolctl import threadpool_limits
+
+    threadpool_limits(1, user_api="blas")

@@ -18,8 +18,43 @@ class Parameters(BaseModel):
     )
 
 
-class HmmParameters(Parameters):
+class SelectionParameters(BaseModel):
+    """What is trained on. Thresholds follow from shares of the pool, so they suit any corpus."""
+
+    model_config = Parameters.model_config
+
+    selection: Literal["phone-frequency", "confidence"] = Field(
+        "phone-frequency", description="Whether rare phones earn a lower threshold."
+    )
+    level: Literal["utterance", "word"] = Field("utterance", description="What is kept or left as a whole.")
+    sure_share: float = Field(
+        0.7, ge=0, le=1, description="The most confident share of the speech, which is always kept."
+    )
+    fairly_sure_share: float = Field(
+        0.95, ge=0, le=1, description="The most confident share within which rare phones are kept."
+    )
+    rare_share: float = Field(0.5, ge=0, le=1, description="The share of the speech that counts as rare.")
+    sure: float | None = Field(None, ge=0, le=1, description="A confidence to use in place of `sure_share`.")
+    fairly_sure: float | None = Field(
+        None, ge=0, le=1, description="A confidence to use in place of `fairly_sure_share`."
+    )
+    rare_below: float | None = Field(
+        None, ge=0, description="A phone frequency to use in place of `rare_share`. The seed's average is 1."
+    )
+
+
+class HmmTrainingParameters(BaseModel):
+    model_config = Parameters.model_config
+
     features: Literal["mfcc", "plp"] = Field("mfcc", description="The kind of cepstra.")
+    size: float = Field(1.0, ge=0.1, le=10, description="Scales the numbers of tied states and Gaussians.")
+    lm_order: int = Field(3, ge=1, le=6, description="The length of the language model's n-grams.")
+    beam: float = Field(11.0, ge=4, le=30, description="Wider is slower, and makes fewer search errors.")
+    most_tokens: int = Field(1500, ge=50, le=50_000, description="The most paths that search keeps alive.")
+
+
+class HmmParameters(HmmTrainingParameters, SelectionParameters, Parameters):
+    """GMM-HMM self-training. It needs no download and no pretrained model."""
 
 
 RECIPES: dict[str, type[Parameters]] = {"hmm": HmmParameters}

@@ -26,8 +26,8 @@ class Weights:
 class Lattice:
     """An acyclic graph of words from node 0 to the last node.
 
-    Nodes are in topological order, and arcs are sorted by their target. Costs are negative natural
-    logs, unscaled. Times count from the start of the utterance.
+    Every arc into a node comes before every arc out of it, as when arcs are sorted by their target.
+    Costs are negative natural logs, unscaled. Times count from the start of the utterance.
     """
 
     words: tuple[Pronunciation, ...]
@@ -44,7 +44,9 @@ class Lattice:
         return np.array([*(len(word.units) for word in self.words), 0])[self.label]
 
     def costs(self, weights: Weights) -> Floats:
-        penalty = weights.word_penalty * (self.label != NO_WORD) + weights.unit_penalty * self._unit_counts
+        penalty = weights.word_penalty * (self.label != NO_WORD)
+        if weights.unit_penalty:
+            penalty = penalty + weights.unit_penalty * self._unit_counts
         return self.acoustic_cost / weights.lm_weight + self.lm_cost + penalty
 
     def best_path(self, weights: Weights) -> Ints:

@@ -1,11 +1,12 @@
 """What every kind of recogniser offers: one speaker's utterances in, lattices out."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Protocol
 
 from gleaner_engine.corpus.utterance import Span, Utterance
 from gleaner_engine.features.cache import FeatureCache
+from gleaner_engine.parallel import map_in_order
 from gleaner_engine.search.lattice import Lattice, Weights
 
 GROUP_SECONDS = 300
@@ -17,8 +18,23 @@ class Recognizer(Protocol):
     def weights(self) -> Weights:
         """How to read this recogniser's lattices."""
 
+    def units_of(self, word: str) -> tuple[str, ...]:
+        """One way in which the recogniser would say the word, or nothing."""
+
     def recognize(self, spans: Sequence[Span], cache: FeatureCache) -> list[Lattice]:
         """A lattice for each of one speaker's spans. Several threads may call this at once."""
+
+
+def recognize_all(
+    recognizer: Recognizer, utterances: Iterable[Utterance], cache: FeatureCache, threads: int
+) -> Iterator[tuple[Utterance, Lattice]]:
+    """Each utterance with its lattice, speaker by speaker."""
+
+    def recognize(group: list[Utterance]) -> Iterable[tuple[Utterance, Lattice]]:
+        return zip(group, recognizer.recognize([utterance.span for utterance in group], cache), strict=True)
+
+    for recognized in map_in_order(recognize, speaker_groups(utterances), threads):
+        yield from recognized
 
 
 def speaker_groups(utterances: Iterable[Utterance]) -> list[list[Utterance]]:
@@ -43,3 +59,17 @@ def speaker_groups(utterances: Iterable[Utterance]) -> list[list[Utterance]]:
             elapsed += utterance.span.seconds
         groups += filter(None, parts)
     return groups
+
+
+def packed_groups(utterances: Iterable[Utterance], least_seconds: float) -> Iterator[list[list[Utterance]]]:
+    """Whole speaker groups, gathered until they make a piece of work that is worth handing out."""
+    groups: list[list[Utterance]] = []
+    seconds = 0.0
+    for group in speaker_groups(utterances):
+        groups.append(group)
+        seconds += sum(utterance.span.seconds for utterance in group)
+        if seconds >= least_seconds:
+            yield groups
+            groups, seconds = [], 0.0
+    if groups:
+        yield groups

@@ -42,7 +42,9 @@ def best_hypothesis(utterance: Utterance, lattice: Lattice, weights: Weights) ->
     posteriors = word_posteriors(timed, lattice, weights).tolist()
     span = utterance.span
     tokens = tuple(
-        Token(entry.word, entry.units, span.start_ms + start, min(span.start_ms + end, span.end_ms), posterior)
+        Token(
+            entry.word, entry.units, span.start_ms + start, min(span.start_ms + end, span.end_ms), posterior
+        )
         for entry, start, end, posterior in zip(entries, starts, ends, posteriors, strict=True)
     )
     return Hypothesis(utterance, tokens, utterance_confidence(tokens))

@@ -1,0 +1,144 @@
+"""Mixtures of diagonal Gaussians, one for each pdf (tied HMM state), and how they score frames."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gleaner_engine.acoustic.occupancy import Occupancy, powers
+from gleaner_engine.arrays import Floats, Ints, offsets
+from gleaner_engine.compiled import inlined, kernel
+
+_CHUNK_FRAMES = 128
+"""Frames scored at once: enough for the matrix product, few enough to stay in the cache."""
+_LEAST_POSTERIOR = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Gmm:
+    sizes: Ints
+    """The number of Gaussians in each pdf. Their rows follow each other in the other arrays."""
+    weights: Floats
+    means: Floats
+    variances: Floats
+
+    def __post_init__(self) -> None:
+        is_sound = (
+            self.sizes.min() > 0
+            and self.means.shape == self.variances.shape == (self.sizes.sum(), self.means.shape[1])
+            and self.weights.shape == (len(self.means),)
+            and np.isfinite(self.means).all()
+            and (self.weights > 0).all()
+            and (self.variances > 0).all()
+        )
+        if not is_sound:
+            raise ValueError("the Gaussians are not well formed")
+
+    @cached_property
+    def pdf_of_gaussian(self) -> Ints:
+        return np.repeat(np.arange(len(self.sizes)), self.sizes)
+
+    @cached_property
+    def _first(self) -> Ints:
+        return offsets(self.sizes)
+
+    @cached_property
+    def _coefficients(self) -> Floats:
+        """Each weighted Gaussian's log density, as a linear function of `powers(x)`."""
+        means, variances = self.means.astype(np.float64), self.variances.astype(np.float64)
+        constant = (
+            np.log(self.weights) - (np.log(2 * np.pi * variances) + means**2 / variances).sum(axis=1) / 2
+        )
+        return np.column_stack([constant, means / variances, -0.5 / variances]).astype(np.float32)
+
+    def log_likelihoods(self, features: Floats, pdfs: Ints | None = None) -> Floats:
+        """Frames × pdfs: all of them, or only those named."""
+        first, coefficients = self._first, self._coefficients
+        if pdfs is not None:
+            first = offsets(self.sizes[pdfs])
+            rows = np.repeat(self._first[pdfs] - first[:-1], self.sizes[pdfs]) + np.arange(first[-1])
+            coefficients = coefficients[rows]
+        expanded = powers(features)
+        scores = np.empty((len(features), len(first) - 1), np.float32)
+        for start in range(0, len(features), _CHUNK_FRAMES):
+            chunk = slice(start, start + _CHUNK_FRAMES)
+            peak, total = _mix(coefficients @ expanded[chunk].T, first)
+            scores[chunk] = (peak + np.log(total)).T
+        return scores
+
+    def gaussian_occupancy(self, features: Floats, occupancy: Occupancy) -> Occupancy:
+        """Share out each pdf's occupancy among its Gaussians, by their posteriors."""
+        entries = _share_out(
+            self._coefficients,
+            self._first,
+            powers(features),
+            occupancy.data,
+            occupancy.indices,
+            occupancy.indptr,
+        )
+        return Occupancy(entries, shape=(len(features), len(self.weights)))
+
+
+@inlined
+def _exp_of_negative(x: float) -> float:
+    """exp(x) to within 2e-6, for x ≤ 0. Unlike the library's, it runs in vector registers."""
+    small = max(x, np.float32(-24)) * np.float32(1 / 32)
+    value = np.float32(1 / 6) + small * np.float32(1 / 24)
+    value = np.float32(1) + small * (np.float32(1) + small * (np.float32(1 / 2) + small * value))
+    for _ in range(5):
+        value *= value
+    return value
+
+
+@kernel
+def _mix(densities: Floats, first: Ints) -> tuple[Floats, Floats]:
+    """From Gaussians × frames, each pdf's best log density, and its total relative to that best."""
+    frames = densities.shape[1]
+    peak = np.full((len(first) - 1, frames), -np.inf, np.float32)
+    total = np.zeros((len(first) - 1, frames), np.float32)
+    for pdf in range(len(first) - 1):
+        for gaussian in range(first[pdf], first[pdf + 1]):
+            for frame in range(frames):
+                peak[pdf, frame] = max(peak[pdf, frame], densities[gaussian, frame])
+        for gaussian in range(first[pdf], first[pdf + 1]):
+            for frame in range(frames):
+                total[pdf, frame] += _exp_of_negative(densities[gaussian, frame] - peak[pdf, frame])
+    return peak, total
+
+
+@inlined
+def _posteriors(coefficients: Floats, expanded: Floats, out: Floats) -> float:
+    """Fill `out` in proportion to each Gaussian's posterior, zero where negligible, and return the sum."""
+    peak = np.float32(-np.inf)
+    for gaussian in range(len(coefficients)):
+        density = np.float32(0)
+        for term in range(len(expanded)):
+            density += coefficients[gaussian, term] * expanded[term]
+        out[gaussian] = density
+        peak = max(peak, density)
+    total = np.float32(0)
+    for gaussian in range(len(coefficients)):
+        share = _exp_of_negative(out[gaussian] - peak)
+        out[gaussian] = share if share > _LEAST_POSTERIOR else np.float32(0)
+        total += out[gaussian]
+    return total
+
+
+@kernel
+def _share_out(
+    coefficients: Floats, first: Ints, expanded: Floats, weight: Floats, pdf: Ints, row_start: Ints
+) -> tuple[Floats, Ints, Ints]:
+    most = (first[pdf + 1] - first[pdf]).sum()
+    shares, gaussians = np.empty(most + 1, np.float32), np.empty(most + 1, np.int32)
+    starts = np.zeros(len(row_start), np.int32)
+    posterior = np.empty(len(coefficients), np.float32)
+    used = 0
+    for frame in range(len(expanded)):
+        for entry in range(row_start[frame], row_start[frame + 1]):
+            low, high = first[pdf[entry]], first[pdf[entry] + 1]
+            scale = weight[entry] / _posteriors(coefficients[low:high], expanded[frame], posterior)
+            for gaussian in range(low, high):
+                shares[used], gaussians[used] = scale * posterior[gaussian - low], gaussian
+                used += posterior[gaussian - low] > 0
+        starts[frame + 1] = used
+    return shares[:used].copy(), gaussians[:used].copy(), starts

@@ -1,0 +1,42 @@
+"""How words are said: by the user's lexicon, or as they are spelled."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from gleaner_engine.corpus.utterance import Pronunciation
+
+_LETTER = re.compile("[^-=~\u02e5-\u02e9\u200c\u200d][\u0300-\u036f]*")
+"""A character with its accents. Morpheme joiners, tone letters and invisible joiners take no time to say."""
+_HANGUL = re.compile("[\uac00-\ud7a3]+")
+
+
+@dataclass(frozen=True)
+class Lexicon:
+    entries: tuple[Pronunciation, ...]
+    """Sorted by units, so that words which start alike are neighbours."""
+
+    @cached_property
+    def units(self) -> tuple[str, ...]:
+        return tuple(sorted({unit for entry in self.entries for unit in entry.units}))
+
+    @cached_property
+    def pronunciations(self) -> dict[str, list[tuple[str, ...]]]:
+        by_word = defaultdict(list)
+        for entry in self.entries:
+            by_word[entry.word].append(entry.units)
+        return dict(by_word)
+
+
+def lexicon_of(entries: Iterable[Pronunciation]) -> Lexicon:
+    sayable = {entry for entry in entries if entry.units}
+    return Lexicon(tuple(sorted(sayable, key=lambda entry: (entry.units, entry.word))))
+
+
+def spell(word: str) -> Pronunciation:
+    """A unit for each letter. Korean syllable blocks come apart into their letters."""
+    letters = _HANGUL.sub(lambda blocks: unicodedata.normalize("NFD", blocks[0]), word)
+    return Pronunciation(word, tuple(_LETTER.findall(letters)))

@@ -1,0 +1,32 @@
+"""The two ways into the engine's work: play a recipe by name, and execute one of its calls."""
+
+from collections.abc import Callable
+from typing import Any
+
+from gleaner_engine.blobs import Digest
+from gleaner_engine.parallel import keep_blas_to_one_thread
+from gleaner_engine.recipes.hmm import hmm
+from gleaner_engine.recipes.outcome import Outcome
+from gleaner_engine.recipes.parameters import Parameters
+from gleaner_engine.recipes.preparation import Prepared, prepare
+from gleaner_engine.recipes.runner import Call, Done, Runner, Workspace
+from gleaner_engine.recipes.step import STEPS, Plan
+
+_RECIPES: dict[str, Callable[[Plan, Prepared, Digest | None, Any], Outcome]] = {"hmm": hmm}
+
+
+def run_recipe(
+    runner: Runner, recipe: str, parameters: Parameters, corpus: Digest, start: Digest | None
+) -> Outcome:
+    """Play a recipe on a `Corpus` artifact, from the model `start` if there is one.
+
+    It does no work itself, and asks for the same calls whenever it gets the same results.
+    """
+    plan = Plan(runner, expected_stages=50)
+    prepared = plan.one("Preparing the corpus", prepare(corpus, has_model=start is not None))
+    return _RECIPES[recipe](plan, prepared, start, parameters)
+
+
+def execute(call: Call, workspace: Workspace) -> Done:
+    keep_blas_to_one_thread()
+    return STEPS[call.step].execute(call.arguments, workspace)

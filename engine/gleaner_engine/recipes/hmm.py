@@ -1,0 +1,101 @@
+"""The `hmm` recipe: GMM-HMM self-training, as in section 2 of the two-stage paper."""
+
+import tempfile
+from pathlib import Path
+
+from gleaner_engine import artifacts
+from gleaner_engine.blobs import Digest
+from gleaner_engine.card import Card
+from gleaner_engine.corpus.batch import Rejection
+from gleaner_engine.corpus.utterance import Corpus
+from gleaner_engine.features.cepstra import Cepstra
+from gleaner_engine.model import Model, dump_model
+from gleaner_engine.recipes.labelling import selected_examples
+from gleaner_engine.recipes.language import language_of
+from gleaner_engine.recipes.outcome import Outcome
+from gleaner_engine.recipes.parameters import HmmParameters, HmmTrainingParameters
+from gleaner_engine.recipes.preparation import Prepared
+from gleaner_engine.recipes.runner import Workspace
+from gleaner_engine.recipes.self_training import Lesson, Trained, self_train
+from gleaner_engine.recipes.step import Plan, step
+from gleaner_engine.recipes.stored import feature_cache, stored_model
+from gleaner_engine.search.beam_search import Beams
+from gleaner_engine.search.hmm_recognizer import HmmRecognizer
+from gleaner_engine.search.lattice import Weights
+from gleaner_engine.training import ladder
+from gleaner_engine.training.example import human_example
+from gleaner_engine.training.training_set import TrainingSet
+
+_FIRST_WEIGHTS = Weights(lm_weight=16.0, word_penalty=1.0)
+"""Where tuning on dev starts."""
+
+
+def hmm(plan: Plan, corpus: Prepared, start: Digest | None, parameters: HmmParameters) -> Outcome:
+    return self_train(
+        plan,
+        corpus,
+        start,
+        train=lambda lesson: train_hmm(corpus.transcribed, lesson, parameters),
+        rounds=parameters.rounds,
+        selecting=parameters,
+    )
+
+
+@step(version=1)
+def train_hmm(
+    workspace: Workspace, transcribed: Digest, lesson: Lesson | None, parameters: HmmTrainingParameters
+) -> Trained:
+    corpus = artifacts.load(workspace.blobs, Corpus, transcribed)
+    language, cepstra = (
+        language_of(corpus, workspace.blobs, parameters.lm_order),
+        Cepstra(parameters.features),
+    )
+    examples = [human_example(utterance) for utterance in corpus.seed]
+    teacher = None
+    if lesson:
+        examples += selected_examples(workspace.blobs, lesson.selection, corpus)
+        teacher = stored_model(workspace, lesson.teacher).recognizer
+    if not (
+        isinstance(teacher, HmmRecognizer)
+        and teacher.acoustic.front_end.cepstra == cepstra
+        and teacher.lexicon.units == language.lexicon.units
+    ):
+        teacher = None  # Its Gaussians can't align these features or these units.
+
+    seconds = sum(example.utterance.span.seconds * _mean(example.weights) for example in examples)
+    size = ladder.size_for(seconds, parameters.size)
+    # Not the system's temporary folder, which is often memory.
+    workspace.cache_dir.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix="training-", dir=workspace.cache_dir) as scratch:
+        passes = ladder.RETRAINING_PASSES if teacher else ladder.PASSES_FROM_SCRATCH
+        data = TrainingSet(
+            examples,
+            language.lexicon,
+            Path(scratch),
+            workspace.threads,
+            lambda done: workspace.report(min(done / passes, 1)),
+        )
+        data.load(cepstra, feature_cache(workspace))
+        acoustic = (
+            ladder.retrain(data, teacher.acoustic, size)
+            if teacher
+            else ladder.train_from_scratch(data, cepstra, size)
+        )
+
+    weights = teacher.weights if teacher else _FIRST_WEIGHTS
+    recognizer = HmmRecognizer(
+        acoustic, language.lexicon, language.model, weights, Beams(parameters.beam, parameters.most_tokens)
+    )
+    parents = (lesson.teacher,) if lesson else ()
+    card = Card("hmm", data.seconds(is_human=True), data.seconds(is_human=False), parents)
+    reason = "Its transcript is too long for its audio, so it is left out of training."
+    unaligned = [
+        Rejection(e.utterance.audio, reason) for block in data.blocks for e in block.unaligned if e.is_human
+    ]
+    return Trained(
+        workspace.blobs.put(dump_model(Model(card, (recognizer,)))), (*language.warnings, *unaligned)
+    )
+
+
+def _mean(weights: tuple[float, ...]) -> float:
+    return sum(weights) / len(weights)

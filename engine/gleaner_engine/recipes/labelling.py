@@ -1,0 +1,117 @@
+"""The steps that label the pool: decode it, select from it, and turn the selection into examples."""
+
+from array import array
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+
+import numpy as np
+
+from gleaner_engine import artifacts
+from gleaner_engine.blobs import Blobs, Digest
+from gleaner_engine.corpus.utterance import Corpus, Utterance
+from gleaner_engine.recipes.outcome import Shard
+from gleaner_engine.recipes.parameters import SelectionParameters
+from gleaner_engine.recipes.preparation import overlaps
+from gleaner_engine.recipes.runner import Workspace
+from gleaner_engine.recipes.step import step
+from gleaner_engine.recipes.stored import feature_cache, reporting, stored_model
+from gleaner_engine.selection.decision import Decision, Reason
+from gleaner_engine.selection.phone_frequency import (
+    PhoneCounts,
+    PhoneFrequencyRule,
+    decide,
+    rule_for_shares,
+    scored_units,
+)
+from gleaner_engine.training.example import Example, machine_example
+from gleaner_engine.transcript import Hypothesis
+
+
+@dataclass(frozen=True)
+class Selection:
+    shards: tuple[Shard, ...]
+    level: str
+    line_rule: PhoneFrequencyRule
+    word_rule: PhoneFrequencyRule
+    lines: dict[Reason, int]
+    words: dict[Reason, int]
+    seconds: float
+    """The audio of the lines or of the words that are kept, whichever `level` names."""
+
+
+@step(version=1)
+def decode(workspace: Workspace, model: Digest, shard: Digest) -> Digest:
+    """An artifact of `list[Hypothesis]`."""
+    utterances = artifacts.load(workspace.blobs, list[Utterance], shard)
+    hypotheses = stored_model(workspace, model).transcribe(
+        utterances, feature_cache(workspace), workspace.threads
+    )
+    return artifacts.save(
+        workspace.blobs, list[Hypothesis], list(reporting(workspace, hypotheses, utterances))
+    )
+
+
+@step(version=1)
+def select(
+    workspace: Workspace,
+    model: Digest,
+    transcribed: Digest,
+    decoded: Sequence[Digest],
+    parameters: SelectionParameters,
+) -> Selection:
+    """One pass over the shards sets the thresholds, and a second applies them."""
+    blobs, recognizer = workspace.blobs, stored_model(workspace, model).recognizer
+    seed = artifacts.load(blobs, Corpus, transcribed).seed
+    counts = PhoneCounts(
+        [unit for word in utterance.words for unit in recognizer.units_of(word)] for utterance in seed
+    )
+
+    line_scores, word_scores = array("d"), array("d")
+    for digest in reporting(workspace, decoded, decoded, (0, 0.5)):
+        for hypothesis in artifacts.load(blobs, list[Hypothesis], digest):
+            line, words = scored_units(hypothesis, counts)
+            line_scores.extend(line)
+            word_scores.extend(chain.from_iterable(words))
+    line_rule, word_rule = _rule(line_scores, parameters), _rule(word_scores, parameters)
+
+    shards, line_reasons, word_reasons, seconds = [], Counter[Reason](), Counter[Reason](), 0.0
+    for digest in reporting(workspace, decoded, decoded, (0.5, 1)):
+        hypotheses = artifacts.load(blobs, list[Hypothesis], digest)
+        decisions = [decide(hypothesis, counts, line_rule, word_rule) for hypothesis in hypotheses]
+        shards.append(Shard(digest, artifacts.save(blobs, list[Decision], decisions)))
+        for hypothesis, decision in zip(hypotheses, decisions, strict=True):
+            line_reasons[decision.line] += 1
+            word_reasons.update(decision.words)
+            seconds += _kept_seconds(hypothesis, decision, parameters.level)
+    return Selection(
+        tuple(shards), parameters.level, line_rule, word_rule, line_reasons, word_reasons, round(seconds, 3)
+    )
+
+
+def selected_examples(blobs: Blobs, selection: Selection, transcribed: Corpus) -> Iterator[Example]:
+    """What was kept, but for audio that is also in the seed or the dev set."""
+    is_transcribed = overlaps([*transcribed.seed, *transcribed.dev])
+    for shard in selection.shards:
+        hypotheses = artifacts.load(blobs, list[Hypothesis], shard.hypotheses)
+        decisions = artifacts.load(blobs, list[Decision], shard.decisions)
+        for hypothesis, decision in zip(hypotheses, decisions, strict=True):
+            reasons = decision.words if selection.level == "word" else [decision.line] * len(decision.words)
+            weights = tuple(1.0 if reason.keeps else 0.0 for reason in reasons)
+            if any(weights) and not is_transcribed(hypothesis.utterance.span):
+                yield machine_example(hypothesis, weights)
+
+
+def _rule(scores: "array[float]", parameters: SelectionParameters) -> PhoneFrequencyRule:
+    shares = (parameters.sure_share, parameters.fairly_sure_share, parameters.rare_share)
+    given = parameters.model_dump(include={"sure", "fairly_sure", "rare_below"}, exclude_none=True)
+    rule = replace(rule_for_shares(np.asarray(scores), *shares), **given)
+    return rule if parameters.selection == "phone-frequency" else replace(rule, fairly_sure=rule.sure)
+
+
+def _kept_seconds(hypothesis: Hypothesis, decision: Decision, level: str) -> float:
+    if level == "word":
+        pairs = zip(hypothesis.tokens, decision.words, strict=True)
+        return sum(token.end_ms - token.start_ms for token, reason in pairs if reason.keeps) / 1000
+    return hypothesis.utterance.span.seconds if decision.line.keeps else 0.0

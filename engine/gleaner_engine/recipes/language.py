@@ -1,0 +1,72 @@
+"""A corpus's lexicon and language model, from its transcripts, texts and the user's own files."""
+
+import io
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from gleaner_engine import artifacts
+from gleaner_engine.blobs import Blobs
+from gleaner_engine.corpus.batch import Rejection
+from gleaner_engine.corpus.utterance import Corpus, Pronunciation
+from gleaner_engine.errors import InputError
+from gleaner_engine.language.arpa import read_arpa
+from gleaner_engine.language.kneser_ney import estimate
+from gleaner_engine.language.lexicon import Lexicon, lexicon_of, spell
+from gleaner_engine.language.ngram import SPECIAL_SYMBOLS, NgramModel
+
+
+@dataclass(frozen=True)
+class Language:
+    lexicon: Lexicon
+    model: NgramModel
+    warnings: tuple[Rejection, ...]
+
+
+def language_of(corpus: Corpus, blobs: Blobs, order: int) -> Language:
+    """Nothing from the dev set goes into it."""
+    given = given_language_model(corpus, blobs)
+    if corpus.lexicons:
+        lexicon = lexicon_of(given_pronunciations(corpus, blobs))
+    else:
+        words = {word for sentence in sentences(corpus, blobs) for word in sentence}
+        lexicon = _from_spelling(corpus, words | set(given.symbols[len(SPECIAL_SYMBOLS) :] if given else ()))
+
+    known = lexicon.pronunciations
+    if not any(word in known for utterance in corpus.seed for word in utterance.words):
+        first = corpus.seed[0]
+        raise InputError(
+            f"The lexicon has none of the seed's words, such as {first.words[0]!r} in {first.audio}. "
+            "Check that it is for this language, or leave it out to say words as they are spelled."
+        )
+    warnings = tuple(
+        Rejection(utterance.audio, f"The lexicon lacks {', '.join(missing)}. The other words are trained on.")
+        for utterance in corpus.seed
+        if (missing := [repr(word) for word in dict.fromkeys(utterance.words) if word not in known])
+    )
+    return Language(lexicon, given or estimate(sentences(corpus, blobs), known, order), warnings)
+
+
+def sentences(corpus: Corpus, blobs: Blobs) -> Iterator[Sequence[str]]:
+    """The seed's transcripts, then the lines of the texts."""
+    yield from (utterance.words for utterance in corpus.seed)
+    for digest in corpus.texts:
+        with io.TextIOWrapper(blobs.open(digest), "utf-8") as lines:
+            yield from filter(None, map(str.split, lines))
+
+
+def given_pronunciations(corpus: Corpus, blobs: Blobs) -> Iterator[Pronunciation]:
+    for digest in corpus.lexicons:
+        yield from artifacts.load(blobs, list[Pronunciation], digest)
+
+
+def given_language_model(corpus: Corpus, blobs: Blobs) -> NgramModel | None:
+    if corpus.arpa is None:
+        return None
+    with io.TextIOWrapper(blobs.open(corpus.arpa), "utf-8") as lines:
+        return read_arpa(lines, "The ARPA model")
+
+
+def _from_spelling(corpus: Corpus, words: set[str]) -> Lexicon:
+    """The words whose letters all occur in the seed. There is no audio to learn the others from."""
+    heard = {unit for utterance in corpus.seed for word in utterance.words for unit in spell(word).units}
+    return lexicon_of(entry for entry in map(spell, words) if heard.issuperset(entry.units))

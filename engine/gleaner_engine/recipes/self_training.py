@@ -1,0 +1,136 @@
+"""The loop that recipes share: label the pool, select, retrain, and promote what is no worse."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from gleaner_engine.artifacts import to_json
+from gleaner_engine.blobs import Digest
+from gleaner_engine.card import Score
+from gleaner_engine.corpus.batch import Rejection
+from gleaner_engine.recipes.evaluation import Scored, evaluate, tune
+from gleaner_engine.recipes.labelling import Selection, decode, select
+from gleaner_engine.recipes.outcome import Outcome, Version
+from gleaner_engine.recipes.parameters import SelectionParameters
+from gleaner_engine.recipes.preparation import Prepared
+from gleaner_engine.recipes.runner import Json
+from gleaner_engine.recipes.step import Plan, Planned
+
+MOST_ROUNDS = 5
+"""When no number is asked for."""
+_LEAST_GAIN = 0.01
+"""A round that removes a smaller share of the errors is the last."""
+
+
+@dataclass(frozen=True)
+class Trained:
+    model: Digest
+    warnings: tuple[Rejection, ...]
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """What a retraining adds to the seed: the teacher's transcripts of the pool, and which to keep."""
+
+    teacher: Digest
+    selection: Selection
+
+
+Train = Callable[[Lesson | None], Planned[Trained]]
+"""A recipe's training step: on the seed alone, or on the seed and a lesson."""
+
+
+def self_train(
+    plan: Plan,
+    corpus: Prepared,
+    start: Digest | None,
+    train: Train,
+    rounds: int | None,
+    selecting: SelectionParameters,
+) -> Outcome:
+    warnings = list(corpus.warnings)
+    selections: dict[Digest, Selection] = {}
+
+    def trained(name: str, lesson: Lesson | None) -> Scored:
+        result = plan.one(f"Training {name}", train(lesson))
+        warnings.extend(result.warnings)
+        return plan.one(f"Scoring {name} on dev", tune(result.model, corpus.transcribed))
+
+    def labelled(model: Digest) -> Selection:
+        if model not in selections:
+            decoded = plan.each("Transcribing the pool", [decode(model, shard) for shard in corpus.shards])
+            selections[model] = plan.one("Selecting", select(model, corpus.transcribed, decoded, selecting))
+        return selections[model]
+
+    plan.expected_stages = 6 + 4 * (2 if rounds is None else rounds)
+    history = _History()
+    if start is not None:
+        history.offer(plan.one("Scoring the current model on dev", evaluate(start, corpus.transcribed)))
+    if corpus.seed_seconds:
+        # Even with a model to start from: the seed or the texts may have grown since it was made.
+        seed = trained("the seed model", None)
+        if start is None or history.gain(seed) > 0:
+            history.offer(seed)
+        for number in range(1, 1 + (MOST_ROUNDS if rounds is None else rounds)):
+            teacher = history.versions[-1].model
+            if not labelled(teacher).seconds:
+                break
+            student = trained(f"round {number}'s model", Lesson(teacher, labelled(teacher)))
+            gain = history.gain(student)
+            history.offer(student)
+            if rounds is None and gain < _LEAST_GAIN:
+                break
+
+    final = history.current.model
+    shards = labelled(final).shards
+    return Outcome(tuple(history.versions), final, shards, _report(plan, corpus, selections, warnings))
+
+
+class _History:
+    """The versions so far, and which of them is current."""
+
+    def __init__(self) -> None:
+        self.versions: list[Version] = []
+
+    @property
+    def current(self) -> Version:
+        return next(version for version in reversed(self.versions) if version.promoted)
+
+    def is_worthy(self, candidate: Scored) -> bool:
+        """No worse in words or in characters, than its parent or than the current model."""
+        rivals = [self.versions[-1], self.current] if self.versions else []
+        return all(
+            candidate.dev and rival.dev and candidate.dev.is_no_worse_than(rival.dev) for rival in rivals
+        )
+
+    def gain(self, candidate: Scored) -> float:
+        """The share of the current model's errors that a worthy candidate removes."""
+        if not self.is_worthy(candidate):
+            return 0.0
+        before = _error(self.current.dev)
+        return (before - _error(candidate.dev)) / max(before, 1e-9)
+
+    def offer(self, candidate: Scored) -> None:
+        self.versions.append(
+            Version(candidate.model, candidate.card, candidate.dev, self.is_worthy(candidate))
+        )
+
+
+def _error(score: Score | None) -> float:
+    return score.wer + score.cer if score else 0.0
+
+
+def _report(
+    plan: Plan, corpus: Prepared, selections: dict[Digest, Selection], warnings: list[Rejection]
+) -> Json:
+    return {
+        "seed_seconds": corpus.seed_seconds,
+        "dev_seconds": corpus.dev_seconds,
+        "pool_seconds": corpus.pool_seconds,
+        "dev_is_held_out": corpus.dev_is_held_out,
+        "selections": [
+            {"model": model} | {k: v for k, v in to_json(Selection, selection).items() if k != "shards"}
+            for model, selection in selections.items()
+        ],
+        "steps": plan.timings,
+        "warnings": to_json(list[Rejection], list(dict.fromkeys(warnings))),
+    }

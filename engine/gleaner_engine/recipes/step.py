@@ -1,0 +1,89 @@
+"""Steps: typed functions whose calls are data, so that any runner can store, resume and distribute them."""
+
+import inspect
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Concatenate, Generic, ParamSpec, TypeVar, get_type_hints
+
+from gleaner_engine.artifacts import from_json, to_json
+from gleaner_engine.recipes.runner import Call, Done, Json, Runner, Stage, Workspace
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+STEPS: dict[str, "Step[Any, Any]"] = {}
+
+
+@dataclass(frozen=True)
+class Planned(Generic[R]):
+    """A call that has not been run, and the type of its result."""
+
+    call: Call
+    result_type: type[R]
+
+
+class Step(Generic[P, R]):
+    """Calling a step only describes the work. A `Plan` has it run."""
+
+    def __init__(self, function: Callable[Concatenate[Workspace, P], R], version: int) -> None:
+        self._function = function
+        self._version = version
+        self._types = get_type_hints(function)
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> Planned[R]:
+        bound = inspect.signature(self._function).bind(None, *args, **kwargs)
+        given = list(bound.arguments.items())[1:]
+        arguments = {name: to_json(self._types[name], value) for name, value in given}
+        return Planned(Call(self._function.__name__, self._version, arguments), self._types["return"])
+
+    def execute(self, arguments: Json, workspace: Workspace) -> Done:
+        # One-thread calls may share a process with others, so they count their own thread's time.
+        cpu_clock = time.thread_time if workspace.threads == 1 else time.process_time
+        cpu, wall = cpu_clock(), time.perf_counter()
+        function: Callable[..., R] = self._function
+        result = function(
+            workspace, **{name: from_json(self._types[name], v) for name, v in arguments.items()}
+        )
+        return Done(to_json(self._types["return"], result), cpu_clock() - cpu, time.perf_counter() - wall)
+
+
+def step(version: int) -> Callable[[Callable[Concatenate[Workspace, P], R]], Step[P, R]]:
+    """Declare a step. Raise its version whenever the same arguments would give another result."""
+
+    def declare(function: Callable[Concatenate[Workspace, P], R]) -> Step[P, R]:
+        STEPS[function.__name__] = declared = Step(function, version)
+        return declared
+
+    return declare
+
+
+@dataclass
+class Plan:
+    """A recipe's view of its runner: typed results, progress, and the time that each stage took."""
+
+    runner: Runner
+    expected_stages: int = 1
+    timings: list[Json] = field(default_factory=list)
+    _progress: float = 0.0
+
+    def one(self, label: str, planned: Planned[R]) -> R:
+        return self.each(label, [planned])[0]
+
+    def each(self, label: str, planned: Sequence[Planned[R]]) -> list[R]:
+        """Run calls that don't depend on each other. Each stage takes an even share of what is left."""
+        if not planned:
+            return []
+        start = self._progress
+        self._progress += (1 - start) / max(self.expected_stages - len(self.timings), 2)
+        done = self.runner.run(Stage(label, [own.call for own in planned], start, self._progress))
+        self.timings.append(
+            {
+                "label": label,
+                "step": planned[0].call.step,
+                "calls": len(done),
+                "cpu_seconds": round(sum(own.cpu_seconds for own in done), 2),
+                "seconds": round(sum(own.wall_seconds for own in done), 2),
+            }
+        )
+        return [from_json(own.result_type, result.value) for own, result in zip(planned, done, strict=True)]

@@ -1,0 +1,119 @@
+"""Forced alignment: the best path of some frames through a transcript's states."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from gleaner_engine.acoustic.hmm_set import SILENCE, WILDCARD
+from gleaner_engine.arrays import Floats, Ints
+from gleaner_engine.compiled import kernel
+from gleaner_engine.search.lattice import NO_WORD
+from gleaner_engine.search.state_graph import START, StateGraph
+
+_BEAMS = (200.0, np.inf)
+"""In unscaled log likelihood. The second is for paths that the first loses."""
+_WILDCARD_COST = 4.0
+"""How far below a frame's best pdf the wildcard scores. Lower, it eats into the words beside it."""
+
+
+class Emissions(Protocol):
+    def log_likelihoods(self, features: Floats, pdfs: Ints | None = None) -> Floats:
+        """Frames × pdfs: all of them, or only those named."""
+
+
+@dataclass(frozen=True, eq=False)
+class Alignment:
+    """A state in context for each frame. It names no pdf, so it outlives the trees that made it."""
+
+    contexts: Ints
+    """Frames × the columns that `hmm_set` names."""
+    word: Ints
+    """Each frame's place in the transcript, or `NO_WORD` in a pause."""
+
+    def frame_weights(self, word_weights: Sequence[float]) -> Floats:
+        """A word's frames take its weight, a pause the lower of its neighbours', and a wildcard none."""
+        around = np.array([1.0, *word_weights, 1.0], np.float32)
+        passed = np.maximum.accumulate(self.word) + 1
+        pause = np.minimum(around[passed], around[passed + 1])
+        return np.where(self.word == NO_WORD, pause, around[passed]) * (self.contexts[:, 0] != WILDCARD)
+
+
+def align(graph: StateGraph, emissions: Emissions, features: Floats) -> Alignment | None:
+    """There is none if the frames are too few for the transcript."""
+    pdfs, columns = np.unique(graph.pdf, return_inverse=True)
+    if pdfs[0] == WILDCARD:
+        every = emissions.log_likelihoods(features)
+        scores = np.column_stack([every.max(axis=1) - np.float32(_WILDCARD_COST), every[:, pdfs[1:]]])
+    else:
+        scores = emissions.log_likelihoods(features, pdfs)
+    for beam in _BEAMS:
+        path = viterbi(graph, columns, np.ascontiguousarray(scores), beam)
+        if len(path):
+            return Alignment(_contexts(graph, path), graph.word[path])
+    return None
+
+
+@kernel
+def viterbi(graph: StateGraph, column: Ints, scores: Floats, beam: float) -> Ints:
+    """The node at each frame, or nothing if no path ends. Node `n` scores `scores[:, column[n]]`."""
+    nodes = len(graph.pdf)
+    # The trace holds every (node, previous place) that survived, frame after frame.
+    trace = np.empty((32 * len(scores) + nodes, 2), np.int32)
+    score = np.empty(nodes)
+    arriving, arriving_from = np.full(nodes, -np.inf), np.full(nodes, -1, np.int32)
+    first = graph.successors[graph.first_successor[START] : graph.first_successor[START + 1]]
+    arriving[first] = 0.0
+    low, high, begin, end = first.min(), first.max(), 0, 0
+    for frame in range(len(scores)):
+        best = -np.inf
+        for node in range(low, high + 1):
+            arriving[node] += scores[frame, column[node]]
+            best = max(best, arriving[node])
+        if end + nodes > len(trace):
+            trace = np.concatenate((trace, np.empty_like(trace)))
+        begin = end
+        for node in range(low, high + 1):
+            if arriving[node] > best - beam:
+                trace[end, 0], trace[end, 1], score[node] = node, arriving_from[node], arriving[node]
+                arriving_from[node] = end
+                end += 1
+            else:
+                arriving[node] = -np.inf
+        if begin == end:
+            break
+        low, high = trace[begin, 0], trace[end - 1, 0]
+        for place in range(begin, end):
+            node = trace[place, 0]
+            junction = graph.junction[node]
+            for index in range(graph.first_successor[junction], graph.first_successor[junction + 1]):
+                successor = graph.successors[index]
+                if score[node] > arriving[successor]:
+                    arriving[successor], arriving_from[successor] = score[node], place
+                    low, high = min(low, successor), max(high, successor)
+
+    last, best = -1, -np.inf
+    for place in range(begin, end):
+        node = trace[place, 0]
+        if graph.is_final[graph.junction[node]] and score[node] > best:
+            last, best = place, score[node]
+    path = np.empty(len(scores) if last >= 0 else 0, np.int32)
+    for frame in range(len(path) - 1, -1, -1):
+        path[frame], last = trace[last, 0], trace[last, 1]
+    return path
+
+
+@kernel
+def _contexts(graph: StateGraph, path: Ints) -> Ints:
+    contexts = np.empty((len(path), 5), np.int16)
+    left, begin = SILENCE, 0
+    for end in range(1, len(path) + 1):
+        if end == len(path) or (path[end] != path[end - 1] and graph.state[path[end]] == 0):
+            right = SILENCE if end == len(path) else max(graph.unit[path[end]], SILENCE)
+            for frame in range(begin, end):
+                node, row = path[frame], contexts[frame]
+                row[0], row[1], row[2] = graph.unit[node], graph.state[node], graph.position[node]
+                row[3], row[4] = left, right
+            left, begin = max(graph.unit[path[begin]], SILENCE), end
+    return contexts

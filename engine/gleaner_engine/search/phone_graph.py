@@ -1,0 +1,71 @@
+"""Graphs of phones: what may be said, before any acoustic model is chosen."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from gleaner_engine.acoustic.hmm_set import ENDS_WORD, SILENCE, STARTS_WORD, WILDCARD
+from gleaner_engine.language.lexicon import Lexicon
+from gleaner_engine.search.lattice import NO_WORD
+
+
+class PhoneArc(NamedTuple):
+    source: int
+    target: int
+    unit: int
+    position: int
+    word: int
+    """The word that the phone belongs to. Where words share the phone, it is the first of them."""
+
+
+@dataclass(frozen=True)
+class PhoneGraph:
+    """Paths run from state 0 to `final`. Within a word, an arc comes before those that follow it."""
+
+    arcs: list[PhoneArc]
+    final: int
+
+
+def ways_to_say(word: str, lexicon: Lexicon, unit_ids: Mapping[str, int]) -> list[list[int]]:
+    """A word that the lexicon lacks is a run of wildcards, which costs training only its own frames."""
+    ways = [[unit_ids[unit] for unit in units] for units in lexicon.pronunciations.get(word, ())]
+    return ways or [[WILDCARD] * (1 + len(word) // 3)]
+
+
+def transcript_graph(words: Sequence[str], lexicon: Lexicon, unit_ids: Mapping[str, int]) -> PhoneGraph:
+    """The words in order, said in any of their ways, with optional pauses. Arcs number the words."""
+    arcs = [_pause(state) for state in range(len(words) + 1)]
+    states = len(words) + 1
+    for place, word in enumerate(words):
+        for units in ways_to_say(word, lexicon, unit_ids):
+            path = [place, *range(states, states + len(units) - 1), place + 1]
+            states += len(units) - 1
+            for index, unit in enumerate(units):
+                arcs.append(PhoneArc(path[index], path[index + 1], unit, _position(index, len(units)), place))
+    return PhoneGraph(arcs, len(words))
+
+
+def prefix_tree(lexicon: Lexicon, unit_ids: Mapping[str, int]) -> PhoneGraph:
+    """Any sequence of words and pauses. Arcs number the lexicon's entries; each has its own last phone."""
+    arcs = [_pause(0)]
+    children: dict[tuple[int, int], int] = {}
+    for number, entry in enumerate(lexicon.entries):
+        state = 0
+        for index, name in enumerate(entry.units):
+            unit, position = unit_ids[name], _position(index, len(entry.units))
+            if position & ENDS_WORD:
+                arcs.append(PhoneArc(state, 0, unit, position, number))
+                break
+            if (state, unit) not in children:
+                children[state, unit] = len(children) + 1
+                arcs.append(PhoneArc(state, len(children), unit, position, number))
+            state = children[state, unit]
+    return PhoneGraph(arcs, 0)
+
+
+def _pause(state: int) -> PhoneArc:
+    return PhoneArc(state, state, SILENCE, STARTS_WORD | ENDS_WORD, NO_WORD)
+
+
+def _position(index: int, length: int) -> int:
+    return STARTS_WORD * (index == 0) | ENDS_WORD * (index == length - 1)

@@ -1,0 +1,38 @@
+"""Choosing the weights that read a set of lattices with the fewest errors."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from itertools import product
+
+from gleaner_engine.card import Score
+from gleaner_engine.search.lattice import Lattice, Weights
+from gleaner_engine.selection.error_rates import score
+
+_LM_WEIGHT_STEP = 1.15
+_PENALTY_STEP = 0.5
+_MOST_STEPS = 6
+_LEAST_GAIN = 0.005
+"""Weights stay as they are unless others remove this share of the errors: less is noise."""
+
+
+def score_lattices(lattices: Sequence[Lattice], truths: Sequence[Sequence[str]], weights: Weights) -> Score:
+    return score(zip(truths, (lattice.best_words(weights) for lattice in lattices), strict=True))
+
+
+def tune_weights(lattices: Sequence[Lattice], truths: Sequence[Sequence[str]], start: Weights) -> Weights:
+    """Walk downhill in word plus character error rate, on a grid of LM weights and word penalties."""
+
+    def at(point: tuple[int, ...]) -> Weights:
+        lm_weight = start.lm_weight * _LM_WEIGHT_STEP ** point[0]
+        return replace(start, lm_weight=lm_weight, word_penalty=start.word_penalty + _PENALTY_STEP * point[1])
+
+    @cache
+    def error(point: tuple[int, ...]) -> float:
+        errors = score_lattices(lattices, truths, at(point))
+        return errors.wer + errors.cer
+
+    best: tuple[int, ...] = (0, 0)
+    for _ in range(_MOST_STEPS):
+        best = min(product(*((value, value - 1, value + 1) for value in best)), key=error)
+    return at(best) if error(best) < (1 - _LEAST_GAIN) * error((0, 0)) else start

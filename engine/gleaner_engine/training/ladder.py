@@ -1,0 +1,192 @@
+"""The ladder of GMM-HMM training. Each rung starts from the alignments that the last one left."""
+
+from collections.abc import Callable, Container
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gleaner_engine.acoustic.acoustic_model import AcousticModel
+from gleaner_engine.acoustic.gmm import Gmm
+from gleaner_engine.acoustic.gmm_update import maximum_likelihood, same_shape, split
+from gleaner_engine.acoustic.hmm_set import SILENCE, UNIT, HmmSet, monophones
+from gleaner_engine.acoustic.occupancy import Moments, Occupancy, moments
+from gleaner_engine.acoustic.transforms import TransformStatistics, lda, mllt_statistics
+from gleaner_engine.acoustic.tying import ContextStatistics, context_statistics, tie_states
+from gleaner_engine.arrays import Floats
+from gleaner_engine.errors import InputError
+from gleaner_engine.features.cepstra import Cepstra
+from gleaner_engine.features.front_end import FrontEnd, splice, with_deltas
+from gleaner_engine.training.training_set import Block, TrainingSet
+
+PASSES_FROM_SCRATCH = 118
+RETRAINING_PASSES = 31
+"""About how often each reads the training set, for showing progress."""
+LDA_DIMENSIONS = 40
+_MLLT_STRIDE = 3
+"""Neighbouring frames say much the same, so MLLT reads one in this many."""
+
+
+@dataclass(frozen=True)
+class Size:
+    pdfs: int
+    gaussians: int
+
+
+def size_for(seconds: float, scale: float = 1.0) -> Size:
+    """The size of model that this much audio can train."""
+    return Size(round(scale * 8.5 * seconds**0.5), round(scale * 70 * seconds**0.5))
+
+
+@dataclass(frozen=True)
+class _Schedule:
+    passes: int
+    realign_at: Container[int]
+    transform_at: Container[int] = ()
+
+
+_MONOPHONES = _Schedule(24, realign_at={*range(1, 9), 10, 12, 14, 17, 20})
+_TRIPHONES = _Schedule(14, realign_at={5, 10})
+_TRANSFORMED = _Schedule(18, realign_at={6, 13}, transform_at={2, 4, 7, 11})
+
+
+def train_from_scratch(data: TrainingSet, cepstra: Cepstra, size: Size) -> AcousticModel:
+    model = train_monophones(data, cepstra, size.gaussians // 3)
+    model = train_triphones(data, model, size)
+    model = train_lda_mllt(data, model, size)
+    return train_speaker_adaptive(data, model, size)
+
+
+def retrain(data: TrainingSet, teacher: AcousticModel, size: Size) -> AcousticModel:
+    """New trees and Gaussians, from the alignments of a speaker-adaptive model."""
+    data.project(teacher.front_end)
+    data.align(teacher.hmm_set, teacher.unadapted_gmm or teacher.gmm)
+    _require_speech(data)
+    return train_speaker_adaptive(data, teacher, size)
+
+
+def train_monophones(data: TrainingSet, cepstra: Cepstra, gaussians: int) -> AcousticModel:
+    front_end, hmm_set = with_deltas(cepstra), monophones(data.lexicon.units)
+    data.project(front_end)
+    data.align_evenly(hmm_set)
+    _require_speech(data)
+    model = _single_gaussians(front_end, hmm_set, data.total(_context_statistics))
+    return _refine(data, model, gaussians, _MONOPHONES)
+
+
+def train_triphones(data: TrainingSet, model: AcousticModel, size: Size) -> AcousticModel:
+    return _refine(data, _retied(data, model.front_end, model.hmm_set, size), size.gaussians, _TRIPHONES)
+
+
+def train_lda_mllt(data: TrainingSet, model: AcousticModel, size: Size) -> AcousticModel:
+    def rotate(model: AcousticModel) -> AcousticModel:
+        rotation = data.total(lambda block: _mllt_statistics(block, model)).solve()
+        front_end = replace(model.front_end, projection=rotation @ model.front_end.projection)
+        data.project(front_end)
+        return replace(model, front_end=front_end, gmm=replace(model.gmm, means=model.gmm.means @ rotation.T))
+
+    statistics = data.total(lambda block: _lda_statistics(block, model))
+    projection = lda(statistics.classes, statistics.scatter, LDA_DIMENSIONS).astype(np.float32)
+    front_end = replace(model.front_end, projection=projection)
+    data.project(front_end)
+    return _refine(data, _retied(data, front_end, model.hmm_set, size), size.gaussians, _TRANSFORMED, rotate)
+
+
+def train_speaker_adaptive(data: TrainingSet, model: AcousticModel, size: Size) -> AcousticModel:
+    def adapt(model: AcousticModel) -> AcousticModel:
+        data.adapt(model, afresh=False)
+        return model
+
+    data.adapt(model, afresh=True)
+    data.align(model.hmm_set, model.gmm)
+    model = _refine(
+        data, _retied(data, model.front_end, model.hmm_set, size), size.gaussians, _TRANSFORMED, adapt
+    )
+    plain = data.total(
+        lambda block: moments(_gaussians(block, model)[0], block.plain_features(model.front_end))
+    )
+    return replace(model, unadapted_gmm=same_shape(model.gmm, plain))
+
+
+def _refine(
+    data: TrainingSet,
+    model: AcousticModel,
+    gaussians: int,
+    schedule: _Schedule,
+    transform: Callable[[AcousticModel], AcousticModel] = lambda model: model,
+) -> AcousticModel:
+    """Viterbi training. The Gaussians grow in number over the first two thirds of the passes."""
+    random = np.random.default_rng(0)
+    growth = np.linspace(model.hmm_set.pdf_count, gaussians, 2 * schedule.passes // 3 + 1)[1:]
+    for number in range(schedule.passes):
+        if number in schedule.realign_at:
+            data.align(model.hmm_set, model.gmm)
+        if number in schedule.transform_at:
+            model = transform(model)
+        statistics = _gaussian_statistics(data, model)
+        pdf_frames = np.bincount(model.gmm.pdf_of_gaussian, statistics.count)
+        gmm: Gmm = maximum_likelihood(statistics, model.gmm.pdf_of_gaussian)
+        if number < len(growth):
+            gmm = split(gmm, pdf_frames, int(growth[number]), random)
+        model = replace(model, gmm=gmm)
+    return model
+
+
+def _require_speech(data: TrainingSet) -> None:
+    if data.seconds(True) + data.seconds(False) == 0:
+        raise InputError(
+            "No seed utterance can be trained on: each transcript is too long for its audio. "
+            "Check that the transcripts belong to these recordings."
+        )
+
+
+def _retied(data: TrainingSet, front_end: FrontEnd, topology: HmmSet, size: Size) -> AcousticModel:
+    statistics = data.total(_context_statistics)
+    return _single_gaussians(front_end, tie_states(topology, statistics, size.pdfs), statistics)
+
+
+def _single_gaussians(front_end: FrontEnd, hmm_set: HmmSet, statistics: ContextStatistics) -> AcousticModel:
+    by_pdf = statistics.moments.merged(hmm_set.pdfs(statistics.contexts), hmm_set.pdf_count)
+    return AcousticModel(front_end, hmm_set, maximum_likelihood(by_pdf, np.arange(hmm_set.pdf_count)))
+
+
+def _context_statistics(block: Block) -> ContextStatistics:
+    labels = block.labels.get()
+    return context_statistics(labels.contexts, labels.weights, block.features.get())
+
+
+def _gaussians(block: Block, model: AcousticModel) -> tuple[Occupancy, Floats]:
+    labels, features = block.labels.get(), block.features.get()
+    return model.gmm.gaussian_occupancy(features, model.occupancy(labels.contexts, labels.weights)), features
+
+
+def _gaussian_statistics(data: TrainingSet, model: AcousticModel) -> Moments:
+    return data.total(lambda block: moments(*_gaussians(block, model)))
+
+
+def _speech_weights(block: Block) -> tuple[np.ndarray, Floats]:
+    labels = block.labels.get()
+    return labels.contexts, labels.weights * (labels.contexts[:, UNIT] != SILENCE)
+
+
+def _mllt_statistics(block: Block, model: AcousticModel) -> TransformStatistics:
+    contexts, weights, features = (
+        a[::_MLLT_STRIDE].copy() for a in (*_speech_weights(block), block.features.get())
+    )
+    gaussians = model.gmm.gaussian_occupancy(features, model.occupancy(contexts, weights))
+    return mllt_statistics(model.gmm, features, gaussians)
+
+
+@dataclass(frozen=True, eq=False)
+class _LdaStatistics:
+    classes: Moments
+    scatter: Floats
+
+    def __add__(self, other: "_LdaStatistics") -> "_LdaStatistics":
+        return _LdaStatistics(self.classes + other.classes, self.scatter + other.scatter)
+
+
+def _lda_statistics(block: Block, model: AcousticModel) -> _LdaStatistics:
+    contexts, weights = _speech_weights(block)
+    spliced = np.concatenate([splice(own) for own in block.cepstra.get()])
+    scatter = (spliced.T * weights).astype(np.float64) @ spliced
+    return _LdaStatistics(moments(model.occupancy(contexts, weights), spliced), scatter)

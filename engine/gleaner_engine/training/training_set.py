@@ -1,0 +1,193 @@
+"""Examples with their features and alignments, in blocks that wait on disk between passes."""
+
+import pickle
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from itertools import pairwise
+from operator import add
+from pathlib import Path
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from gleaner_engine.acoustic.acoustic_model import AcousticModel
+from gleaner_engine.acoustic.gmm import Gmm
+from gleaner_engine.acoustic.hmm_set import HmmSet
+from gleaner_engine.acoustic.transforms import apply_affine
+from gleaner_engine.arrays import Floats, Ints, offsets
+from gleaner_engine.features.cache import FeatureCache
+from gleaner_engine.features.cepstra import FRAME_MS, Cepstra
+from gleaner_engine.features.front_end import FrontEnd, normalize
+from gleaner_engine.language.lexicon import Lexicon
+from gleaner_engine.parallel import map_in_order
+from gleaner_engine.search.alignment import Alignment, align
+from gleaner_engine.search.phone_graph import transcript_graph
+from gleaner_engine.search.recognizer import packed_groups
+from gleaner_engine.search.state_graph import Expander, StateGraph
+from gleaner_engine.training.example import Example
+from gleaner_engine.training.flat_start import even_alignment
+
+T = TypeVar("T")
+_BLOCK_SECONDS = 120
+
+
+class _Shelved(Generic[T]):
+    """A value kept in a private scratch file, so that memory doesn't grow with the audio."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def get(self) -> T:
+        with self._path.open("rb") as file:
+            return pickle.load(file)
+
+    def put(self, value: T) -> None:
+        self._path.unlink(missing_ok=True)  # Overwriting would make some file systems flush it.
+        with self._path.open("wb") as file:
+            pickle.dump(value, file, protocol=5)
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """The alignments of a block's examples, end to end. One that failed has no weight."""
+
+    contexts: Ints
+    weights: Floats
+
+
+class Block:
+    """A few minutes of whole speaker groups."""
+
+    def __init__(self, groups: Sequence[Sequence[Example]], stem: Path) -> None:
+        self.groups = groups
+        self.examples = [example for group in groups for example in group]
+        self.cepstra = _Shelved[list[Floats]](stem.with_suffix(".cepstra"))
+        self.features = _Shelved[Floats](stem.with_suffix(".features"))
+        """Under the front end, and the speakers' transforms if they have any."""
+        self.labels = _Shelved[Labels](stem.with_suffix(".labels"))
+        self.graphs = _Shelved[list[StateGraph]](stem.with_suffix(".graphs"))
+        self.first_frame: list[int] = []
+        self.unaligned: list[Example] = []
+        self.seconds = {True: 0.0, False: 0.0}
+        """The weight of the aligned frames, by whether a person transcribed them."""
+
+    def plain_features(self, front_end: FrontEnd) -> Floats:
+        return np.concatenate([front_end.project(own) for own in self.cepstra.get()])
+
+    def store(self, alignments: Sequence[Alignment | None]) -> None:
+        frames = self.first_frame[-1]
+        labels = Labels(np.zeros((frames, 5), np.int16), np.zeros(frames, np.float32))
+        self.unaligned, self.seconds = [], {True: 0.0, False: 0.0}
+        for example, alignment, (start, end) in zip(
+            self.examples, alignments, pairwise(self.first_frame), strict=True
+        ):
+            if alignment is None:
+                self.unaligned.append(example)
+                continue
+            labels.contexts[start:end] = alignment.contexts
+            labels.weights[start:end] = alignment.frame_weights(example.weights)
+            self.seconds[example.is_human] += float(labels.weights[start:end].sum()) * FRAME_MS / 1000
+        self.labels.put(labels)
+
+
+class TrainingSet:
+    """Each method is one pass over the blocks, on several threads."""
+
+    def __init__(
+        self,
+        examples: Sequence[Example],
+        lexicon: Lexicon,
+        scratch: Path,
+        threads: int,
+        report: Callable[[float], None],
+    ) -> None:
+        """`report` is told how many passes have been made, after each block."""
+        self.lexicon = lexicon
+        example_of = {example.utterance: example for example in examples}
+        self.blocks = [
+            Block([[example_of[utterance] for utterance in group] for group in groups], scratch / str(number))
+            for number, groups in enumerate(packed_groups(example_of, _BLOCK_SECONDS))
+        ]
+        self._threads = threads
+        self._report = report
+        self._passes = 0.0
+        self._graphs_for: HmmSet | None = None
+
+    def total(self, statistics: Callable[[Block], T]) -> T:
+        """The sum over all blocks, in an order that doesn't depend on the threads."""
+        return reduce(add, self._map(statistics))
+
+    def seconds(self, is_human: bool) -> float:
+        return round(sum(block.seconds[is_human] for block in self.blocks), 2)
+
+    def load(self, cepstra: Cepstra, cache: FeatureCache) -> None:
+        def load_block(block: Block) -> None:
+            normalized = []
+            for group in block.groups:
+                normalized += normalize(
+                    cache.features(cepstra, [example.utterance.span for example in group])
+                )
+            block.first_frame = offsets([len(own) for own in normalized]).tolist()
+            block.cepstra.put(normalized)
+
+        self._each(load_block)
+
+    def project(self, front_end: FrontEnd) -> None:
+        """Use this front end's features from now on, with no speaker transforms."""
+        self._each(lambda block: block.features.put(block.plain_features(front_end)))
+
+    def adapt(self, model: AcousticModel, afresh: bool) -> None:
+        """Estimate each speaker's transform, and use the adapted features from now on."""
+
+        def adapt_block(block: Block) -> None:
+            plain, features, labels = (
+                block.plain_features(model.front_end),
+                block.features.get(),
+                block.labels.get(),
+            )
+            for first, last in pairwise(offsets([len(group) for group in block.groups])):
+                own = slice(block.first_frame[first], block.first_frame[last])
+                adapted = None if afresh else features[own]
+                transform = model.speaker_transform(
+                    plain[own], adapted, labels.contexts[own], labels.weights[own]
+                )
+                features[own] = apply_affine(transform, plain[own])
+            block.features.put(features)
+
+        self._each(adapt_block)
+
+    def align_evenly(self, hmm_set: HmmSet) -> None:
+        def align_block(block: Block) -> None:
+            pairs = zip(block.examples, block.cepstra.get(), strict=True)
+            block.store(
+                [even_alignment(e.words, self.lexicon, hmm_set, cepstra[:, 0]) for e, cepstra in pairs]
+            )
+
+        self._each(align_block)
+
+    def align(self, hmm_set: HmmSet, gmm: Gmm) -> None:
+        expander = Expander(hmm_set) if hmm_set is not self._graphs_for else None
+
+        def align_block(block: Block) -> None:
+            if expander:
+                transcripts = (
+                    transcript_graph(e.words, self.lexicon, hmm_set.unit_ids) for e in block.examples
+                )
+                block.graphs.put([expander.expand(transcript) for transcript in transcripts])
+            features = np.split(block.features.get(), block.first_frame[1:-1])
+            block.store(
+                [align(graph, gmm, own) for graph, own in zip(block.graphs.get(), features, strict=True)]
+            )
+
+        self._each(align_block)
+        self._graphs_for = hmm_set
+
+    def _map(self, work: Callable[[Block], T]) -> Iterator[T]:
+        for result in map_in_order(work, self.blocks, self._threads):
+            self._passes += 1 / len(self.blocks)
+            self._report(self._passes)
+            yield result
+
+    def _each(self, work: Callable[[Block], None]) -> None:
+        list(self._map(work))
