@@ -1,5 +1,6 @@
 """Artifacts that are plain data: frozen dataclasses stored as JSON and checked when loaded."""
 
+from collections.abc import Callable
 from functools import cache
 from typing import Any, TypeVar
 
@@ -10,9 +11,7 @@ from gleaner_engine.blobs import Blobs, Digest, read_blob
 T = TypeVar("T")
 
 
-@cache
-def _adapter(kind: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def save(blobs: Blobs, kind: type[T], value: T) -> Digest:

@@ -22,6 +22,11 @@ class Score:
     def cer(self) -> float:
         return 100 * self.character_errors / max(self.characters, 1)
 
+    @property
+    def error(self) -> float:
+        """The one figure that tuning lowers. Characters count, since some scripts have no words to get right."""
+        return self.wer + self.cer / 2
+
     def is_no_worse_than(self, other: "Score") -> bool:
         return self.wer <= other.wer and self.cer <= other.cer
 

@@ -12,7 +12,7 @@ from gleaner_engine.acoustic.transforms import TransformStatistics, fmllr_prior,
 from gleaner_engine.arrays import Floats, Ints
 from gleaner_engine.features.front_end import FrontEnd
 
-_PRIOR_FRAMES = 200.0
+_PRIOR_FRAMES = 100.0
 """How strongly a speaker's transform is held to the identity."""
 _MOST_FRAMES = 8000
 """A transform is estimated from an even sample of this many frames at most."""

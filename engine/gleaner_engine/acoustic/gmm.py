@@ -80,8 +80,8 @@ class Gmm:
 
 
 @inlined
-def _exp_of_negative(x: float) -> float:
-    """exp(x) to within 2e-6, for x ≤ 0. Unlike the library's, it runs in vector registers."""
+def _exp_of_negative(x: np.float32) -> np.float32:
+    """exp(x) to within 1e-5, for x ≤ 0. Unlike the library's, it runs in vector registers."""
     small = max(x, np.float32(-24)) * np.float32(1 / 32)
     value = np.float32(1 / 6) + small * np.float32(1 / 24)
     value = np.float32(1) + small * (np.float32(1) + small * (np.float32(1 / 2) + small * value))
@@ -107,7 +107,7 @@ def _mix(densities: Floats, first: Ints) -> tuple[Floats, Floats]:
 
 
 @inlined
-def _posteriors(coefficients: Floats, expanded: Floats, out: Floats) -> float:
+def _posteriors(coefficients: Floats, expanded: Floats, out: Floats) -> np.float32:
     """Fill `out` in proportion to each Gaussian's posterior, zero where negligible, and return the sum."""
     peak = np.float32(-np.inf)
     for gaussian in range(len(coefficients)):

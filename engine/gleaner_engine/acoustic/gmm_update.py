@@ -6,7 +6,7 @@ from gleaner_engine.acoustic.gmm import Gmm
 from gleaner_engine.acoustic.occupancy import Moments
 from gleaner_engine.arrays import Floats, Ints, offsets
 
-_PRIOR_FRAMES = 20.0
+_PRIOR_FRAMES = 10.0
 """Each variance is drawn towards the average as if by this many frames, which tames small Gaussians."""
 _LEAST_FRAMES = 3.0
 """A Gaussian that accounts for fewer is dropped."""

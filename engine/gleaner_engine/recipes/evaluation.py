@@ -49,7 +49,7 @@ def tune(workspace: Workspace, model: Digest, transcribed: Digest) -> Scored:
         if weights == recognizer.weights:
             break
         recognizer = replace(recognizer, weights=weights)
-    score, best = min(tried, key=lambda pair: pair[0].wer + pair[0].cer)
+    score, best = min(tried, key=lambda pair: pair[0].error)
     card = replace(loaded.card, dev=score)
     return Scored(workspace.blobs.put(dump_model(Model(card, (*loaded.systems[:-1], best)))), card, score)
 

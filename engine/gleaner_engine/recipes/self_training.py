@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from gleaner_engine.artifacts import to_json
 from gleaner_engine.blobs import Digest
-from gleaner_engine.card import Score
 from gleaner_engine.corpus.batch import Rejection
 from gleaner_engine.recipes.evaluation import Scored, evaluate, tune
 from gleaner_engine.recipes.labelling import Selection, decode, select
@@ -104,19 +103,15 @@ class _History:
 
     def gain(self, candidate: Scored) -> float:
         """The share of the current model's errors that a worthy candidate removes."""
-        if not self.is_worthy(candidate):
+        before, after = self.current.dev, candidate.dev
+        if not (before and after and before.error and self.is_worthy(candidate)):
             return 0.0
-        before = _error(self.current.dev)
-        return (before - _error(candidate.dev)) / max(before, 1e-9)
+        return 1 - after.error / before.error
 
     def offer(self, candidate: Scored) -> None:
         self.versions.append(
             Version(candidate.model, candidate.card, candidate.dev, self.is_worthy(candidate))
         )
-
-
-def _error(score: Score | None) -> float:
-    return score.wer + score.cer if score else 0.0
 
 
 def _report(

@@ -42,7 +42,7 @@ class Beams:
 
     beam: float = 11.0
     most_tokens: int = 1500
-    history_beam: float = 6.0
+    history_beam: float = 5.0
     """Among tokens at one tree node, which differ only in their history."""
     lattice_beam: float = 6.0
 

@@ -67,7 +67,7 @@ def new_cache() -> np.ndarray:
 
 
 @inlined
-def cheapest_word(table: LookAhead, cache: np.ndarray, state: int, word_range: int) -> float:
+def cheapest_word(table: LookAhead, cache: np.ndarray, state: int, word_range: int) -> np.float32:
     """A lower bound on the LM cost, in `state`, of every word in the range."""
     if word_range == PAUSE:
         return np.float32(0)

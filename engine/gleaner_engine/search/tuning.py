@@ -21,7 +21,7 @@ def score_lattices(lattices: Sequence[Lattice], truths: Sequence[Sequence[str]],
 
 
 def tune_weights(lattices: Sequence[Lattice], truths: Sequence[Sequence[str]], start: Weights) -> Weights:
-    """Walk downhill in word plus character error rate, on a grid of LM weights and word penalties."""
+    """Walk downhill in `Score.error`, on a grid of LM weights and word penalties."""
 
     def at(point: tuple[int, ...]) -> Weights:
         lm_weight = start.lm_weight * _LM_WEIGHT_STEP ** point[0]
@@ -29,8 +29,7 @@ def tune_weights(lattices: Sequence[Lattice], truths: Sequence[Sequence[str]], s
 
     @cache
     def error(point: tuple[int, ...]) -> float:
-        errors = score_lattices(lattices, truths, at(point))
-        return errors.wer + errors.cer
+        return score_lattices(lattices, truths, at(point)).error
 
     best: tuple[int, ...] = (0, 0)
     for _ in range(_MOST_STEPS):

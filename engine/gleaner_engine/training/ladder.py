@@ -6,13 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gleaner_engine.acoustic.acoustic_model import AcousticModel
-from gleaner_engine.acoustic.gmm import Gmm
 from gleaner_engine.acoustic.gmm_update import maximum_likelihood, same_shape, split
 from gleaner_engine.acoustic.hmm_set import SILENCE, UNIT, HmmSet, monophones
 from gleaner_engine.acoustic.occupancy import Moments, Occupancy, moments
 from gleaner_engine.acoustic.transforms import TransformStatistics, lda, mllt_statistics
 from gleaner_engine.acoustic.tying import ContextStatistics, context_statistics, tie_states
-from gleaner_engine.arrays import Floats
+from gleaner_engine.arrays import Floats, Ints
 from gleaner_engine.errors import InputError
 from gleaner_engine.features.cepstra import Cepstra
 from gleaner_engine.features.front_end import FrontEnd, splice, with_deltas
@@ -123,8 +122,8 @@ def _refine(
         if number in schedule.transform_at:
             model = transform(model)
         statistics = _gaussian_statistics(data, model)
-        pdf_frames = np.bincount(model.gmm.pdf_of_gaussian, statistics.count)
-        gmm: Gmm = maximum_likelihood(statistics, model.gmm.pdf_of_gaussian)
+        pdf_frames = np.bincount(model.gmm.pdf_of_gaussian, statistics.count).astype(float)
+        gmm = maximum_likelihood(statistics, model.gmm.pdf_of_gaussian)
         if number < len(growth):
             gmm = split(gmm, pdf_frames, int(growth[number]), random)
         model = replace(model, gmm=gmm)
@@ -163,15 +162,15 @@ def _gaussian_statistics(data: TrainingSet, model: AcousticModel) -> Moments:
     return data.total(lambda block: moments(*_gaussians(block, model)))
 
 
-def _speech_weights(block: Block) -> tuple[np.ndarray, Floats]:
+def _speech_weights(block: Block) -> tuple[Ints, Floats]:
     labels = block.labels.get()
     return labels.contexts, labels.weights * (labels.contexts[:, UNIT] != SILENCE)
 
 
 def _mllt_statistics(block: Block, model: AcousticModel) -> TransformStatistics:
-    contexts, weights, features = (
-        a[::_MLLT_STRIDE].copy() for a in (*_speech_weights(block), block.features.get())
-    )
+    contexts, weights = _speech_weights(block)
+    features = block.features.get()
+    weights[np.arange(len(weights)) % _MLLT_STRIDE > 0] = 0
     gaussians = model.gmm.gaussian_occupancy(features, model.occupancy(contexts, weights))
     return mllt_statistics(model.gmm, features, gaussians)
 

@@ -1,0 +1,221 @@
+"""The `hmm` recipe on synthetic speech, and the rules of the self-training loop on scripted scores."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from gleaner_engine import artifacts
+from gleaner_engine.blobs import digest_of, read_blob
+from gleaner_engine.card import Card, Score
+from gleaner_engine.corpus.reader import read_batch
+from gleaner_engine.corpus.utterance import Corpus, Pronunciation, Span, Utterance
+from gleaner_engine.errors import InputError
+from gleaner_engine.folder_blobs import FolderBlobs
+from gleaner_engine.language.arpa import write_arpa
+from gleaner_engine.language.kneser_ney import estimate
+from gleaner_engine.language.lexicon import spell
+from gleaner_engine.model import dump_model, load_model
+from gleaner_engine.model_file import read_model_file, write_model_file
+from gleaner_engine.recipes.catalog import execute, run_recipe
+from gleaner_engine.recipes.evaluation import Scored
+from gleaner_engine.recipes.parameters import parse_parameters
+from gleaner_engine.recipes.preparation import hold_out
+from gleaner_engine.recipes.runner import Done, Workspace
+from gleaner_engine.transcript import Hypothesis
+
+
+class Bench:
+    """The simplest runner, with a corpus to run on."""
+
+    def __init__(self, speech, folder, threads=1):
+        self.blobs = FolderBlobs(folder / "blobs")
+        self.workspace = Workspace(self.blobs, folder / "cache", 10**9, threads, lambda _: None)
+        self.done = {}
+        parts = {}
+        for role in ("seed", "dev", "pool"):
+            batch = read_batch(speech / role, role, folder / "scratch")
+            parts[role] = tuple(entry.utterance for entry in batch.entries)
+            for recording in batch.recordings:
+                self.blobs.register(recording.digest, recording.file)
+        self.corpus = Corpus(**parts, texts=(self.blobs.put((speech / "text.txt").read_bytes()),))
+
+    def run(self, stage):
+        for call in stage.calls:
+            if call.key not in self.done:
+                self.done[call.key] = execute(call, self.workspace)
+        return [self.done[call.key] for call in stage.calls]
+
+    def play(self, start=None, parameters=None, runner=None, **changes):
+        corpus = artifacts.save(self.blobs, Corpus, replace(self.corpus, **changes))
+        parsed = parse_parameters("hmm", {"rounds": 0} | (parameters or {}))
+        return run_recipe(runner or self, "hmm", parsed, corpus, start)
+
+    def hypotheses(self, outcome):
+        return [
+            h
+            for shard in outcome.shards
+            for h in artifacts.load(self.blobs, list[Hypothesis], shard.hypotheses)
+        ]
+
+
+@pytest.fixture(scope="module")
+def bench(speech_corpus, tmp_path_factory):
+    return Bench(speech_corpus, tmp_path_factory.mktemp("bench"))
+
+
+@pytest.fixture(scope="module")
+def seed_file(bench):
+    return read_blob(bench.blobs, bench.play().final)
+
+
+def test_a_round_trains_on_the_selection_and_beats_its_seed(bench):
+    outcome = bench.play(parameters={"rounds": 1})
+    seed, student = outcome.versions
+    assert student.dev.wer < seed.dev.wer < 50
+    assert (seed.card.machine_seconds, student.card.parents) == (0, (seed.model,))
+    assert student.card.machine_seconds == pytest.approx(outcome.report["selections"][0]["seconds"], rel=0.01)
+    assert student.card.human_seconds == pytest.approx(outcome.report["seed_seconds"], rel=0.01)
+    assert {hypothesis.utterance for hypothesis in bench.hypotheses(outcome)} == set(bench.corpus.pool)
+
+
+def test_selecting_words_trains_on_their_frames_alone(bench):
+    tokens = [token for hypothesis in bench.hypotheses(bench.play()) for token in hypothesis.tokens]
+    sure = sorted(token.confidence for token in tokens)[len(tokens) // 5]
+    left_out = sum(token.end_ms - token.start_ms for token in tokens if token.confidence < sure) / 1000
+    outcome = bench.play(parameters={"rounds": 1, "level": "word", "selection": "confidence", "sure": sure})
+    kept, pool = outcome.report["selections"][0]["seconds"], outcome.report["pool_seconds"]
+    assert left_out > 3
+    assert kept < outcome.versions[1].card.machine_seconds < pool - 0.9 * left_out
+
+
+def test_threads_and_the_order_of_files_change_nothing(bench, speech_corpus, tmp_path):
+    other = Bench(speech_corpus, tmp_path, threads=3)
+    mine, theirs = bench.play(), other.play(seed=other.corpus.seed[::-1], pool=other.corpus.pool[::-1])
+    assert (mine.versions, mine.shards) == (theirs.versions, theirs.shards)
+
+
+def test_plp_with_no_speakers_and_no_dev_set(bench):
+    seed = tuple(replace(utterance, speaker=None) for utterance in bench.corpus.seed)
+    outcome = bench.play(parameters={"features": "plp"}, seed=seed, dev=(), pool=())
+    assert outcome.report["dev_is_held_out"]
+    assert outcome.versions[0].dev.wer < 50
+    assert outcome.versions[0].card.human_seconds == pytest.approx(outcome.report["seed_seconds"], rel=0.01)
+
+
+def test_faulty_seed_utterances_are_named_and_the_rest_is_trained_on(bench):
+    unknown, endless, *rest = bench.corpus.seed
+    words = {word for utterance in (*bench.corpus.seed, *bench.corpus.dev) for word in utterance.words}
+    lexicon = artifacts.save(bench.blobs, list[Pronunciation], [spell(word) for word in sorted(words)])
+    seed = (
+        replace(unknown, text=" ".join(["qqqq", *unknown.words[1:]])),
+        replace(endless, text=" ".join(endless.words * 20)),
+        bench.corpus.dev[0],
+        *rest,
+    )
+    outcome = bench.play(seed=seed, lexicons=(lexicon,), pool=())
+    reasons = {warning["file"]: warning["reason"] for warning in outcome.report["warnings"]}
+    assert len(reasons) == 3
+    assert "'qqqq'" in reasons[unknown.audio]
+    assert "too long" in reasons[endless.audio]
+    assert "dev set" in reasons[bench.corpus.dev[0].audio]
+    lost = outcome.report["seed_seconds"] - endless.span.seconds - outcome.versions[0].card.human_seconds
+    assert 0 < lost < unknown.span.seconds / 2
+
+
+def test_an_arpa_file_takes_the_place_of_the_estimated_model(bench):
+    given = estimate([u.words for u in bench.corpus.seed], {w for u in bench.corpus.seed for w in u.words}, 2)
+    arpa = bench.blobs.put("".join(line.rstrip("\n") + "\n" for line in write_arpa(given)).encode())
+    model = load_model(read_blob(bench.blobs, bench.play(arpa=arpa, pool=()).final), "model")
+    np.testing.assert_allclose(model.language_model.cost[2:], given.cost[2:], atol=1e-3)
+
+
+def test_a_model_transcribes_a_pool_with_no_seed(bench):
+    seeded = bench.play()
+    outcome = bench.play(start=seeded.final, parameters={"rounds": 2}, seed=(), dev=())
+    assert [(version.model, version.dev) for version in outcome.versions] == [(seeded.final, None)]
+    assert bench.hypotheses(outcome) == bench.hypotheses(seeded)
+
+
+def test_the_score_on_the_card_is_what_the_file_gets(bench):
+    [seed] = bench.play().versions
+    assert bench.play(start=seed.model).versions == (seed,)
+
+
+def test_corpora_that_cannot_train_a_model_say_why(bench):
+    foreign = artifacts.save(bench.blobs, list[Pronunciation], [spell("ngá")])
+    endless = tuple(replace(u, text=" ".join(u.words * 20)) for u in bench.corpus.seed[:3])
+    for changes, message in [
+        ({"seed": ()}, "seed is empty"),
+        ({"seed": bench.corpus.dev}, "in the dev set too"),
+        ({"seed": bench.corpus.seed[:1], "dev": ()}, "only transcribed utterance"),
+        ({"lexicons": (foreign,)}, "none of the seed's words"),
+        ({"seed": endless}, "too long for its audio"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            bench.play(**changes)
+
+
+def test_two_utterances_are_enough_to_run(bench):
+    outcome = bench.play(
+        parameters={"rounds": 1}, seed=bench.corpus.seed[:2], dev=(), pool=bench.corpus.pool[:3]
+    )
+    assert len(bench.hypotheses(outcome)) == 3
+
+
+def test_what_was_trained_on_is_never_held_out_as_the_seed_grows():
+    seed = [Utterance(Span(digest_of(bytes(n)), 0, 0, 9000), f"{n}.wav", text="a") for n in range(3000)]
+    trained = set()
+    for size in (40, 200, 1000, 3000):
+        train, dev = hold_out(seed[:size])
+        assert len(train) + len(dev) == size
+        assert 0 < len(dev) <= min(size / 3, 200)
+        assert not trained & set(dev)
+        trained |= set(train)
+
+
+@pytest.mark.parametrize(
+    ("rounds", "errors", "promoted"),
+    [
+        (None, [(50, 30), (40, 20), (41, 19)], [True, True, False]),
+        (None, [(50, 30), (50, 30)], [True, True]),
+        (3, [(50, 30), (60, 40), (55, 35), (45, 30)], [True, False, False, True]),
+    ],
+)
+def test_promotion_and_stopping(bench, rounds, errors, promoted):
+    seed = bench.play().versions[0]
+    file = read_model_file(read_blob(bench.blobs, seed.model), "seed")
+    scores = iter(errors)
+
+    class Scripted:
+        def run(self, stage):
+            if stage.calls[0].step == "train_hmm":
+                return [Done({"model": seed.model, "warnings": []}, 0, 0)]
+            if stage.calls[0].step != "tune":
+                return bench.run(stage)
+            words, characters = next(scores)
+            card = Card("hmm", len(bench.done), 0, dev=Score(words, 100, characters, 100))
+            model = bench.blobs.put(write_model_file(replace(file, card=card)))
+            return [Done(artifacts.to_json(Scored, Scored(model, card, card.dev)), 0, 0)]
+
+    outcome = bench.play(parameters={"rounds": rounds}, runner=Scripted(), pool=bench.corpus.pool[:2])
+    assert [version.promoted for version in outcome.versions] == promoted
+    assert outcome.final == [version for version in outcome.versions if version.promoted][-1].model
+
+
+def test_a_model_file_survives_a_round_trip_byte_for_byte(seed_file):
+    assert dump_model(load_model(seed_file, "seed.model")) == seed_file
+
+
+def test_a_damaged_model_file_is_named(seed_file):
+    flipped = seed_file[:-9] + bytes([seed_file[-9] ^ 1]) + seed_file[-8:]
+    for damaged in (b"", b"<html>Not found</html>", seed_file[:-100], flipped):
+        with pytest.raises(InputError, match=r"mine\.model is .*corrupt"):
+            load_model(damaged, "mine.model")
+
+
+def test_arrays_that_do_not_fit_each_other_never_reach_a_kernel(seed_file):
+    file = read_model_file(seed_file, "seed.model")
+    for name, array in file.arrays.items():
+        with pytest.raises(InputError, match="not a model that this Gleaner can use"):
+            load_model(write_model_file(replace(file, arrays=file.arrays | {name: array[:-1]})), "odd.model")
