@@ -1,5 +1,7 @@
 """Decoding: from any recording that PyAV reads to the samples that the engine hears."""
 
+import os
+import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -23,9 +25,12 @@ _CONTAINERS = (
     "mpc,mpc8,mpeg,mpegts,mxf,nistsphere,nut,ogg,oma,qcp,rm,shn,sox,tak,tta,voc,w64,wav,wv,xwma"
 )
 _OPTIONS = {"protocol_whitelist": "none", "format_whitelist": _CONTAINERS}
+_SAMPLE_RATES = range(4_000, 768_001)
 _BLOCK_SECONDS = 10
 """Frames are resampled in blocks, since a call costs more than a frame's arithmetic."""
-_JITTER_SECONDS = 0.1
+_MOST_CHUNKS = 50
+_CHUNK_OR_TAG = re.compile(rb"\0?(ID3|TAG|APETAGEX|[\w ]{4}...[\0-\3])", re.DOTALL)
+_JITTER_SECONDS = 0.05
 _LONGEST_DROPOUT_SECONDS = 60
 """A longer jump in the timestamps is a clock that was reset, not audio that was lost."""
 
@@ -58,7 +63,7 @@ def read_spans(file: BinaryIO, spans: Sequence[Span]) -> Iterator[Floats]:
 def read_blocks(file: BinaryIO) -> Iterator[Floats]:
     """The whole recording at 16 kHz, a few seconds at a time: channels × samples."""
     for (_, _, rate), frames in groupby(_frames(file), _encoding):
-        resampler = av.AudioResampler("fltp", rate=SAMPLE_RATE)
+        resampler = av.AudioResampler("flt", rate=SAMPLE_RATE, threads=1)
         waiting = av.AudioFifo()
         for frame in frames:
             frame.pts = None
@@ -76,7 +81,7 @@ def _encoding(frame: av.AudioFrame) -> tuple[str, int, int]:
 
 
 def _samples(frame: av.AudioFrame) -> Floats:
-    samples = np.asarray(frame.to_ndarray(), np.float32)
+    samples = np.asarray(frame.to_ndarray(), np.float32).reshape(frame.samples, -1).T
     return samples if np.isfinite(samples).all() else np.nan_to_num(samples, posinf=1, neginf=-1)
 
 
@@ -97,8 +102,10 @@ def _mix(channels: Floats) -> Floats:
 
 def _frames(file: BinaryIO) -> Iterator[av.AudioFrame]:
     """The first audio stream. Silence stands in for what is damaged, so that later times stay right."""
+    options = _OPTIONS | {"ignore_length": "1"} if _outgrew_its_header(file) else _OPTIONS
+    file.seek(0)
     try:
-        container = av.open(_Nameless(file), "r", container_options=_OPTIONS, metadata_errors="ignore")
+        container = av.open(_Nameless(file), "r", container_options=options, metadata_errors="ignore")
     except (av.FFmpegError, OSError) as error:
         raise InputError("It is not audio that can be read, or is damaged. Save it again as WAV.") from error
     with container:
@@ -109,6 +116,8 @@ def _frames(file: BinaryIO) -> Iterator[av.AudioFrame]:
         expected: float | None = None
         seconds = 0.0
         for frame, follows_damage in _decode(container):
+            if frame.sample_rate not in _SAMPLE_RATES:
+                raise InputError(f"Its rate, {frame.sample_rate} Hz, can't be right. Save it again as WAV.")
             time = frame.time
             gap = 0.0 if time is None or expected is None else time - expected
             if expected is None or abs(gap) > _LONGEST_DROPOUT_SECONDS:
@@ -122,6 +131,22 @@ def _frames(file: BinaryIO) -> Iterator[av.AudioFrame]:
             seconds += length
             if seconds > MAX_HOURS * 3600:
                 raise InputError(f"It is longer than {MAX_HOURS} hours. Split it into shorter recordings.")
+
+
+def _outgrew_its_header(file: BinaryIO) -> bool:
+    """Whether a WAV file has samples past the length that it declares, as when a recorder lost power."""
+    file.seek(0)
+    if not re.fullmatch(rb"RIFF....WAVE", file.read(12), re.DOTALL):
+        return False
+    for _ in range(_MOST_CHUNKS):
+        chunk = file.read(8)
+        size = int.from_bytes(chunk[4:], "little")
+        file.seek(size, os.SEEK_CUR)
+        if chunk.startswith(b"data"):
+            after = file.read(16)
+            return len(after) == 16 and not _CHUNK_OR_TAG.match(after)
+        file.seek(size % 2, os.SEEK_CUR)
+    return False
 
 
 def _decode(container: InputContainer) -> Iterator[tuple[av.AudioFrame, bool]]:

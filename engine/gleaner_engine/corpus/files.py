@@ -93,7 +93,7 @@ class _Allowance:
     """What an archive, with all those inside it, may still unpack."""
 
     size: float
-    members: int = MAX_MEMBERS
+    members: int
 
     def check(self, size: int, members: int) -> None:
         if members > self.members:
@@ -140,7 +140,9 @@ def _expand(
 
 def _allowance(archive: File, scratch: Path) -> _Allowance:
     by_size = _FREE_BYTES + MAX_EXPANSION * archive.path.stat().st_size
-    return _Allowance(min(by_size, MAX_UNPACKED_GB * 1e9, 0.95 * shutil.disk_usage(scratch).free))
+    return _Allowance(
+        min(by_size, MAX_UNPACKED_GB * 1e9, 0.95 * shutil.disk_usage(scratch).free), MAX_MEMBERS
+    )
 
 
 def _unpack(archive: File, folder: Path, allowance: _Allowance) -> tuple[list[File], list[Rejection]]:

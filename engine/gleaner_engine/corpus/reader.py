@@ -140,7 +140,6 @@ def _read_recording(file: File, label: Label, transcribed: bool) -> _Taken:
         if duration_ms < SHORTEST_MS:
             raise InputError(f"It holds {duration_ms} ms of sound, too little for a word. Copy it again.")
         text = _checked_text(label, duration_ms) if transcribed else None
-        content.seek(0)
         times = [(0, duration_ms)] if transcribed else cut(content, duration_ms)
         content.seek(0)
         digest = hashlib.file_digest(content, "sha256").hexdigest()
@@ -157,7 +156,7 @@ def _checked_text(label: Label, duration_ms: int) -> str:
         raise InputError("It has no transcript. Give it one in metadata.csv, or put it in the pool.")
     if duration_ms > LONGEST_TRANSCRIBED_MS:
         raise InputError(
-            f"It lasts {seconds:.0f} s, and the limit with a transcript is {LONGEST_TRANSCRIBED_MS // 1000} s. "
+            f"It lasts {seconds:.0f} s, and a transcribed one may last {LONGEST_TRANSCRIBED_MS // 1000} s. "
             "Cut it and its transcript into shorter clips."
         )
     letters = sum(map(str.isalnum, text))

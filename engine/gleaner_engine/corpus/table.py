@@ -76,10 +76,15 @@ def _row(lines: Sequence[str], separator: str) -> tuple[list[str], int]:
     )
     with suppress(csv.Error):
         cells = next(reader)
-        swallowed = (cell for line in lines[1 : reader.line_num] for cell in line.split(separator)[:-1])
-        if not any(_FILE_NAME.fullmatch(cell.strip()) for cell in swallowed):
+        if not any(_holds_rows(cell, separator) for cell in cells):
             return _trimmed(cells), reader.line_num
     return _cells_of_line(lines[0], separator), 1
+
+
+def _holds_rows(cell: str, separator: str) -> bool:
+    if "\n" not in cell or separator not in cell:
+        return False
+    return any(_FILE_NAME.fullmatch(part.strip()) for part in cell.replace("\n", separator).split(separator))
 
 
 def _cells_of_line(line: str, separator: str) -> list[str]:

@@ -1,0 +1,109 @@
+"""`gleaner run`: the whole job without a server."""
+
+import json
+import time
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from gleaner.inputs import MOST_LISTED, Inputs, read_corpus
+from gleaner.local_runner import LocalRunner
+from gleaner.out_folder import OUTPUTS, OutFolder
+from gleaner.terminal import listed, say
+from gleaner.transcripts import lines_in_order
+from gleaner_engine import artifacts
+from gleaner_engine.blobs import Blobs, read_blob
+from gleaner_engine.corpus.batch import Rejection
+from gleaner_engine.corpus.utterance import Corpus
+from gleaner_engine.features.cache_settings import cache_budget_bytes, cache_dir
+from gleaner_engine.folder_blobs import FolderBlobs
+from gleaner_engine.recipes.catalog import execute, run_recipe
+from gleaner_engine.recipes.outcome import Outcome, Version
+from gleaner_engine.recipes.parameters import Parameters
+from gleaner_engine.recipes.runner import Json, Workspace
+from gleaner_engine.selection.decision import Decision
+from gleaner_engine.transcript import Hypothesis
+
+
+@dataclass
+class _Tally:
+    utterances: int = 0
+    seconds: float = 0
+    selected_utterances: int = 0
+    selected_seconds: float = 0
+
+
+def run_job(inputs: Inputs, recipe: str, parameters: Parameters, folder: Path, threads: int) -> None:
+    out = OutFolder(folder)
+    blobs = FolderBlobs(out.state / "blobs")
+    workspace = Workspace(blobs, cache_dir(), cache_budget_bytes(), threads, lambda _: None)
+    with out.claimed():
+        wall, cpu = time.perf_counter(), time.process_time()
+        outputs = [out.path / name for name in OUTPUTS]
+        corpus, rejected = read_corpus(inputs, blobs, out.scratch, threads, outputs)
+        reading = {"cpu_seconds": time.process_time() - cpu, "wall_seconds": time.perf_counter() - wall}
+        # Said before training, so that the user may stop and mend them.
+        _say_list("Refused", [Rejection(f"{own.file} ({role})", own.reason) for role, own in rejected])
+
+        runner = LocalRunner(out.state / "done", workspace, execute)
+        outcome = run_recipe(runner, recipe, parameters, artifacts.save(blobs, Corpus, corpus), None)
+
+        out.remove("report.json")  # While it is there, the other files belong with it.
+        out.write("seed.model", [read_blob(blobs, outcome.versions[0].model)])
+        out.write("final.model", [read_blob(blobs, outcome.final)])
+        tally = _Tally()
+        out.write("pool.jsonl", lines_in_order(corpus.pool, _results(outcome, blobs, tally), out.scratch))
+        report = outcome.report | {
+            "versions": [_describe(version, outcome) for version in outcome.versions],
+            "transcripts": asdict(tally),
+            "rejected": [asdict(rejection) | {"role": role} for role, rejection in rejected],
+            "reading": reading,
+        }
+        out.write("report.json", [json.dumps(report, ensure_ascii=False, indent=2).encode(), b"\n"])
+    _summarise(outcome, tally, len(rejected), folder)
+
+
+def _results(outcome: Outcome, blobs: Blobs, tally: _Tally) -> Iterator[tuple[Hypothesis, Decision]]:
+    for shard in outcome.shards:
+        hypotheses = artifacts.load(blobs, list[Hypothesis], shard.hypotheses)
+        decisions = artifacts.load(blobs, list[Decision], shard.decisions)
+        for hypothesis, decision in zip(hypotheses, decisions, strict=True):
+            tally.utterances += 1
+            tally.seconds += hypothesis.utterance.span.seconds
+            if decision.line.keeps:
+                tally.selected_utterances += 1
+                tally.selected_seconds += hypothesis.utterance.span.seconds
+            yield hypothesis, decision
+
+
+def _describe(version: Version, outcome: Outcome) -> Json:
+    dev = version.dev
+    return {
+        "model": version.model,
+        "dev": dev and {"wer": dev.wer, "cer": dev.cer, **asdict(dev)},
+        "human_seconds": version.card.human_seconds,
+        "machine_seconds": version.card.machine_seconds,
+        "promoted": version.promoted,
+        "final": version.model == outcome.final,
+    }
+
+
+def _summarise(outcome: Outcome, tally: _Tally, refusals: int, folder: Path) -> None:
+    _say_list("Warnings", [Rejection(own["file"], own["reason"]) for own in outcome.report["warnings"]])
+    for number, version in enumerate(outcome.versions):
+        name = f"Round {number}" if number else "Seed"
+        score = f"dev WER {version.dev.wer:.1f}%, CER {version.dev.cer:.1f}%" if version.dev else "no score"
+        note = " (final)" if version.model == outcome.final else "" if version.promoted else " (not kept)"
+        print(f"{name}: {score}{note}")
+    print(
+        f"Selected {tally.selected_utterances} of {tally.utterances} utterances, "
+        f"{tally.selected_seconds / 60:.1f} of {tally.seconds / 60:.1f} minutes."
+    )
+    if refusals:
+        print(f"Files or rows refused: {refusals}. report.json names each one.")
+    print(f"Wrote {', '.join(OUTPUTS)} to {folder}")
+
+
+def _say_list(title: str, items: list[Rejection]) -> None:
+    if items:
+        say(f"{title}:", *listed(items, MOST_LISTED))
