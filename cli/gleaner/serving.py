@@ -64,7 +64,7 @@ def _serving(
     settings: Settings, host: str, port: int, workers: int | None, stop: threading.Event
 ) -> Iterator[tuple[Store, str]]:
     """Gives the store and the server's URL, while all the parts run in threads."""
-    workers = min(os.cpu_count() or 1, _MOST_DEFAULT_WORKERS) if workers is None else workers
+    workers = min(settings.cores, _MOST_DEFAULT_WORKERS) if workers is None else workers
     with _listen(host, port) as listener:
         store = _prepared_store(settings)
         with store.writing() as session:

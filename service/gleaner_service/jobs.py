@@ -77,10 +77,11 @@ def _find_job(session: Session, job_id: int) -> JobRow:
 
 
 def _view(session: Session, job: JobRow) -> Job:
+    assert job.kind != "step"
     state, stage = job.state, job.stage
-    if job.started_at is None and state == "waiting":
+    if state == "waiting" and job.started_at is None:
         stage = "Waiting for the project's earlier jobs"
-    if state in ledger.UNFINISHED:
+    if state == "waiting" or state == "queued":
         # To its user, a job runs from its first claim to its end, through every wait and retry.
         state = "running" if job.started_at else "queued"
     return Job(

@@ -3,8 +3,8 @@
 import hashlib
 import shutil
 from pathlib import Path
-
-from fsspec.core import split_protocol, strip_protocol
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 from gleaner_engine.blobs import Digest
 from gleaner_engine.errors import InputError
@@ -27,6 +27,8 @@ class BlobStorage(FolderBlobs):
 
 
 def open_storage(url: str) -> BlobStorage:
-    if split_protocol(url)[0] not in (None, "file"):
+    if url.startswith("file://"):
+        return BlobStorage(Path(url2pathname(urlsplit(url).path)))
+    if "://" in url:
         raise InputError("GLEANER_STORAGE_URL must be a folder, given as a path or as a file:// URL.")
-    return BlobStorage(Path(strip_protocol(url)))
+    return BlobStorage(Path(url).expanduser())

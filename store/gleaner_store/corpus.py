@@ -50,7 +50,7 @@ def utterances_in(
 
 def current_corpus(session: Session, project_id: int) -> Corpus:
     """Sorted by content, so that the same files give the same digest however they arrived."""
-    parts: dict[str, list[Utterance]] = defaultdict(list)
+    parts: dict[str | None, list[Utterance]] = defaultdict(list)
     for known in _utterances(session, project_id):
         text = known.transcript.text if known.transcript and known.row.role != "pool" else None
         parts[known.row.role].append(Utterance(known.span, known.audio, known.row.speaker, text))

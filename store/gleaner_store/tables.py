@@ -166,7 +166,8 @@ class UtteranceRow(Row):
     channel: Mapped[int]
     start_ms: Mapped[int]
     end_ms: Mapped[int]
-    role: Mapped[Role]
+    role: Mapped[Role | None]
+    """None once another cut of its recording has taken its place."""
     speaker: Mapped[str | None]
     extras: Mapped[Json]
     """The uploader's own columns."""

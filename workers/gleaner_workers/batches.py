@@ -1,6 +1,5 @@
 """A batch job: read an upload with the engine's reader, store its audio, and record what it adds."""
 
-import os
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -44,7 +43,7 @@ def _read_and_store(lease: Lease, request: BatchRequest) -> Batch:
                 request.role,
                 scratch,
                 lambda done: lease.report(0.1 + 0.7 * done),
-                os.cpu_count() or 1,
+                lease.store.settings.cores,
             )
         for done, recording in enumerate(batch.recordings):
             lease.report(0.8 + 0.2 * done / len(batch.recordings))

@@ -1,5 +1,6 @@
 """Merging a batch into its project's tables, and reporting what became of each part of it."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 from sqlalchemy import select
@@ -20,7 +21,7 @@ _RANK = {"pool": 0, "seed": 1, "dev": 2}
 class BatchReport:
     role: Role
     utterances: int = 0
-    """All that the batch holds and the project now has: added, updated or unchanged."""
+    """All the usable ones: added, updated or unchanged."""
     seconds: float = 0.0
     added: int = 0
     updated: int = 0
@@ -28,98 +29,131 @@ class BatchReport:
     resources: list[Json] = field(default_factory=list)
     rejected: list[Rejection] = field(default_factory=list)
     notes: list[Rejection] = field(default_factory=list)
-    """Files that were usable, but were not simply added."""
+    """Files that the project already had, under another name or in another role."""
 
 
 def take_in(session: Session, job: JobRow, role: Role, batch: Batch) -> BatchReport:
-    report = BatchReport(role, rejected=list(batch.rejected))
-    entries = _distinct(batch.entries, report)
-    known = utterances_in(session, job.project_id, (span.recording for span in entries))
-    recording_ids = _recording_ids(session, job, batch, entries, known)
-    for span, entry in entries.items():
-        report.utterances += 1
-        report.seconds = round(report.seconds + span.seconds, 3)
-        place = {
-            "batch_id": job.id,
-            "recording_id": recording_ids[span.recording],
-            "channel": span.channel,
-            "start_ms": span.start_ms,
-            "end_ms": span.end_ms,
-        }
-        transcript = _new_transcript(entry, known.get(span), place)
-        if transcript is not None:
-            session.add(transcript)
-        if span not in known:
-            details = {"speaker": entry.utterance.speaker, "extras": dict(entry.metadata)}
-            session.add(UtteranceRow(project_id=job.project_id, role=role, **details, **place))
+    report = BatchReport(role, utterances=len(batch.entries), rejected=list(batch.rejected))
+    report.seconds = round(sum(entry.utterance.span.seconds for entry in batch.entries), 3)
+    entries: dict[Digest, list[Entry]] = defaultdict(list)
+    for entry in batch.entries:
+        entries[entry.utterance.span.recording].append(entry)
+    known: dict[Digest, dict[Span, KnownUtterance]] = defaultdict(dict)
+    for span, utterance in utterances_in(session, job.project_id, entries).items():
+        known[span.recording][span] = utterance
+
+    new = [
+        RecordingRow(
+            project_id=job.project_id,
+            batch_id=job.id,
+            digest=recording.digest,
+            audio=recording.audio,
+            duration_ms=recording.duration_ms,
+        )
+        for recording in batch.recordings
+        if recording.digest not in known
+    ]
+    session.add_all(new)
+    session.flush()
+    for recording in new:
+        for entry in entries[recording.digest]:
+            _add(session, job, recording.id, entry, role)
             report.added += 1
-        elif _update(known[span], entry, job, report) or transcript is not None:
-            report.updated += 1
-        else:
-            report.unchanged += 1
+    for digest, utterances in known.items():
+        _merge(session, job, entries[digest], utterances, report)
     report.resources = [_add_resource(session, job, resource) for resource in batch.resources]
     return report
 
 
-def _distinct(entries: tuple[Entry, ...], report: BatchReport) -> dict[Span, Entry]:
-    first: dict[Span, Entry] = {}
+def _merge(
+    session: Session,
+    job: JobRow,
+    entries: list[Entry],
+    known: dict[Span, KnownUtterance],
+    report: BatchReport,
+) -> None:
+    """Take in a recording that the project already has."""
+    had = next(utterance for utterance in known.values() if utterance.row.role)
+    audio, old_role = entries[0].utterance.audio, had.row.role
+    assert old_role is not None
+    role = max(old_role, report.role, key=_RANK.__getitem__)
+    if audio != had.audio:
+        report.notes.append(Rejection(audio, f"The project already has this audio, as {had.audio}."))
+    if role != old_role:
+        report.notes.append(Rejection(audio, f"It moved from {old_role} to {role}."))
+    elif role != report.role:
+        report.notes.append(Rejection(audio, f"It is already in {role}, and stays there."))
+
+    spans = {entry.utterance.span for entry in entries}
+    if report.role != "pool":
+        # A long recording was cut into pieces for the pool. Its transcribed form replaces them.
+        for span in known.keys() - spans:
+            known[span].row.role = None
     for entry in entries:
-        if (kept := first.setdefault(entry.utterance.span, entry)) is not entry:
-            reason = f"It is the same audio as {kept.utterance.audio}, which was taken in its place."
-            report.rejected.append(Rejection(entry.utterance.audio, reason))
-    return first
+        match = known.get(entry.utterance.span)
+        if match is None and report.role != "pool":
+            _add(session, job, had.row.recording_id, entry, role)
+            report.updated += 1
+        elif (
+            match and (match.row.role or report.role != "pool") and _update(session, job, match, entry, role)
+        ):
+            report.updated += 1
+        else:
+            report.unchanged += 1
 
 
-def _recording_ids(
-    session: Session, job: JobRow, batch: Batch, entries: dict[Span, Entry], known: dict[Span, KnownUtterance]
-) -> dict[Digest, int]:
-    """Adds the recordings that the project lacks."""
-    ids = {span.recording: utterance.row.recording_id for span, utterance in known.items()}
-    durations = {recording.digest: recording.duration_ms for recording in batch.recordings}
-    new = {
-        span.recording: RecordingRow(
-            project_id=job.project_id,
-            batch_id=job.id,
-            digest=span.recording,
-            audio=entry.utterance.audio,
-            duration_ms=durations[span.recording],
-        )
-        for span, entry in entries.items()
-        if span.recording not in ids
-    }
-    session.add_all(new.values())
-    session.flush()
-    return ids | {digest: row.id for digest, row in new.items()}
+def _add(session: Session, job: JobRow, recording_id: int, entry: Entry, role: Role) -> None:
+    span = entry.utterance.span
+    row = UtteranceRow(
+        project_id=job.project_id,
+        batch_id=job.id,
+        recording_id=recording_id,
+        channel=span.channel,
+        start_ms=span.start_ms,
+        end_ms=span.end_ms,
+        role=role,
+        speaker=entry.utterance.speaker,
+        extras=dict(entry.metadata),
+    )
+    session.add(row)
+    _transcribe(session, job, row, entry, None)
 
 
-def _new_transcript(entry: Entry, known: KnownUtterance | None, place: Json) -> HumanTranscriptRow | None:
-    text = entry.utterance.text
-    if text is None:
-        return None
-    as_typed = entry.text_as_typed or text
-    if (
-        known
-        and known.transcript
-        and (known.transcript.text, known.transcript.text_as_typed) == (text, as_typed)
-    ):
-        return None
-    return HumanTranscriptRow(text=text, text_as_typed=as_typed, **place)
-
-
-def _update(known: KnownUtterance, entry: Entry, job: JobRow, report: BatchReport) -> bool:
-    """Give a known utterance the batch's role, speaker and columns. Returns whether any was new."""
-    row, audio = known.row, entry.utterance.audio
+def _update(session: Session, job: JobRow, known: KnownUtterance, entry: Entry, role: Role) -> bool:
+    """Returns whether the role, speaker, columns or transcript changed."""
+    row = known.row
     before = row.role, row.speaker, row.extras
-    if audio != known.audio:
-        report.notes.append(Rejection(audio, f"The project already has this audio, as {known.audio}."))
-    if _RANK[report.role] > _RANK[row.role]:
-        report.notes.append(Rejection(audio, f"It moved from {row.role} to {report.role}."))
-        row.role, row.batch_id = report.role, job.id
-    elif report.role != row.role:
-        report.notes.append(Rejection(audio, f"It is already in {row.role}, and stays there."))
+    if role != row.role:
+        row.role, row.batch_id = role, job.id
     row.speaker = entry.utterance.speaker or row.speaker
     row.extras = row.extras | dict(entry.metadata)
-    return before != (row.role, row.speaker, row.extras)
+    return _transcribe(session, job, row, entry, known.transcript) or before != (
+        row.role,
+        row.speaker,
+        row.extras,
+    )
+
+
+def _transcribe(
+    session: Session, job: JobRow, row: UtteranceRow, entry: Entry, newest: HumanTranscriptRow | None
+) -> bool:
+    """Append the entry's transcript, if it has one that differs from the newest. Returns whether it did."""
+    text = entry.utterance.text
+    as_typed = entry.text_as_typed or text
+    if text is None or (newest and (newest.text, newest.text_as_typed) == (text, as_typed)):
+        return False
+    session.add(
+        HumanTranscriptRow(
+            batch_id=job.id,
+            recording_id=row.recording_id,
+            channel=row.channel,
+            start_ms=row.start_ms,
+            end_ms=row.end_ms,
+            text=text,
+            text_as_typed=as_typed,
+        )
+    )
+    return True
 
 
 def _add_resource(session: Session, job: JobRow, resource: Resource) -> Json:

@@ -1,6 +1,5 @@
 """Round jobs, which replay a recipe until it lacks a stage, and the step jobs that compute that stage."""
 
-import os
 from collections.abc import Collection
 
 from gleaner_engine.recipes.catalog import execute, run_recipe
@@ -58,7 +57,7 @@ def run_round(lease: Lease) -> None:
 
 def run_step(lease: Lease) -> None:
     workspace = Workspace(
-        lease.store.blobs, cache_dir(), cache_budget_bytes(), os.cpu_count() or 1, lease.report
+        lease.store.blobs, cache_dir(), cache_budget_bytes(), lease.store.settings.cores, lease.report
     )
     done = execute(from_json(Call, lease.claim.request), workspace)
     with lease.writing() as (session, job):

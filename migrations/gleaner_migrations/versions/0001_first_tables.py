@@ -156,7 +156,7 @@ def upgrade() -> None:
         sa.Column("channel", _INTEGER, nullable=False),
         sa.Column("start_ms", _INTEGER, nullable=False),
         sa.Column("end_ms", _INTEGER, nullable=False),
-        sa.Column("role", sa.String(length=16), nullable=False),
+        sa.Column("role", sa.String(length=16), nullable=True),
         sa.Column("speaker", sa.Text(), nullable=True),
         sa.Column("extras", sa.JSON(none_as_null=True), nullable=False),
         sa.ForeignKeyConstraint(["batch_id"], ["jobs.id"], name="fk_utterances_batch_id"),

@@ -87,8 +87,8 @@ class _Form:
         field = options.get(b"name", b"").decode("utf-8", "replace")
         if field != self._field or b"filename" not in options:
             raise InputError(
-                f"The form may hold only files, in the field {self._field!r}, and its part {field!r} is not one. "
-                f"With curl, write -F {self._field}=@PATH."
+                f"The form may hold only files, in the field {self._field!r}, but has a part {field!r} "
+                f"that is text or has another name. With curl, write -F {self._field}=@PATH."
             )
         if len(self.uploads) == self._max_files:
             raise TooLarge(

@@ -38,6 +38,7 @@ class Problem(BaseModel):
 
 def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
     document = Problem(type="about:blank", title=HTTPStatus(status).phrase, status=status, detail=detail)
+    # json.dumps escapes what a client sent that UTF-8 can't hold.
     return Response(json.dumps(document.model_dump()), status, headers, MEDIA_TYPE)
 
 

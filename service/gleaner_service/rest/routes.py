@@ -47,6 +47,16 @@ class NewRound(BaseModel):
     parameters: dict[str, Any] | None = Field(None, examples=[{"rounds": 1}])
 
 
+class TranscriptQuery(BaseModel):
+    # A misspelt filter must not pass off the whole pool as the selection.
+    model_config = ConfigDict(extra="forbid")
+
+    selected: bool | None = Field(None, description="Leave it out for every line.")
+    level: transcripts.Level = Field("line", description="With `word`, any selected word selects its line.")
+    cursor: Cursor = None
+    limit: Limit = 200
+
+
 def _form(field: str, schema: dict[str, Any]) -> dict[str, Any]:
     """Describes a form that the route reads for itself."""
     form = {"type": "object", "required": [field], "properties": {field: schema}}
@@ -109,7 +119,7 @@ async def upload_batch(
 def start_round(
     store: TheStore, project: str, response: Response, body: NewRound | None = None
 ) -> views.Accepted:
-    """Self-train from the current model, or from a new seed model. It waits for the project's earlier jobs."""
+    """Self-train from the current model, or from a new seed model. It waits for earlier jobs."""
     body = body or NewRound(recipe=None, parameters=None)
     with store.writing() as session:
         return _accepted(jobs.submit_round(session, project, body.recipe, body.parameters or {}), response)
@@ -142,20 +152,11 @@ def cancel_job(store: TheStore, id: Id) -> views.Job:
 
 @router.get("/projects/{project}/transcripts", tags=["transcripts"])
 def list_transcripts(
-    store: TheStore,
-    project: str,
-    selected: Annotated[bool | None, Query(description="Leave it out for every line.")] = None,
-    level: Annotated[
-        transcripts.Level, Query(description="With `word`, a line with any selected word counts as selected.")
-    ] = "line",
-    cursor: Cursor = None,
-    limit: Limit = 200,
+    store: TheStore, project: str, query: Annotated[TranscriptQuery, Query()]
 ) -> views.Transcripts:
     """The pool's transcripts from the last round. A cursor stays on the round that it began in."""
     with store.reading() as session:
-        return transcripts.list_transcripts(
-            session, project, selected=selected, level=level, cursor=cursor, limit=limit
-        )
+        return transcripts.list_transcripts(session, project, **query.model_dump())
 
 
 @router.get("/projects/{project}/models", tags=["models"])

@@ -1,0 +1,18 @@
+"""A migrated store with one project."""
+
+import pytest
+
+from gleaner_store.settings import Settings
+from gleaner_store.store import open_store
+from gleaner_store.tables import ProjectRow
+
+
+@pytest.fixture
+def store(tmp_path):
+    urls = dict.fromkeys(["database_url", "broker_url", "storage_url"])
+    store = open_store(Settings(home=tmp_path / "a 100% hôme", lease_seconds=3, max_attempts=3, **urls))
+    store.prepare()
+    with store.writing() as session:
+        session.add(ProjectRow(id=1, name="one"))
+    yield store
+    store.engine.dispose()
