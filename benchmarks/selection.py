@@ -75,10 +75,10 @@ def curves(folder: Path, work: Path, threads: int) -> Iterator[Curve]:
     )
     given, _ = read_corpus(inputs, blobs, work / "scratch", threads, [])
 
-    corpus = plan.one("Preparing", prepare(artifacts.save(blobs, Corpus, given), has_model=False))
+    corpus = plan.one("Preparing", prepare(artifacts.save(blobs, Corpus, given), has_model=False, hours=None))
     transcribed = corpus.transcribed
     seed = plan.one(
-        "Tuning", tune(plan.one("Training", train_hmm(transcribed, None, training)).model, transcribed)
+        "Tuning", tune(plan.one("Training", train_hmm(transcribed, None, training)).model, transcribed, ())
     )
     decoded = plan.each("Transcribing", [decode(seed.model, shard) for shard in corpus.shards])
 
@@ -86,7 +86,9 @@ def curves(folder: Path, work: Path, threads: int) -> Iterator[Curve]:
         selection = plan.one(
             "Selecting", select(seed.model, transcribed, decoded, parameters_for(method, share))
         )
-        student = plan.one("Retraining", train_hmm(transcribed, Lesson(seed.model, selection), training))
+        student = plan.one(
+            "Retraining", train_hmm(transcribed, Lesson(seed.model, selection, seed.model), training)
+        )
         dev = plan.one("Scoring", evaluate(student.model, transcribed)).dev
         right = selected_words(blobs, selection, truth)
         assert dev is not None

@@ -1,6 +1,6 @@
 """From the paths and settings on a command line to a corpus and its parameters."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -41,8 +41,9 @@ class Inputs:
         return [(role, path) for role, own in paths.items() for path in own]
 
 
-def parse_settings(settings: Sequence[str], rounds: int | None) -> dict[str, str]:
-    given = {} if rounds is None else {"rounds": str(rounds)}
+def parse_settings(settings: Sequence[str], options: Mapping[str, object]) -> dict[str, str]:
+    """`options` are the parameters that have an option of their own."""
+    given = {name: str(value) for name, value in options.items() if value is not None}
     for setting in settings:
         name, equals, value = (part.strip() for part in setting.partition("="))
         if not name or not equals:

@@ -1,14 +1,16 @@
 """Runs a recipe's steps in this process, and keeps each result so that a later run resumes."""
 
 import threading
+import uuid
 from collections.abc import Callable
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pydantic import TypeAdapter
 
 from gleaner.progress import Report, progress
+from gleaner.terminal import say
 from gleaner_engine.folder_blobs import written_whole
 from gleaner_engine.recipes.runner import Call, Done, Stage, Workspace
 
@@ -21,6 +23,10 @@ class LocalRunner:
     workspace: Workspace
     """With all the threads that the run may use."""
     execute: Callable[[Call, Workspace], Done]
+    round_name: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+    def announce(self, needs: str) -> None:
+        say(needs)
 
     def run(self, stage: Stage) -> list[Done]:
         missing = {call.key: call for call in stage.calls if not self._path(call).exists()}

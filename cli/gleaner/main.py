@@ -1,7 +1,6 @@
 """The `gleaner` command. Each command imports its own work, so that `--help` answers at once."""
 
 import io
-import os
 import sys
 from importlib.metadata import version
 from pathlib import Path
@@ -12,6 +11,7 @@ from typer import Argument, Option
 
 from gleaner.terminal import say
 from gleaner_engine.errors import InputError
+from gleaner_engine.parallel import usable_cores
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
@@ -59,10 +59,16 @@ def run(
         list[Path] | None,
         Option(metavar="PATH", help="Pronunciations. By default, words are said as spelled."),
     ] = None,
-    recipe: Annotated[str | None, Option(metavar="NAME", help="The recipe to follow, such as hmm.")] = None,
+    recipe: Annotated[str | None, Option(metavar="NAME", help="encoder, the default, or hmm.")] = None,
+    encoder: Annotated[
+        str | None, Option(metavar="NAME", help="default, fast, or a model's name or folder, as NAME@LAYER.")
+    ] = None,
     rounds: Annotated[
         int | None,
         Option(metavar="N", help="Rounds of self-training. By default they go on while dev improves."),
+    ] = None,
+    max_error: Annotated[
+        float | None, Option(metavar="X", help="The error promised for what is selected. By default, 0.1.")
     ] = None,
     settings: Annotated[
         list[str] | None, Option("--set", metavar="NAME=VALUE", help="A recipe parameter. May be repeated.")
@@ -76,8 +82,11 @@ def run(
     from gleaner_engine.recipes.parameters import DEFAULT_RECIPE, parse_parameters
 
     recipe = recipe or DEFAULT_RECIPE
-    parameters = parse_parameters(recipe, parse_settings(settings or [], rounds))
-    run_job(Inputs(seed, pool, dev, text or [], lexicon or []), recipe, parameters, out, _cores(threads))
+    options = {"rounds": rounds, "max_error": max_error, "encoder": encoder}
+    parameters = parse_parameters(recipe, parse_settings(settings or [], options))
+    run_job(
+        Inputs(seed, pool, dev, text or [], lexicon or []), recipe, parameters, out, threads or usable_cores()
+    )
 
 
 @app.command()
@@ -89,7 +98,7 @@ def transcribe(
     """Print a line of JSON for each utterance."""
     from gleaner.model_commands import print_transcripts
 
-    print_transcripts(model, path, _cores(threads))
+    print_transcripts(model, path, threads or usable_cores())
 
 
 @app.command()
@@ -134,11 +143,6 @@ def demo(
     from gleaner import serving
 
     serving.demo(home, host, port, exit_when_done)
-
-
-def _cores(asked: int | None) -> int:
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return asked or allowed or 1
 
 
 def main() -> None:

@@ -9,12 +9,15 @@ from gleaner.inputs import read_part
 from gleaner.progress import progress
 from gleaner.terminal import listed, say
 from gleaner.transcripts import lines_in_order
+from gleaner_engine.corpus.utterance import Span
 from gleaner_engine.errors import InputError
 from gleaner_engine.features.cache import FeatureCache
 from gleaner_engine.features.cache_settings import cache_budget_bytes, cache_dir
 from gleaner_engine.folder_blobs import FolderBlobs
 from gleaner_engine.language.arpa import write_arpa
+from gleaner_engine.lines import transcript_line
 from gleaner_engine.model import Model, load_model
+from gleaner_engine.recipes.runner import Json
 from gleaner_engine.transcript import Hypothesis
 
 
@@ -42,11 +45,11 @@ def _load(path: Path) -> Model:
     return load_model(path.read_bytes(), str(path))
 
 
-def _with_progress(hypotheses: Iterable[Hypothesis], count: int) -> Iterator[tuple[Hypothesis, None]]:
+def _with_progress(hypotheses: Iterable[Hypothesis], count: int) -> Iterator[tuple[Span, Json]]:
     with progress("Transcribing") as report:
         for done, hypothesis in enumerate(hypotheses, 1):
             report(done / count)
-            yield hypothesis, None
+            yield hypothesis.utterance.span, transcript_line(hypothesis)
 
 
 def _print(lines: Iterable[bytes]) -> None:

@@ -14,9 +14,10 @@ from gleaner.transcripts import lines_in_order
 from gleaner_engine import artifacts
 from gleaner_engine.blobs import Blobs, read_blob
 from gleaner_engine.corpus.batch import Rejection
-from gleaner_engine.corpus.utterance import Corpus
+from gleaner_engine.corpus.utterance import Corpus, Span
 from gleaner_engine.features.cache_settings import cache_budget_bytes, cache_dir
 from gleaner_engine.folder_blobs import FolderBlobs
+from gleaner_engine.lines import pool_line
 from gleaner_engine.recipes.catalog import execute, run_recipe
 from gleaner_engine.recipes.outcome import Outcome, Version
 from gleaner_engine.recipes.parameters import Parameters
@@ -63,17 +64,19 @@ def run_job(inputs: Inputs, recipe: str, parameters: Parameters, folder: Path, t
     _summarise(outcome, tally, len(rejected), folder)
 
 
-def _results(outcome: Outcome, blobs: Blobs, tally: _Tally) -> Iterator[tuple[Hypothesis, Decision]]:
+def _results(outcome: Outcome, blobs: Blobs, tally: _Tally) -> Iterator[tuple[Span, Json]]:
+    thresholds = outcome.promise.thresholds(outcome.max_error)
     for shard in outcome.shards:
         hypotheses = artifacts.load(blobs, list[Hypothesis], shard.hypotheses)
         decisions = artifacts.load(blobs, list[Decision], shard.decisions)
         for hypothesis, decision in zip(hypotheses, decisions, strict=True):
             tally.utterances += 1
             tally.seconds += hypothesis.utterance.span.seconds
-            if decision.line.keeps:
+            line = pool_line(hypothesis, decision, thresholds)
+            if line["selected"]:
                 tally.selected_utterances += 1
                 tally.selected_seconds += hypothesis.utterance.span.seconds
-            yield hypothesis, decision
+            yield hypothesis.utterance.span, line
 
 
 def _describe(version: Version, outcome: Outcome) -> Json:
@@ -95,10 +98,16 @@ def _summarise(outcome: Outcome, tally: _Tally, refusals: int, folder: Path) -> 
         score = f"dev WER {version.dev.wer:.1f}%, CER {version.dev.cer:.1f}%" if version.dev else "no score"
         note = " (final)" if version.model == outcome.final else "" if version.promoted else " (not kept)"
         print(f"{name}: {score}{note}")
+    promise = outcome.report["promise"]
     print(
-        f"Selected {tally.selected_utterances} of {tally.utterances} utterances, "
-        f"{tally.selected_seconds / 60:.1f} of {tally.seconds / 60:.1f} minutes."
+        f"Selected, at no more than {outcome.max_error:.1%} word error: {tally.selected_utterances} of "
+        f"{tally.utterances} lines ({tally.selected_seconds / 60:.1f} of {tally.seconds / 60:.1f} minutes), "
+        f"or {promise['words']['words']} words taken one by one ({60 * promise['words']['hours']:.1f} minutes)."
     )
+    for note in promise["notes"]:
+        print(note)
+    if left_out := outcome.report["left_out_seconds"]:
+        print(f"{left_out / 60:.1f} minutes of the pool, past the hours asked for, have no transcript.")
     if refusals:
         print(f"Files or rows refused: {refusals}. report.json names each one.")
     print(f"Wrote {', '.join(OUTPUTS)} to {folder}")

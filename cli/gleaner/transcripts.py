@@ -5,22 +5,20 @@ import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from gleaner_engine.corpus.utterance import Utterance
-from gleaner_engine.lines import transcript_line
-from gleaner_engine.selection.decision import Decision
-from gleaner_engine.transcript import Hypothesis
+from gleaner_engine.corpus.utterance import Span, Utterance
+from gleaner_engine.recipes.runner import Json
 
 
 def lines_in_order(
-    utterances: Sequence[Utterance], results: Iterable[tuple[Hypothesis, Decision | None]], scratch: Path
+    utterances: Sequence[Utterance], lines: Iterable[tuple[Span, Json]], scratch: Path
 ) -> Iterator[bytes]:
-    """A line of JSON in UTF-8 for each utterance. Lines wait on the disk, and only their places in memory."""
-    places = dict.fromkeys((utterance.span for utterance in utterances), -1)
+    """Each line as JSON in UTF-8. Lines wait on the disk, and only their places in memory."""
+    places: dict[Span, int | None] = dict.fromkeys(utterance.span for utterance in utterances)
     with tempfile.TemporaryFile(dir=scratch) as waiting:
-        for hypothesis, decision in results:
-            places[hypothesis.utterance.span] = waiting.tell()
-            line = json.dumps(transcript_line(hypothesis, decision), ensure_ascii=False)
-            waiting.write(f"{line}\n".encode())
-        for utterance in utterances:
-            waiting.seek(places[utterance.span])
-            yield waiting.readline()
+        for span, line in lines:
+            places[span] = waiting.tell()
+            waiting.write(f"{json.dumps(line, ensure_ascii=False)}\n".encode())
+        for place in places.values():
+            if place is not None:
+                waiting.seek(place)
+                yield waiting.readline()

@@ -24,7 +24,7 @@ class Score:
 
     @property
     def error(self) -> float:
-        """The one figure that tuning lowers. Characters count, since some scripts have no words to get right."""
+        """The figure that tuning lowers. Characters count too, since some scripts have no spaces."""
         return self.wer + self.cer / 2
 
     def is_no_worse_than(self, other: "Score") -> bool:

@@ -3,31 +3,39 @@
 from typing import Any
 
 from gleaner_engine.selection.decision import Decision
+from gleaner_engine.selection.promise import Thresholds
 from gleaner_engine.transcript import Hypothesis
 
 
-def transcript_line(hypothesis: Hypothesis, decision: Decision | None = None) -> dict[str, Any]:
-    """Times are seconds in the recording. Without a decision, nothing is said about selection."""
+def transcript_line(hypothesis: Hypothesis) -> dict[str, Any]:
+    """Times are seconds in the recording."""
     utterance = hypothesis.utterance
-    words: list[dict[str, Any]] = [
+    words = [
         {
             "word": token.word,
             "start": token.start_ms / 1000,
             "end": token.end_ms / 1000,
-            "confidence": round(token.confidence, 4),
+            "confidence": token.confidence,
         }
         for token in hypothesis.tokens
     ]
-    line = {
+    return {
         "audio": utterance.audio,
         "channel": utterance.span.channel,
         "start": utterance.span.start_ms / 1000,
         "end": utterance.span.end_ms / 1000,
         "speaker": utterance.speaker,
         "text": hypothesis.text,
-        "confidence": round(hypothesis.confidence, 4),
+        "confidence": hypothesis.confidence,
+        "words": words,
     }
-    if decision is not None:
-        for part, reason in [(line, decision.line), *zip(words, decision.words, strict=True)]:
-            part |= {"selected": reason.keeps, "reason": reason.value}
-    return line | {"words": words}
+
+
+def pool_line(hypothesis: Hypothesis, decision: Decision, thresholds: Thresholds) -> dict[str, Any]:
+    """With `selected`, for the corpus, and `training`: the separate verdict on learning from it."""
+    line = transcript_line(hypothesis)
+    words = line.pop("words")
+    for word, reason in zip(words, decision.words, strict=True):
+        word |= {"selected": word["confidence"] >= thresholds.word, "training": reason.value}
+    selected = hypothesis.confidence >= thresholds.line
+    return line | {"selected": selected, "training": decision.line.value, "words": words}

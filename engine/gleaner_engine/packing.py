@@ -3,13 +3,16 @@
 What is rebuilt follows from type annotations alone: a file can't name a class to import.
 """
 
+import json
 from dataclasses import fields, is_dataclass
 from functools import cache
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
+import safetensors.numpy
 
+from gleaner_engine.blobs import Blobs, Digest, digest_of, read_blob
 from gleaner_engine.model_file import Arrays
 
 _hints = cache(get_type_hints)
@@ -18,7 +21,8 @@ _hints = cache(get_type_hints)
 def pack(value: Any, arrays: Arrays) -> Any:
     """The value as JSON. Its arrays are added to `arrays`, and stand in the JSON by name."""
     if isinstance(value, np.ndarray):
-        name = str(len(arrays))
+        # Named by content, so what several recognisers share is stored once.
+        name = digest_of(f"{value.dtype} {value.shape}".encode() + value.tobytes())[:16]
         arrays[name] = np.ascontiguousarray(value)
         return name
     if is_dataclass(value):
@@ -54,3 +58,15 @@ def unpack(kind: Any, data: Any, arrays: Arrays) -> Any:
     ):
         return data
     raise ValueError(f"{data!r} is not of type {kind}")
+
+
+def save_packed(blobs: Blobs, value: Any) -> Digest:
+    """Store an artifact that holds arrays."""
+    arrays: Arrays = {}
+    structure = json.dumps(pack(value, arrays)).encode()
+    return blobs.put(safetensors.numpy.save(arrays | {"structure": np.frombuffer(structure, np.uint8)}))
+
+
+def load_packed(blobs: Blobs, kind: Any, digest: Digest) -> Any:
+    arrays = safetensors.numpy.load(read_blob(blobs, digest))
+    return unpack(kind, json.loads(arrays["structure"].tobytes()), arrays)

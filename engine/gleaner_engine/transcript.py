@@ -21,6 +21,9 @@ class Hypothesis:
     utterance: Utterance
     tokens: tuple[Token, ...]
     confidence: float
+    """Once calibrated, the share of the line's true words that is expected to be right."""
+    is_familiar: bool = True
+    """False for audio unlike any that was checked, such as noise, music or another language."""
 
     @property
     def text(self) -> str:

@@ -1,6 +1,6 @@
 """Use cases: submitting batches and rounds, and following or cancelling their jobs."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from sqlalchemy import select
@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session, undefer
 
 from gleaner_engine.artifacts import to_json
 from gleaner_engine.corpus.batch import Role
+from gleaner_engine.errors import InputError
 from gleaner_engine.recipes.parameters import DEFAULT_RECIPE, RECIPES, parse_parameters
 from gleaner_service.cursors import read_cursor, write_cursor
 from gleaner_service.errors import Conflict, NotFound
@@ -24,10 +25,23 @@ def submit_batch(session: Session, project: str, role: Role, files: tuple[Stored
     return _view(session, ledger.submit(session, find_project(session, project).id, "batch", request))
 
 
-def submit_round(session: Session, project: str, recipe: str | None, parameters: Mapping[str, Any]) -> Job:
+def submit_round(
+    session: Session,
+    project: str,
+    recipe: str | None,
+    parameters: Mapping[str, Any],
+    batches: Collection[int] | None = None,
+) -> Job:
     project_id = find_project(session, project).id
     recipe = DEFAULT_RECIPE if recipe is None else recipe
-    request = RoundRequest(recipe, parse_parameters(recipe, parameters).model_dump(mode="json"))
+    chosen = None if batches is None else tuple(sorted(set(batches)))
+    request = RoundRequest(recipe, parse_parameters(recipe, parameters).model_dump(mode="json"), chosen)
+    for batch_id in chosen or ():
+        batch = session.get(JobRow, batch_id)
+        if not (batch and batch.project_id == project_id and batch.request.get("role") == "pool"):
+            raise InputError(
+                f"Job {batch_id} is not a pool batch of this project. Its jobs list those that are."
+            )
     if not any(job.kind == "batch" for job in ledger.unfinished_jobs(session, project_id)):
         require_seed_or_model(session, project_id)
     return _view(session, ledger.submit(session, project_id, "round", to_json(RoundRequest, request)))

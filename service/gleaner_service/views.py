@@ -65,7 +65,7 @@ class Word(View):
     end: float
     confidence: float
     selected: bool
-    reason: Reason
+    training: Reason
 
 
 class TranscriptLine(View):
@@ -85,14 +85,37 @@ class TranscriptLine(View):
     speaker: str | None
     text: str
     confidence: float
+    """The share of its true words that is expected to be right."""
     selected: bool
-    reason: Reason
+    training: Reason
+    """Why a round would or would not learn from it."""
     words: list[Word]
 
 
 class Transcripts(View):
     items: list[TranscriptLine]
     next_cursor: str | None
+
+
+class Kept(View):
+    threshold: float | None
+    """The least confidence that is selected. There is none if nothing can be promised."""
+    words: int
+    hours: float
+
+
+class KeptAtError(View):
+    max_error: float
+    lines: Kept
+    words: Kept
+
+
+class PromiseSummary(KeptAtError):
+    is_estimate: bool
+    """Some of the pool's speakers have no checked speech."""
+    evidence_words: int
+    notes: list[str]
+    by_error: list[KeptAtError]
 
 
 class DevScore(View):

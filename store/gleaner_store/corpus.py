@@ -1,7 +1,7 @@
 """Reading a project's recordings, transcripts and resources as the engine's corpus."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, select
@@ -48,10 +48,12 @@ def utterances_in(
     }
 
 
-def current_corpus(session: Session, project_id: int) -> Corpus:
+def current_corpus(session: Session, project_id: int, pool_batches: Collection[int] | None = None) -> Corpus:
     """Sorted by content, so that the same files give the same digest however they arrived."""
     parts: dict[str | None, list[Utterance]] = defaultdict(list)
     for known in _utterances(session, project_id):
+        if known.row.role == "pool" and pool_batches is not None and known.row.batch_id not in pool_batches:
+            continue
         text = known.transcript.text if known.transcript and known.row.role != "pool" else None
         parts[known.row.role].append(Utterance(known.span, known.audio, known.row.speaker, text))
     resources: dict[str, list[Digest]] = defaultdict(list)

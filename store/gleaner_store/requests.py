@@ -25,3 +25,5 @@ class RoundRequest:
     recipe: str
     parameters: Json
     """All of them, so that new defaults don't change a round that is under way."""
+    batches: tuple[int, ...] | None = None
+    """The batches of the pool to use. None stands for all."""

@@ -1,6 +1,5 @@
 """Settings of the server and its workers, read from `GLEANER_` environment variables."""
 
-import os
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +9,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from sqlalchemy import URL
 
 from gleaner_engine.errors import InputError
-
-
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+from gleaner_engine.parallel import usable_cores
 
 
 class Settings(BaseSettings):
@@ -33,7 +29,7 @@ class Settings(BaseSettings):
     max_upload_files: int = Field(100_000, gt=0)
     max_model_gb: float = Field(2, gt=0)
 
-    cores: int = Field(default_factory=_usable_cores, ge=1)
+    cores: int = Field(default_factory=usable_cores, ge=1)
     """The threads that one job may use, and the number of workers that `serve` starts."""
     lease_seconds: int = Field(30, ge=3)
     """How long a worker may be silent before its job is given to another."""

@@ -218,6 +218,11 @@ class RoundRow(Row):
     """The project's latest promotion when the round began."""
     final_model: Mapped[Sha256 | None]
     """The model whose transcripts it gave."""
+    promise: Mapped[Json | None]
+    """The thresholds that its transcripts need at each error."""
+    max_error: Mapped[float | None]
+    is_partial: Mapped[bool] = mapped_column(default=False)
+    """It left out some of the pool, so earlier rounds' transcripts of that still stand."""
     is_published: Mapped[bool] = mapped_column(default=False)
     """Transcripts are written a shard at a time, and are shown only once all are there."""
 
@@ -303,23 +308,17 @@ class ConfidenceRow(Row):
     round_id: Mapped[int] = mapped_column(primary_key=True)
     utterance_id: Mapped[int] = mapped_column(primary_key=True)
     line: Mapped[float]
+    best_word: Mapped[float]
     words: Mapped[list[Any]]
 
 
 class SelectionRow(Row):
-    """The recipe's decision on a line and on each of its words, as reasons."""
+    """Whether a line and each of its words is worth training on, as reasons."""
 
     __tablename__ = "selections"
-    __table_args__ = (
-        _of_a_hypothesis(),
-        Index(None, "round_id", "keeps_line", "utterance_id"),
-        Index(None, "round_id", "keeps_any", "utterance_id"),
-    )
+    __table_args__ = (_of_a_hypothesis(),)
 
     round_id: Mapped[int] = mapped_column(primary_key=True)
     utterance_id: Mapped[int] = mapped_column(primary_key=True)
     line: Mapped[str]
     words: Mapped[list[Any]]
-    keeps_line: Mapped[bool]
-    keeps_any: Mapped[bool]
-    """The line, or at least one of its words."""

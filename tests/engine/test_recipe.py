@@ -74,7 +74,7 @@ def test_a_round_trains_on_the_selection_and_beats_its_seed(bench):
     seed, student = outcome.versions
     assert student.dev.wer < seed.dev.wer < 50
     assert (seed.card.machine_seconds, student.card.parents) == (0, (seed.model,))
-    assert student.card.machine_seconds == pytest.approx(outcome.report["selections"][0]["seconds"], rel=0.01)
+    assert student.card.machine_seconds == pytest.approx(outcome.report["training"][0]["seconds"], rel=0.01)
     assert student.card.human_seconds == pytest.approx(outcome.report["seed_seconds"], rel=0.01)
     assert {hypothesis.utterance for hypothesis in bench.hypotheses(outcome)} == set(bench.corpus.pool)
 
@@ -84,7 +84,7 @@ def test_selecting_words_trains_on_their_frames_alone(bench):
     sure = sorted(token.confidence for token in tokens)[len(tokens) // 5]
     left_out = sum(token.end_ms - token.start_ms for token in tokens if token.confidence < sure) / 1000
     outcome = bench.play(parameters={"rounds": 1, "level": "word", "selection": "confidence", "sure": sure})
-    kept, pool = outcome.report["selections"][0]["seconds"], outcome.report["pool_seconds"]
+    kept, pool = outcome.report["training"][0]["seconds"], outcome.report["pool_seconds"]
     assert left_out > 3
     assert kept < outcome.versions[1].card.machine_seconds < pool - 0.9 * left_out
 
@@ -99,6 +99,7 @@ def test_plp_with_no_speakers_and_no_dev_set(bench):
     seed = tuple(replace(utterance, speaker=None) for utterance in bench.corpus.seed)
     outcome = bench.play(parameters={"features": "plp"}, seed=seed, dev=(), pool=())
     assert outcome.report["dev_is_held_out"]
+    assert outcome.promise.evidence_words == sum(len(utterance.words) for utterance in seed)
     assert outcome.versions[0].dev.wer < 50
     assert outcome.versions[0].card.human_seconds == pytest.approx(outcome.report["seed_seconds"], rel=0.01)
 

@@ -12,6 +12,7 @@ from gleaner_engine.model_file import ModelFile, write_model_file
 from gleaner_engine.recipes.outcome import Outcome, Shard, Version
 from gleaner_engine.recipes.runner import Call, Done, Stage
 from gleaner_engine.selection.decision import Decision, Reason
+from gleaner_engine.selection.promise import Cut, Promise
 from gleaner_engine.transcript import Hypothesis, Token
 from gleaner_store.sweeper import Sweeper
 from gleaner_workers import lease, outcomes, rounds
@@ -22,6 +23,13 @@ DECISIONS = [
     Decision(Reason.DOUBTFUL, (Reason.RARE_PHONES,)),
     Decision(Reason.DOUBTFUL, (Reason.DOUBTFUL,)),
 ]
+LINES, WORDS = (0.95, 0.7, 0.2), (0.95, 0.92, 0.2)
+PROMISE = Promise(
+    lines=(Cut(0.95, 0.08, 2, 3.6), Cut(0.7, 0.2, 4, 7.2)),
+    words=(Cut(0.92, 0.07, 4, 0.36),),
+    evidence_words=500,
+    uncovered_share=0,
+)
 
 
 def model_file(name, *parents):
@@ -47,11 +55,14 @@ def executed(api, work, store, clips, monkeypatch):
 
     def run_recipe(runner, recipe, parameters, corpus, start):
         pool = sorted(artifacts.load(blobs, Corpus, corpus).pool, key=lambda utterance: utterance.audio)
+        runner.announce("A minute.")
         runner.run(Stage("Decoding", [Call("decode", 1, {"span": own.span.key}) for own in pool], 0.0, 1.0))
         shards = [
             Shard(
                 artifacts.save(
-                    blobs, list[Hypothesis], [Hypothesis(own, (Token("wá", ("w",), 10, 90, 0.5),), 0.25)]
+                    blobs,
+                    list[Hypothesis],
+                    [Hypothesis(own, (Token("wá", ("w",), 10, 90, WORDS[index % 3]),), LINES[index % 3])],
                 ),
                 artifacts.save(blobs, list[Decision], [DECISIONS[index % 3]]),
             )
@@ -62,7 +73,7 @@ def executed(api, work, store, clips, monkeypatch):
             Version(start, Card("hmm", 60.0, 0.0), Score(2, 10, 5, 50), True),
             Version(final, Card("hmm", 60.0, 30.0, (start,)), Score(1, 10, 2, 50), True),
         )
-        return Outcome(versions, final, tuple(shards), {"warnings": []})
+        return Outcome(versions, final, tuple(shards), PROMISE, parameters.max_error, {"left_out_seconds": 0})
 
     monkeypatch.setattr(rounds, "execute", execute)
     monkeypatch.setattr(rounds, "run_recipe", run_recipe)
@@ -100,14 +111,14 @@ def test_lines_carry_reasons_and_the_uploaders_columns(api, work, executed):
             "word": "wá",
             "start": 0.01,
             "end": 0.09,
-            "confidence": 0.5,
+            "confidence": 0.92,
             "selected": True,
-            "reason": "rare-phones",
+            "training": "rare-phones",
         }
     ]
-    assert (line["text"], line["confidence"], line["selected"], line["reason"]) == (
+    assert (line["text"], line["confidence"], line["selected"], line["training"]) == (
         "wá",
-        0.25,
+        0.7,
         False,
         "doubtful",
     )
@@ -123,8 +134,39 @@ def test_filters_split_the_pool_at_either_level(api, work, executed):
         ({"selected": False}, "1245"),
         ({"selected": True, "level": "word"}, "0134"),
         ({"selected": False, "level": "word"}, "25"),
+        ({"selected": True, "max_error": 0.2}, "0134"),
+        ({"selected": True, "max_error": 0.075}, ""),
+        ({"selected": True, "max_error": 0.075, "level": "word"}, "0134"),
     ]:
         assert "".join(line["audio"][0] for line in lines(api, limit=2, **query)) == expected
+
+
+def test_the_promise_says_what_each_error_keeps_and_when_nothing_can_be_promised(api, work, executed):
+    assert api.get("/v1/projects/p/promise").status_code == 404
+    ok(api.post("/v1/projects/p/rounds", json={"parameters": {"max_error": 0.25}}), 202)
+    work()
+    assert ok(api.get("/v1/projects/p/promise"))["lines"] == {"threshold": 0.7, "words": 4, "hours": 0.002}
+    assert sum(line["selected"] for line in lines(api)) == 4
+    strict = ok(api.get("/v1/projects/p/promise?max_error=0.01"))
+    assert strict["words"]["threshold"] is None
+    assert "No word can be promised at 1.0%" in " ".join(strict["notes"])
+    assert api.get("/v1/projects/p/transcripts?max_error=10").status_code == 422
+
+
+def test_a_round_on_some_batches_leaves_the_other_transcripts_standing(api, work, executed, clips):
+    start_round(api)
+    old, new = (upload(api, "pool", [clip]) for clip in clips[6:8])
+    work()
+    first_model = current(api)
+    for batch in (new, old, new):
+        ok(api.post("/v1/projects/p/rounds", json={"batches": [batch]}), 202)
+        work()
+    found = lines(api, limit=3)
+    assert [line["audio"][0] for line in found] == list("01234567")
+    assert [line["model_id"] for line in found[:6]] == first_model * 6
+    assert [found[7]["model_id"]] == current(api) != [found[6]["model_id"]]
+    refusal = api.post("/v1/projects/p/rounds", json={"batches": [999]})
+    assert refusal.status_code == 422 and "999" in refusal.json()["detail"]
 
 
 def test_a_cursor_stays_on_its_round_and_finished_steps_are_reused(api, work, executed):
@@ -143,6 +185,7 @@ def test_a_round_keeps_the_corpus_that_it_began_with(api, work, executed, clips)
     round_id = start_round(api)
     work(jobs=2)
     assert (job(api, round_id)["state"], job(api, round_id)["stage"]) == ("running", "Decoding")
+    assert job(api, round_id)["result"] == {"needs": "A minute."}
     upload(api, "pool", clips[6:7])
     work()
     assert len(lines(api)) == 6

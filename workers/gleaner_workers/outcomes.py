@@ -10,6 +10,7 @@ from gleaner_engine import artifacts
 from gleaner_engine.recipes.outcome import Outcome, Shard
 from gleaner_engine.recipes.runner import Json
 from gleaner_engine.selection.decision import Decision
+from gleaner_engine.selection.promise import Promise, Thresholds
 from gleaner_engine.transcript import Hypothesis
 from gleaner_store import ledger
 from gleaner_store.corpus import utterances_in
@@ -24,17 +25,23 @@ def record_outcome(lease: Lease, start: RoundRow, outcome: Outcome) -> None:
         # What an earlier attempt, or a cancelled round, wrote and never showed.
         unpublished = select(RoundRow.id).filter_by(project_id=start.project_id, is_published=False)
         session.execute(delete(HypothesisRow).where(HypothesisRow.round_id.in_(unpublished)))
+    thresholds = outcome.promise.thresholds(outcome.max_error)
     totals = Counter(transcripts=0, selected=0, words=0, selected_words=0)
     for shard in outcome.shards:
-        totals.update(_record_shard(lease, shard))
+        totals.update(_record_shard(lease, shard, thresholds))
     with lease.writing() as (session, job):
         models = _record_models(session, start, outcome)
         published = session.get_one(RoundRow, start.id)
         published.is_published, published.final_model = True, outcome.final
+        published.promise, published.max_error = (
+            artifacts.to_json(Promise, outcome.promise),
+            outcome.max_error,
+        )
+        published.is_partial |= outcome.report["left_out_seconds"] > 0
         ledger.succeed(session, job, models | dict(totals) | {"report": outcome.report})
 
 
-def _record_shard(lease: Lease, shard: Shard) -> Counter[str]:
+def _record_shard(lease: Lease, shard: Shard, thresholds: Thresholds) -> Counter[str]:
     hypotheses = artifacts.load(lease.store.blobs, list[Hypothesis], shard.hypotheses)
     decisions = artifacts.load(lease.store.blobs, list[Decision], shard.decisions)
     if not hypotheses:
@@ -50,12 +57,12 @@ def _record_shard(lease: Lease, shard: Shard) -> Counter[str]:
             (SelectionRow, map(_selection_columns, decisions)),
         ):
             session.execute(insert(table), [key | row for key, row in zip(keys, rows, strict=True)])
-    words = [reason for decision in decisions for reason in decision.words]
+    words = [token for hypothesis in hypotheses for token in hypothesis.tokens]
     return Counter(
         transcripts=len(decisions),
-        selected=sum(decision.line.keeps for decision in decisions),
+        selected=sum(hypothesis.confidence >= thresholds.line for hypothesis in hypotheses),
         words=len(words),
-        selected_words=sum(reason.keeps for reason in words),
+        selected_words=sum(token.confidence >= thresholds.word for token in words),
     )
 
 
@@ -65,15 +72,14 @@ def _hypothesis_columns(hypothesis: Hypothesis) -> Json:
 
 
 def _confidence_columns(hypothesis: Hypothesis) -> Json:
-    return {"line": hypothesis.confidence, "words": [token.confidence for token in hypothesis.tokens]}
+    words = [token.confidence for token in hypothesis.tokens]
+    return {"line": hypothesis.confidence, "best_word": max(words, default=0.0), "words": words}
 
 
 def _selection_columns(decision: Decision) -> Json:
     return {
         "line": decision.line.value,
         "words": [reason.value for reason in decision.words],
-        "keeps_line": decision.line.keeps,
-        "keeps_any": any(reason.keeps for reason in (decision.line, *decision.words)),
     }
 
 

@@ -2,12 +2,11 @@
 
 from collections.abc import Collection
 
-from gleaner_engine.recipes.catalog import execute, run_recipe
-
 from gleaner_engine import artifacts
 from gleaner_engine.artifacts import from_json, to_json
 from gleaner_engine.corpus.utterance import Corpus
 from gleaner_engine.features.cache_settings import cache_budget_bytes, cache_dir
+from gleaner_engine.recipes.catalog import execute, run_recipe
 from gleaner_engine.recipes.parameters import parse_parameters
 from gleaner_engine.recipes.runner import Call, Done, Stage, Workspace
 from gleaner_store import ledger
@@ -30,6 +29,11 @@ class _LedgerRunner:
 
     def __init__(self, lease: Lease) -> None:
         self._lease = lease
+        self.round_name = str(lease.claim.job_id)
+
+    def announce(self, needs: str) -> None:
+        with self._lease.writing() as (_, job):
+            job.result = {"needs": needs}
 
     def run(self, stage: Stage) -> list[Done]:
         keys = [call.key for call in stage.calls]
@@ -43,7 +47,7 @@ class _LedgerRunner:
 def run_round(lease: Lease) -> None:
     request = from_json(RoundRequest, lease.claim.request)
     parameters = parse_parameters(request.recipe, request.parameters)
-    start = _frozen_start(lease)
+    start = _frozen_start(lease, request)
     try:
         outcome = run_recipe(
             _LedgerRunner(lease), request.recipe, parameters, start.corpus, start.start_model
@@ -64,15 +68,17 @@ def run_step(lease: Lease) -> None:
         ledger.succeed(session, job, to_json(Done, done))
 
 
-def _frozen_start(lease: Lease) -> RoundRow:
+def _frozen_start(lease: Lease, request: RoundRequest) -> RoundRow:
     """The corpus and the model as they were at the round's first replay, whatever came since."""
     project_id = lease.claim.project_id
     with lease.store.reading() as session:
         if start := session.get(RoundRow, lease.claim.job_id):
             return start
         require_seed_or_model(session, project_id)
-        start = RoundRow(id=lease.claim.job_id, project_id=project_id)
-        start.corpus = artifacts.save(lease.store.blobs, Corpus, current_corpus(session, project_id))
+        start = RoundRow(id=lease.claim.job_id, project_id=project_id, is_partial=request.batches is not None)
+        start.corpus = artifacts.save(
+            lease.store.blobs, Corpus, current_corpus(session, project_id, request.batches)
+        )
         if promotion := latest_promotion(session, project_id):
             start.promotion_id = promotion.id
             start.start_model = session.get_one(ModelRow, promotion.model_id).digest

@@ -23,7 +23,7 @@ def run_recipe(
     It does no work itself, and asks for the same calls whenever it gets the same results.
     """
     plan = Plan(runner, expected_stages=50)
-    prepared = plan.one("Preparing the corpus", prepare(corpus, has_model=start is not None))
+    prepared = plan.one("Preparing the corpus", prepare(corpus, start is not None, parameters.hours))
     return _RECIPES[recipe](plan, prepared, start, parameters)
 
 

@@ -1,6 +1,8 @@
 """The `hmm` recipe: GMM-HMM self-training, as in section 2 of the two-stage paper."""
 
 import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gleaner_engine import artifacts
@@ -9,7 +11,7 @@ from gleaner_engine.card import Card
 from gleaner_engine.corpus.batch import Rejection
 from gleaner_engine.corpus.utterance import Corpus
 from gleaner_engine.features.cepstra import Cepstra
-from gleaner_engine.model import Model, dump_model
+from gleaner_engine.model import FOLDS, Member, Model, dump_model
 from gleaner_engine.recipes.labelling import selected_examples
 from gleaner_engine.recipes.language import language_of
 from gleaner_engine.recipes.outcome import Outcome
@@ -28,17 +30,25 @@ from gleaner_engine.training.training_set import TrainingSet
 
 _FIRST_WEIGHTS = Weights(lm_weight=16.0, word_penalty=1.0)
 """Where tuning on dev starts."""
+_WITNESS_TOKENS = 0.3
+"""The share of its tokens that the seed model searches with, when it only gives evidence."""
 
 
 def hmm(plan: Plan, corpus: Prepared, start: Digest | None, parameters: HmmParameters) -> Outcome:
-    return self_train(
-        plan,
-        corpus,
-        start,
-        train=lambda lesson: train_hmm(corpus.transcribed, lesson, parameters),
-        rounds=parameters.rounds,
-        selecting=parameters,
-    )
+    return self_train(plan, corpus, start, _Trainer(plan, corpus.transcribed, parameters), parameters)
+
+
+@dataclass(frozen=True)
+class _Trainer:
+    plan: Plan
+    transcribed: Digest
+    parameters: HmmTrainingParameters
+
+    def from_seeds(self, label: str, corpora: Sequence[Digest]) -> list[Trained]:
+        return self.plan.each(label, [train_hmm(corpus, None, self.parameters) for corpus in corpora])
+
+    def from_lesson(self, label: str, lesson: Lesson) -> Trained:
+        return self.plan.one(label, train_hmm(self.transcribed, lesson, self.parameters))
 
 
 @step(version=1)
@@ -86,14 +96,21 @@ def train_hmm(
     recognizer = HmmRecognizer(
         acoustic, language.lexicon, language.model, weights, Beams(parameters.beam, parameters.most_tokens)
     )
+    members = (_witness(workspace, lesson), Member(recognizer, FOLDS)) if lesson else (Member(recognizer),)
     parents = (lesson.teacher,) if lesson else ()
     card = Card("hmm", data.seconds(is_human=True), data.seconds(is_human=False), parents)
     reason = "Its transcript is too long for its audio, so it is left out of training."
     unaligned = [
         Rejection(e.utterance.audio, reason) for block in data.blocks for e in block.unaligned if e.is_human
     ]
-    return Trained(
-        workspace.blobs.put(dump_model(Model(card, (recognizer,)))), (*language.warnings, *unaligned)
+    return Trained(workspace.blobs.put(dump_model(Model(card, members))), (*language.warnings, *unaligned))
+
+
+def _witness(workspace: Workspace, lesson: Lesson) -> Member:
+    seed = stored_model(workspace, lesson.seed_model).recognizer
+    assert isinstance(seed, HmmRecognizer)
+    return Member(
+        replace(seed, beams=replace(seed.beams, most_tokens=int(_WITNESS_TOKENS * seed.beams.most_tokens)))
     )
 
 

@@ -1,7 +1,7 @@
-"""The steps that label the pool: decode it, select from it, and turn the selection into examples."""
+"""The steps that label the pool: decode it, choose what to train on, and say what can be promised."""
 
 from array import array
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -17,6 +17,7 @@ from gleaner_engine.recipes.preparation import overlaps
 from gleaner_engine.recipes.runner import Workspace
 from gleaner_engine.recipes.step import step
 from gleaner_engine.recipes.stored import feature_cache, reporting, stored_model
+from gleaner_engine.selection.calibration import audit
 from gleaner_engine.selection.decision import Decision, Reason
 from gleaner_engine.selection.phone_frequency import (
     PhoneCounts,
@@ -25,6 +26,7 @@ from gleaner_engine.selection.phone_frequency import (
     rule_for_shares,
     scored_units,
 )
+from gleaner_engine.selection.promise import Promise, promise_for
 from gleaner_engine.training.example import Example, machine_example
 from gleaner_engine.transcript import Hypothesis
 
@@ -71,9 +73,10 @@ def select(
     line_scores, word_scores = array("d"), array("d")
     for digest in reporting(workspace, decoded, decoded, (0, 0.5)):
         for hypothesis in artifacts.load(blobs, list[Hypothesis], digest):
-            line, words = scored_units(hypothesis, counts)
-            line_scores.extend(line)
-            word_scores.extend(chain.from_iterable(words))
+            if hypothesis.is_familiar:
+                line, words = scored_units(hypothesis, counts)
+                line_scores.extend(line)
+                word_scores.extend(chain.from_iterable(words))
     line_rule, word_rule = _rule(line_scores, parameters), _rule(word_scores, parameters)
 
     shards, line_reasons, word_reasons, seconds = [], Counter[Reason](), Counter[Reason](), 0.0
@@ -88,6 +91,21 @@ def select(
     return Selection(
         tuple(shards), parameters.level, line_rule, word_rule, line_reasons, word_reasons, round(seconds, 3)
     )
+
+
+@step(version=1)
+def promise(workspace: Workspace, model: Digest, shards: Sequence[Shard]) -> Promise:
+    """What can be promised of these transcripts, at every error."""
+    lines, words, speakers = array("d"), array("d"), defaultdict[str | None, float](float)
+    for shard in reporting(workspace, shards, shards):
+        for hypothesis in artifacts.load(workspace.blobs, list[Hypothesis], shard.hypotheses):
+            utterance = hypothesis.utterance
+            speakers[utterance.speaker] += utterance.span.seconds
+            lines.extend((hypothesis.confidence, len(hypothesis.tokens), utterance.span.seconds))
+            for token in hypothesis.tokens:
+                words.extend((token.confidence, 1, (token.end_ms - token.start_ms) / 1000))
+    checked = stored_model(workspace, model).audit or audit([])
+    return promise_for(checked, np.reshape(lines, (-1, 3)), np.reshape(words, (-1, 3)), speakers.items())
 
 
 def selected_examples(blobs: Blobs, selection: Selection, transcribed: Corpus) -> Iterator[Example]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from gleaner_engine.blobs import Digest
 from gleaner_engine.card import Card, Score
 from gleaner_engine.recipes.runner import Json
+from gleaner_engine.selection.promise import Promise
 
 
 @dataclass(frozen=True)
@@ -34,5 +35,7 @@ class Outcome:
     """The last version that was promoted."""
     shards: tuple[Shard, ...]
     """The final model's transcripts of the pool: one for each distinct span."""
+    promise: Promise
+    max_error: float
     report: Json
     """Figures and seconds for each step, and `warnings`: a list of `{"file", "reason"}`."""

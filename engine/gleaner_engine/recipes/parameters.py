@@ -14,7 +14,16 @@ class Parameters(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     rounds: int | None = Field(
-        None, ge=0, le=50, description="Rounds of self-training. By default they go on while dev improves."
+        default=None,
+        ge=0,
+        le=50,
+        description="Rounds of self-training. By default they go on while dev improves.",
+    )
+    max_error: float = Field(
+        default=0.1, gt=0, le=1, description="The error promised for what is marked `selected`."
+    )
+    hours: float | None = Field(
+        default=None, gt=0, description="Use a sample of the pool this long. By default, all."
     )
 
 
@@ -24,36 +33,54 @@ class SelectionParameters(BaseModel):
     model_config = Parameters.model_config
 
     selection: Literal["phone-frequency", "confidence"] = Field(
-        "phone-frequency", description="Whether rare phones earn a lower threshold."
+        default="phone-frequency", description="Whether rare phones earn a lower threshold."
     )
-    level: Literal["utterance", "word"] = Field("utterance", description="What is kept or left as a whole.")
+    level: Literal["utterance", "word"] = Field(
+        default="utterance", description="What is kept or left as a whole."
+    )
     sure_share: float = Field(
-        0.7, ge=0, le=1, description="The most confident share of the speech, which is always kept."
+        default=0.7, ge=0, le=1, description="The most confident share of the speech, which is always kept."
     )
     fairly_sure_share: float = Field(
-        0.95, ge=0, le=1, description="The most confident share within which rare phones are kept."
+        default=0.95, ge=0, le=1, description="The most confident share within which rare phones are kept."
     )
-    rare_share: float = Field(0.5, ge=0, le=1, description="The share of the speech that counts as rare.")
-    sure: float | None = Field(None, ge=0, le=1, description="A confidence to use in place of `sure_share`.")
+    rare_share: float = Field(
+        default=0.5, ge=0, le=1, description="The share of the speech that counts as rare."
+    )
+    sure: float | None = Field(
+        default=None, ge=0, le=1, description="A confidence to use in place of `sure_share`."
+    )
     fairly_sure: float | None = Field(
-        None, ge=0, le=1, description="A confidence to use in place of `fairly_sure_share`."
+        default=None, ge=0, le=1, description="A confidence to use in place of `fairly_sure_share`."
     )
     rare_below: float | None = Field(
-        None, ge=0, description="A phone frequency to use in place of `rare_share`. The seed's average is 1."
+        default=None,
+        ge=0,
+        description="A phone frequency to use in place of `rare_share`. The seed's average is 1.",
     )
+
+
+class SelfTrainingParameters(SelectionParameters, Parameters):
+    """What the recipes that label the pool and retrain have in common."""
 
 
 class HmmTrainingParameters(BaseModel):
     model_config = Parameters.model_config
 
-    features: Literal["mfcc", "plp"] = Field("mfcc", description="The kind of cepstra.")
-    size: float = Field(1.0, ge=0.1, le=10, description="Scales the numbers of tied states and Gaussians.")
-    lm_order: int = Field(3, ge=1, le=6, description="The length of the language model's n-grams.")
-    beam: float = Field(11.0, ge=4, le=30, description="Wider is slower, and makes fewer search errors.")
-    most_tokens: int = Field(1500, ge=50, le=50_000, description="The most paths that search keeps alive.")
+    features: Literal["mfcc", "plp"] = Field(default="mfcc", description="The kind of cepstra.")
+    size: float = Field(
+        default=1.0, ge=0.1, le=10, description="Scales the numbers of tied states and Gaussians."
+    )
+    lm_order: int = Field(default=3, ge=1, le=6, description="The length of the language model's n-grams.")
+    beam: float = Field(
+        default=12.0, ge=4, le=30, description="Wider is slower, and makes fewer search errors."
+    )
+    most_tokens: int = Field(
+        default=2500, ge=50, le=50_000, description="The most paths that search keeps alive."
+    )
 
 
-class HmmParameters(HmmTrainingParameters, SelectionParameters, Parameters):
+class HmmParameters(HmmTrainingParameters, SelfTrainingParameters):
     """GMM-HMM self-training. It needs no download and no pretrained model."""
 
 

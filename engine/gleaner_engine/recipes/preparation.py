@@ -1,8 +1,10 @@
 """The first step of every recipe: settle what is seed, dev and pool, and cut the pool into shards."""
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 
 from gleaner_engine import artifacts
 from gleaner_engine.blobs import Digest, digest_of
@@ -15,6 +17,9 @@ from gleaner_engine.search.recognizer import GROUP_SECONDS, packed_groups
 
 _HELD_OUT_SHARE = 0.15
 _MOST_HELD_OUT_SECONDS = 1200
+_CROSS_VALIDATION_FOLDS = 3
+_LEAST_TO_CROSS_VALIDATE = 12
+"""Utterances in the seed."""
 
 
 @dataclass(frozen=True)
@@ -23,15 +28,19 @@ class Prepared:
     """A `Corpus` without its pool, so that more pool doesn't mean training the seed again."""
     shards: tuple[Digest, ...]
     """The pool, as artifacts of `list[Utterance]`."""
+    folds: tuple[Digest, ...]
+    """With no dev set, corpora whose dev sets are parts of the seed, to cross-validate confidence on."""
     seed_seconds: float
     dev_seconds: float
     pool_seconds: float
+    left_out_seconds: float
+    """Of the pool, past the hours that were asked for."""
     dev_is_held_out: bool
     warnings: tuple[Rejection, ...]
 
 
 @step(version=1)
-def prepare(workspace: Workspace, corpus: Digest, has_model: bool) -> Prepared:
+def prepare(workspace: Workspace, corpus: Digest, has_model: bool, hours: float | None) -> Prepared:
     given = artifacts.load(workspace.blobs, Corpus, corpus)
     dev = _in_order(utterance for utterance in given.dev if utterance.words)
     seed = _in_order(utterance for utterance in given.seed if utterance.words)
@@ -49,16 +58,20 @@ def prepare(workspace: Workspace, corpus: Digest, has_model: bool) -> Prepared:
     if is_held_out:
         seed, dev = hold_out(seed)
 
-    pool = _in_order(given.pool)
+    whole_pool = _in_order(given.pool)
+    pool = whole_pool if hours is None else _sample(whole_pool, 3600 * hours)
     texts, lexicons = (tuple(sorted(set(digests))) for digests in (given.texts, given.lexicons))
     transcribed = replace(given, seed=seed, dev=dev, pool=(), texts=texts, lexicons=lexicons)
     shards = ([u for group in groups for u in group] for groups in packed_groups(pool, GROUP_SECONDS / 2))
+    folds = cross_validation(transcribed, pool) if is_held_out else []
     return Prepared(
         transcribed=artifacts.save(workspace.blobs, Corpus, transcribed),
         shards=tuple(artifacts.save(workspace.blobs, list[Utterance], shard) for shard in shards),
+        folds=tuple(artifacts.save(workspace.blobs, Corpus, fold) for fold in folds),
         seed_seconds=_seconds(seed),
         dev_seconds=_seconds(dev),
         pool_seconds=_seconds(pool),
+        left_out_seconds=round(_seconds(whole_pool) - _seconds(pool), 3),
         dev_is_held_out=is_held_out,
         warnings=warnings,
     )
@@ -75,11 +88,37 @@ def hold_out(seed: Sequence[Utterance]) -> tuple[tuple[Utterance, ...], tuple[Ut
             f"{seed[0].audio} is the only transcribed utterance, which leaves nothing to test a model on. "
             "Add more to the seed, or give a dev set."
         )
-    lots = [int(digest_of(utterance.span.key.encode())[:12], 16) / 16**12 for utterance in seed]
+    lots = list(map(_lot, seed))
     share = min(_HELD_OUT_SHARE, _MOST_HELD_OUT_SECONDS / _seconds(seed))
     highest = min(max(share, min(lots)), sorted(lots)[len(lots) // 2 - 1])  # At least one, at most half.
     drawn = list(zip(seed, lots, strict=True))
     return tuple(u for u, lot in drawn if lot > highest), tuple(u for u, lot in drawn if lot <= highest)
+
+
+def cross_validation(transcribed: Corpus, pool: Sequence[Utterance]) -> list[Corpus]:
+    """The seed, cut as the pool differs from it: by speaker if the pool's are new, or else by recording."""
+    seed = transcribed.seed
+    if len(seed) < _LEAST_TO_CROSS_VALIDATE or _seconds(transcribed.dev) > 0.9 * _MOST_HELD_OUT_SECONDS:
+        return []
+    known = {utterance.speaker for utterance in seed} - {None}
+    has_new_voices = _seconds(u for u in pool if u.speaker not in known) > _seconds(pool) / 2
+    keys: list[Callable[[Utterance], str]] = [lambda u: u.span.recording, lambda u: u.span.key]
+    if has_new_voices:
+        keys.insert(0, lambda u: u.speaker or u.span.recording)
+    for key in keys:
+        groups = defaultdict(list)
+        for utterance in seed:
+            groups[key(utterance)].append(utterance)
+        parts: list[list[Utterance]] = [[] for _ in range(_CROSS_VALIDATION_FOLDS)]
+        for group in sorted(groups.values(), key=_seconds, reverse=True):
+            min(parts, key=len).extend(group)
+        if max(map(len, parts)) <= 0.6 * len(seed):  # Or too little is left to train on.
+            break
+    return [
+        replace(transcribed, seed=_in_order(set(seed) - set(part)), dev=_in_order(part))
+        for part in parts
+        if part
+    ]
 
 
 def overlaps(utterances: Iterable[Utterance]) -> Callable[[Span], bool]:
@@ -93,6 +132,18 @@ def overlaps(utterances: Iterable[Utterance]) -> Callable[[Span], bool]:
         return any(other.start_ms < span.end_ms and span.start_ms < other.end_ms for other in others)
 
     return shares_audio
+
+
+def _lot(utterance: Utterance) -> float:
+    """A number from 0 to 1 that the audio alone decides."""
+    return int(digest_of(utterance.span.key.encode())[:12], 16) / 16**12
+
+
+def _sample(pool: Sequence[Utterance], seconds: float) -> tuple[Utterance, ...]:
+    """Drawn by lot, so a larger sample holds every smaller one."""
+    drawn = sorted(pool, key=_lot)
+    elapsed = list(accumulate(utterance.span.seconds for utterance in drawn))
+    return _in_order(drawn[: bisect_right(elapsed, seconds)])
 
 
 def _in_order(utterances: Iterable[Utterance]) -> tuple[Utterance, ...]:

@@ -45,6 +45,13 @@ class Done:
 
 
 class Runner(Protocol):
+    @property
+    def round_name(self) -> str:
+        """Differs from round to round. A step that looks outside is given it, so it is never reused."""
+
+    def announce(self, needs: str) -> None:
+        """Tell the user what the round will take. A replay tells it again."""
+
     def run(self, stage: Stage) -> list[Done]:
         """The result of each call, in order.
 

@@ -1,18 +1,19 @@
 """The loop that recipes share: label the pool, select, retrain, and promote what is no worse."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 from gleaner_engine.artifacts import to_json
 from gleaner_engine.blobs import Digest
 from gleaner_engine.corpus.batch import Rejection
-from gleaner_engine.recipes.evaluation import Scored, evaluate, tune
-from gleaner_engine.recipes.labelling import Selection, decode, select
+from gleaner_engine.recipes.evaluation import Scored, cross_examine, evaluate, tune
+from gleaner_engine.recipes.labelling import Selection, decode, promise, select
 from gleaner_engine.recipes.outcome import Outcome, Version
-from gleaner_engine.recipes.parameters import SelectionParameters
+from gleaner_engine.recipes.parameters import SelfTrainingParameters
 from gleaner_engine.recipes.preparation import Prepared
 from gleaner_engine.recipes.runner import Json
-from gleaner_engine.recipes.step import Plan, Planned
+from gleaner_engine.recipes.step import Plan
 
 MOST_ROUNDS = 5
 """When no number is asked for."""
@@ -32,48 +33,54 @@ class Lesson:
 
     teacher: Digest
     selection: Selection
+    seed_model: Digest
+    """The recipe's own, which has learned from no machine transcript."""
 
 
-Train = Callable[[Lesson | None], Planned[Trained]]
-"""A recipe's training step: on the seed alone, or on the seed and a lesson."""
+class Trainer(Protocol):
+    """What a recipe brings to the loop. Each method runs its steps under `label`."""
+
+    def from_seeds(self, label: str, corpora: Sequence[Digest]) -> list[Trained]:
+        """A model of each corpus's seed alone."""
+
+    def from_lesson(self, label: str, lesson: Lesson) -> Trained: ...
 
 
 def self_train(
-    plan: Plan,
-    corpus: Prepared,
-    start: Digest | None,
-    train: Train,
-    rounds: int | None,
-    selecting: SelectionParameters,
+    plan: Plan, corpus: Prepared, start: Digest | None, trainer: Trainer, parameters: SelfTrainingParameters
 ) -> Outcome:
-    warnings = list(corpus.warnings)
+    warnings, rounds = list(corpus.warnings), parameters.rounds
     selections: dict[Digest, Selection] = {}
+    evidence: list[Digest] = []
 
-    def trained(name: str, lesson: Lesson | None) -> Scored:
-        result = plan.one(f"Training {name}", train(lesson))
-        warnings.extend(result.warnings)
-        return plan.one(f"Scoring {name} on dev", tune(result.model, corpus.transcribed))
+    def tuned(name: str, trained: Trained) -> Scored:
+        warnings.extend(trained.warnings)
+        return plan.one(f"Scoring {name} on dev", tune(trained.model, corpus.transcribed, evidence))
 
     def labelled(model: Digest) -> Selection:
         if model not in selections:
             decoded = plan.each("Transcribing the pool", [decode(model, shard) for shard in corpus.shards])
-            selections[model] = plan.one("Selecting", select(model, corpus.transcribed, decoded, selecting))
+            selections[model] = plan.one("Selecting", select(model, corpus.transcribed, decoded, parameters))
         return selections[model]
 
-    plan.expected_stages = 6 + 4 * (2 if rounds is None else rounds)
+    plan.expected_stages = len(plan.timings) + 6 + 4 * (2 if rounds is None else rounds)
     history = _History()
     if start is not None:
         history.offer(plan.one("Scoring the current model on dev", evaluate(start, corpus.transcribed)))
     if corpus.seed_seconds:
         # Even with a model to start from: the seed or the texts may have grown since it was made.
-        seed = trained("the seed model", None)
+        whole, *parts = trainer.from_seeds("Training the seed model", [corpus.transcribed, *corpus.folds])
+        examined = [cross_examine(part.model, fold) for part, fold in zip(parts, corpus.folds, strict=True)]
+        evidence += plan.each("Cross-validating the seed", examined)
+        seed = tuned("the seed model", whole)
         if start is None or history.gain(seed) > 0:
             history.offer(seed)
         for number in range(1, 1 + (MOST_ROUNDS if rounds is None else rounds)):
-            teacher = history.versions[-1].model
+            teacher, name = history.versions[-1].model, f"round {number}'s model"
             if not labelled(teacher).seconds:
                 break
-            student = trained(f"round {number}'s model", Lesson(teacher, labelled(teacher)))
+            lesson = Lesson(teacher, labelled(teacher), seed.model)
+            student = tuned(name, trainer.from_lesson(f"Training {name}", lesson))
             gain = history.gain(student)
             history.offer(student)
             if rounds is None and gain < _LEAST_GAIN:
@@ -81,7 +88,9 @@ def self_train(
 
     final = history.current.model
     shards = labelled(final).shards
-    return Outcome(tuple(history.versions), final, shards, _report(plan, corpus, selections, warnings))
+    promised = plan.one("Setting the thresholds", promise(final, shards))
+    report = {"promise": promised.summary(parameters.max_error)} | _report(plan, corpus, selections, warnings)
+    return Outcome(tuple(history.versions), final, shards, promised, parameters.max_error, report)
 
 
 class _History:
@@ -121,8 +130,9 @@ def _report(
         "seed_seconds": corpus.seed_seconds,
         "dev_seconds": corpus.dev_seconds,
         "pool_seconds": corpus.pool_seconds,
+        "left_out_seconds": corpus.left_out_seconds,
         "dev_is_held_out": corpus.dev_is_held_out,
-        "selections": [
+        "training": [
             {"model": model} | {k: v for k, v in to_json(Selection, selection).items() if k != "shards"}
             for model, selection in selections.items()
         ],

@@ -40,9 +40,9 @@ _ARC = _record(source=np.int32, target=np.int32, label=np.int32, acoustic=np.flo
 class Beams:
     """Wider is slower and finds more. Widths are in the units of LM costs."""
 
-    beam: float = 11.0
-    most_tokens: int = 1500
-    history_beam: float = 5.0
+    beam: float = 12.0
+    most_tokens: int = 2500
+    history_beam: float = 6.0
     """Among tokens at one tree node, which differ only in their history."""
     lattice_beam: float = 6.0
 
@@ -120,7 +120,7 @@ class Decoder:
 @inlined
 def _arrive(
     tokens: np.ndarray, count: int, token_at: Ints, history_beam: float,
-    node: int, history: int, origin: int, cost: float, look_ahead: float,
+    node: int, history: int, origin: int, cost: float, look_ahead: np.float32,
 ) -> int:  # fmt: skip
     """Put a token at a node, unless one there makes it hopeless. Returns the new number of tokens."""
     place = token_at[node]

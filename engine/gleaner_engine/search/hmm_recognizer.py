@@ -71,8 +71,8 @@ class HmmRecognizer:
         """An fMLLR transform from the recogniser's own transcripts, starting with the unadapted `gmm`."""
         quick = replace(
             self.beams,
-            beam=0.75 * self.beams.beam,
-            most_tokens=self.beams.most_tokens // 4 + 1,
+            beam=0.7 * self.beams.beam,
+            most_tokens=self.beams.most_tokens // 6 + 1,
             lattice_beam=0.01,
         )
         frames, adapted, heard = np.concatenate(plain), None, plain

@@ -1,7 +1,6 @@
 """Choosing the weights that read a set of lattices with the fewest errors."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cache
 from itertools import product
 
@@ -10,7 +9,8 @@ from gleaner_engine.search.lattice import Lattice, Weights
 from gleaner_engine.selection.error_rates import score
 
 _LM_WEIGHT_STEP = 1.15
-_PENALTY_STEP = 0.5
+_WORD_PENALTY_STEP = 0.5
+_UNIT_PENALTY_STEP = 0.2
 _MOST_STEPS = 6
 _LEAST_GAIN = 0.005
 """Weights stay as they are unless others remove this share of the errors: less is noise."""
@@ -21,17 +21,20 @@ def score_lattices(lattices: Sequence[Lattice], truths: Sequence[Sequence[str]],
 
 
 def tune_weights(lattices: Sequence[Lattice], truths: Sequence[Sequence[str]], start: Weights) -> Weights:
-    """Walk downhill in `Score.error`, on a grid of LM weights and word penalties."""
+    """Walk downhill in `Score.error` on a grid. The unit penalty is tuned only if the recogniser has one."""
 
     def at(point: tuple[int, ...]) -> Weights:
-        lm_weight = start.lm_weight * _LM_WEIGHT_STEP ** point[0]
-        return replace(start, lm_weight=lm_weight, word_penalty=start.word_penalty + _PENALTY_STEP * point[1])
+        return Weights(
+            start.lm_weight * _LM_WEIGHT_STEP ** point[0],
+            start.word_penalty + _WORD_PENALTY_STEP * point[1],
+            start.unit_penalty + _UNIT_PENALTY_STEP * sum(point[2:]),
+        )
 
     @cache
     def error(point: tuple[int, ...]) -> float:
         return score_lattices(lattices, truths, at(point)).error
 
-    best: tuple[int, ...] = (0, 0)
+    origin = best = (0,) * (3 if start.unit_penalty else 2)
     for _ in range(_MOST_STEPS):
         best = min(product(*((value, value - 1, value + 1) for value in best)), key=error)
-    return at(best) if error(best) < (1 - _LEAST_GAIN) * error((0, 0)) else start
+    return at(best) if error(best) < (1 - _LEAST_GAIN) * error(origin) else start

@@ -1,4 +1,4 @@
-"""What a selection says about one hypothesis, and why."""
+"""Whether a hypothesis is worth training on, and why."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -11,6 +11,8 @@ class Reason(StrEnum):
     COMMON_PHONES = "common-phones"
     """Only fairly sure, and the seed has enough of its sounds."""
     DOUBTFUL = "doubtful"
+    UNFAMILIAR = "unfamiliar"
+    """Probably not speech in this language."""
     EMPTY = "empty"
 
     @property

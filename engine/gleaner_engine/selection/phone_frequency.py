@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gleaner_engine.arrays import Floats
+from gleaner_engine.selection.confidence import utterance_confidence
 from gleaner_engine.selection.decision import Decision, Reason
 from gleaner_engine.transcript import Hypothesis
 
@@ -73,14 +74,15 @@ def scored_units(hypothesis: Hypothesis, counts: PhoneCounts) -> tuple[ScoredUni
         )
         for token in hypothesis.tokens
     ]
-    return ScoredUnit(
-        hypothesis.confidence, _mean(frequencies), sum(word.duration_ms for word in words)
-    ), words
+    duration_ms = sum(word.duration_ms for word in words)
+    return ScoredUnit(utterance_confidence(hypothesis.tokens), _mean(frequencies), duration_ms), words
 
 
 def decide(
     hypothesis: Hypothesis, counts: PhoneCounts, line_rule: PhoneFrequencyRule, word_rule: PhoneFrequencyRule
 ) -> Decision:
+    if not hypothesis.is_familiar:
+        return Decision(Reason.UNFAMILIAR, (Reason.UNFAMILIAR,) * len(hypothesis.tokens))
     line, words = scored_units(hypothesis, counts)
     return Decision(line_rule.judge(line) if words else Reason.EMPTY, tuple(map(word_rule.judge, words)))
 

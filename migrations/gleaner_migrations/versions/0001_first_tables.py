@@ -100,6 +100,9 @@ def upgrade() -> None:
         sa.Column("start_model", sa.String(length=64), nullable=True),
         sa.Column("promotion_id", _INTEGER, nullable=True),
         sa.Column("final_model", sa.String(length=64), nullable=True),
+        sa.Column("promise", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("max_error", sa.Double(), nullable=True),
+        sa.Column("is_partial", sa.Boolean(), nullable=False),
         sa.Column("is_published", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(["id"], ["jobs.id"], name="fk_rounds_id"),
         sa.ForeignKeyConstraint(["project_id"], ["projects.id"], name="fk_rounds_project_id"),
@@ -222,6 +225,7 @@ def upgrade() -> None:
         sa.Column("round_id", _INTEGER, nullable=False),
         sa.Column("utterance_id", _INTEGER, nullable=False),
         sa.Column("line", sa.Double(), nullable=False),
+        sa.Column("best_word", sa.Double(), nullable=False),
         sa.Column("words", sa.JSON(), nullable=False),
         sa.ForeignKeyConstraint(
             ["round_id", "utterance_id"],
@@ -238,8 +242,6 @@ def upgrade() -> None:
         sa.Column("utterance_id", _INTEGER, nullable=False),
         sa.Column("line", sa.Text(), nullable=False),
         sa.Column("words", sa.JSON(), nullable=False),
-        sa.Column("keeps_line", sa.Boolean(), nullable=False),
-        sa.Column("keeps_any", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(
             ["round_id", "utterance_id"],
             ["hypotheses.round_id", "hypotheses.utterance_id"],
@@ -247,14 +249,4 @@ def upgrade() -> None:
             ondelete="CASCADE",
         ),
         sa.PrimaryKeyConstraint("round_id", "utterance_id", name="pk_selections"),
-    )
-    op.create_index(
-        "ix_selections_round_id_keeps_any_utterance_id",
-        "selections",
-        ["round_id", "keeps_any", "utterance_id"],
-    )
-    op.create_index(
-        "ix_selections_round_id_keeps_line_utterance_id",
-        "selections",
-        ["round_id", "keeps_line", "utterance_id"],
     )

@@ -32,6 +32,9 @@ TheStore = Annotated[Store, Depends(_store)]
 Id = Annotated[int, Path(ge=1, le=MAX_ID)]
 Cursor = Annotated[str | None, Query(description="The last page's `next_cursor`.")]
 Limit = Annotated[int, Query(ge=1, le=1000)]
+MaxError = Annotated[
+    float | None, Query(gt=0, le=1, description="The error to cut at. By default, the last round's.")
+]
 
 
 class NewProject(BaseModel):
@@ -45,6 +48,12 @@ class NewRound(BaseModel):
 
     recipe: str | None = Field(None, description="One of `GET /v1/recipes`.", examples=["hmm"])
     parameters: dict[str, Any] | None = Field(None, examples=[{"rounds": 1}])
+    batches: list[Annotated[int, Field(ge=1, le=MAX_ID)]] | None = Field(
+        None,
+        min_length=1,
+        max_length=1000,
+        description="The pool batches to use, by job id. By default, all.",
+    )
 
 
 class TranscriptQuery(BaseModel):
@@ -53,6 +62,7 @@ class TranscriptQuery(BaseModel):
 
     selected: bool | None = Field(None, description="Leave it out for every line.")
     level: transcripts.Level = Field("line", description="With `word`, any selected word selects its line.")
+    max_error: MaxError = None
     cursor: Cursor = None
     limit: Limit = 200
 
@@ -120,9 +130,10 @@ def start_round(
     store: TheStore, project: str, response: Response, body: NewRound | None = None
 ) -> views.Accepted:
     """Self-train from the current model, or from a new seed model. It waits for earlier jobs."""
-    body = body or NewRound(recipe=None, parameters=None)
+    body = body or NewRound(recipe=None, parameters=None, batches=None)
     with store.writing() as session:
-        return _accepted(jobs.submit_round(session, project, body.recipe, body.parameters or {}), response)
+        job = jobs.submit_round(session, project, body.recipe, body.parameters or {}, body.batches)
+        return _accepted(job, response)
 
 
 @router.get("/recipes", tags=["jobs"])
@@ -157,6 +168,13 @@ def list_transcripts(
     """The pool's transcripts from the last round. A cursor stays on the round that it began in."""
     with store.reading() as session:
         return transcripts.list_transcripts(session, project, **query.model_dump())
+
+
+@router.get("/projects/{project}/promise", tags=["transcripts"])
+def read_promise(store: TheStore, project: str, max_error: MaxError = None) -> views.PromiseSummary:
+    """How much of the last round's transcripts is kept at this error, and at others."""
+    with store.reading() as session:
+        return transcripts.read_promise(session, project, max_error)
 
 
 @router.get("/projects/{project}/models", tags=["models"])
