@@ -1,0 +1,1 @@
+"""Frozen pretrained speech encoders, as extractors of features."""

@@ -1,0 +1,25 @@
+"""How an encoder's features are stored: a byte a value, with a range for each dimension of each clip."""
+
+import numpy as np
+
+from gleaner_engine.arrays import Floats, Ints
+
+FRAME_MS = 20
+HEADER_ROWS = 8
+"""The bytes of each dimension's lowest value and step, in float32, come before the frames."""
+
+
+def pack(features: Floats) -> Ints:
+    lowest = features.min(axis=0)
+    step = np.maximum(features.max(axis=0) - lowest, 1e-12) / 255
+    header = np.stack([lowest, step]).astype("<f4").view(np.uint8).reshape(HEADER_ROWS, -1)
+    return np.concatenate([header, np.rint((features - lowest) / step).astype(np.uint8)])
+
+
+def unpack(packed: Floats | Ints) -> Floats:
+    """Frames × dimensions, in float32."""
+    lowest, step = packed[:HEADER_ROWS].reshape(2, -1).view("<f4")
+    features = packed[HEADER_ROWS:].astype(np.float32)
+    features *= step
+    features += lowest
+    return features

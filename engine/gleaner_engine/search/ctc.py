@@ -1,0 +1,88 @@
+"""The recogniser of the `encoder` recipe: a frozen encoder, CTC heads and an open vocabulary."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gleaner_engine.acoustic.ctc_head import CtcHead
+from gleaner_engine.arrays import Floats, Ints
+from gleaner_engine.corpus.utterance import Span
+from gleaner_engine.features.cache import FeatureCache
+from gleaner_engine.features.encoder.frozen import FrozenEncoder
+from gleaner_engine.features.encoder.packing import FRAME_MS, unpack
+from gleaner_engine.language.ngram import UNKNOWN, NgramModel
+from gleaner_engine.language.open_vocabulary import OpenVocabulary
+from gleaner_engine.search.ctc_beam import Options, beam_search
+from gleaner_engine.search.ctc_lattice import lattice_of
+from gleaner_engine.search.lattice import Lattice, Weights
+
+USUAL_WEIGHTS = Weights(lm_weight=1.6, word_penalty=-1.0, unit_penalty=-1.9)
+_MOST_LETTERS = 16
+
+
+@dataclass(frozen=True, eq=False)
+class CtcRecognizer:
+    encoder: FrozenEncoder
+    heads: tuple[CtcHead, ...]
+    """Their outputs are averaged, so they must descend from one head: others mark different frames."""
+    vocabulary: OpenVocabulary
+    weights: Weights = USUAL_WEIGHTS
+    beam: float = 10.0
+    most_tokens: int = 200
+    lattice_beam: float = 8.0
+
+    def __post_init__(self) -> None:
+        if len({head.alphabet for head in self.heads}) != 1:
+            raise ValueError("a recogniser needs heads that share an alphabet")
+        if any(len(head.mean) != self.encoder.dimensions for head in self.heads):
+            raise ValueError("the heads don't fit the encoder")
+        if not (self.most_tokens > 0 and self.beam > 0 and self.lattice_beam > 0):
+            raise ValueError("the beams must be positive")
+
+    @property
+    def language_model(self) -> NgramModel:
+        return self.vocabulary.words
+
+    @property
+    def alphabet(self) -> tuple[str, ...]:
+        return self.heads[0].alphabet
+
+    def recognize(self, spans: Sequence[Span], cache: FeatureCache) -> list[Lattice]:
+        return [
+            self.search(self._log_probs(packed), span.end_ms - span.start_ms)
+            for span, packed in zip(spans, cache.features(self.encoder, spans), strict=True)
+        ]
+
+    def log_probs(self, spans: Sequence[Span], cache: FeatureCache) -> list[Floats]:
+        """For each span, frames of 20 ms × outputs: the blank, the space, and then `alphabet`."""
+        return [self._log_probs(packed) for packed in cache.features(self.encoder, spans)]
+
+    def search(self, log_probs: Floats, duration_ms: int | None = None) -> Lattice:
+        """The lattice of one utterance. A word's units are its characters."""
+        if log_probs.shape[1:] != self._symbols.shape or not np.isfinite(log_probs).all():
+            raise ValueError("the log-probabilities are not finite, or not over this recogniser's outputs")
+        weights = self.weights
+        options = Options(
+            lm_weight=float(weights.lm_weight),
+            word_penalty=float(weights.word_penalty),
+            unit_penalty=float(weights.unit_penalty),
+            beam=float(self.beam),
+            most_tokens=self.most_tokens,
+            most_letters=_MOST_LETTERS,
+        )
+        scores = np.ascontiguousarray(log_probs, np.float32)
+        trace = beam_search(scores, self._symbols, self.vocabulary.table, options)
+        end_ms = FRAME_MS * len(scores) if duration_ms is None else duration_ms
+        return lattice_of(trace, self.alphabet, end_ms, weights, self.lattice_beam)
+
+    def _log_probs(self, packed: Floats) -> Floats:
+        features = unpack(packed)
+        mean = np.mean([head.log_probs(features) for head in self.heads], axis=0)
+        return mean - np.log(np.exp(mean).sum(axis=1, keepdims=True))
+
+    @cached_property
+    def _symbols(self) -> Ints:
+        ids = self.vocabulary.text.ids
+        return np.array([ids.get(character, UNKNOWN) for character in ("", " ", *self.alphabet)], np.int32)

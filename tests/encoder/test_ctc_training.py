@@ -1,0 +1,103 @@
+"""A head learns a planted mapping from features to letters, the same way every time."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from itertools import groupby
+
+import numpy as np
+import pytest
+
+from gleaner_engine.acoustic.ctc_head import BLANK, averaged
+from gleaner_engine.corpus.utterance import Span, Utterance
+from gleaner_engine.errors import InputError
+from gleaner_engine.features.encoder.frozen import FrozenEncoder
+from gleaner_engine.features.encoder.packing import pack, unpack
+from gleaner_engine.language.open_vocabulary import estimate_open_vocabulary
+from gleaner_engine.search.ctc import CtcRecognizer
+from gleaner_engine.search.lattice import Weights
+from gleaner_engine.training.ctc import Schedule, train_head
+from gleaner_engine.training.example import human_example
+
+ENCODER = FrozenEncoder("planted", "", 1, 24)
+SOUNDS = dict(zip("_ abcd", np.random.default_rng(0).normal(size=(6, 24)), strict=True))
+
+
+class PlantedCache:
+    """A span's recording is named by its text, and each letter sounds as one vector."""
+
+    def features(self, _, spans):
+        frames = ("".join(f"_{3 * letter}" for letter in span.recording) + "_" for span in spans)
+        return [pack(np.array([SOUNDS[frame] for frame in own], np.float32)) for own in frames]
+
+
+def examples(letters, count, seed):
+    random = np.random.default_rng(seed)
+    texts = (
+        " ".join("".join(random.choice(list(letters), random.integers(1, 4))) for _ in range(3))
+        for _ in range(count)
+    )
+    return [human_example(Utterance(Span(t, 0, 0, 80 * len(t) + 20), "a.wav", text=t)) for t in texts]
+
+
+def train(own, steps, seed=0, **options):
+    schedule = Schedule(passes=1, fewest_steps=steps, most_steps=steps, learning_rate=5e-3)
+    return train_head(own, ENCODER, PlantedCache(), schedule, seed, **options)
+
+
+def share_right(head, own):
+    outputs = ["_", " ", *head.alphabet]
+    packed = PlantedCache().features(ENCODER, [example.utterance.span for example in own])
+    best = (head.log_probs(unpack(features)).argmax(axis=1) for features in packed)
+    texts = ["".join(outputs[o] for o, _ in groupby(path) if o != BLANK) for path in best]
+    return np.mean([text == example.utterance.text for text, example in zip(texts, own, strict=True)])
+
+
+@pytest.fixture(scope="module")
+def head():
+    return train(examples("abc", 12, seed=1), steps=40)
+
+
+def test_a_recogniser_reads_what_it_never_heard(head):
+    unheard = examples("abc", 10, seed=2)
+    assert share_right(head, unheard) >= 0.9
+    vocabulary = estimate_open_vocabulary([example.words for example in examples("abc", 12, seed=1)])
+    recognizer = CtcRecognizer(ENCODER, (head, averaged([head, head])), vocabulary, Weights(lm_weight=0.1))
+    lattices = recognizer.recognize([example.utterance.span for example in unheard], PlantedCache())
+    found = [tuple(lattice.best_words(recognizer.weights)) for lattice in lattices]
+    assert sum(words == example.words for words, example in zip(found, unheard, strict=True)) >= 8
+
+
+def test_training_continues_with_a_larger_alphabet(head):
+    grown = train(examples("abcd", 12, seed=3), steps=30, start=head)
+    assert grown.alphabet == (*head.alphabet, "d")
+    assert share_right(grown, examples("abcd", 10, seed=4)) >= 0.9
+
+
+def test_unselected_words_are_not_learned(head):
+    own = [
+        replace(example, words=(example.words[0], "zz", example.words[2]), weights=(1, 0, 1), is_human=False)
+        for example in examples("abc", 12, seed=5)
+    ]
+    continued = train(own, steps=15, start=head)
+    assert share_right(continued, examples("abc", 10, seed=6)) >= 0.9
+
+
+def test_the_result_depends_on_the_seed_and_not_on_order_or_threads():
+    own = examples("abc", 6, seed=1)
+    with ThreadPoolExecutor(3) as pool:
+        first, again, other = pool.map(train, [own, own[::-1], own], [3, 3, 3], [0, 0, 1])
+    assert all(map(np.array_equal, first.kernels, again.kernels))
+    assert not np.array_equal(first.kernels[0], other.kernels[0])
+
+
+def test_a_transcript_too_long_for_its_clip_does_no_harm():
+    example = examples("abc", 1, seed=1)[0]
+    progress = []
+    trained = train([replace(example, words=("ab" * 99,), weights=(1,))], steps=2, report=progress.append)
+    assert all(np.isfinite(kernel).all() for kernel in trained.kernels)
+    assert progress == sorted(progress) and progress[-1] == 1
+
+
+def test_nothing_to_learn_is_refused():
+    with pytest.raises(InputError, match="no transcribed words"):
+        train([replace(example, weights=(0, 0, 0)) for example in examples("abc", 2, seed=1)], steps=1)
