@@ -18,7 +18,7 @@ from gleaner_engine.search.ctc_beam import Options, beam_search
 from gleaner_engine.search.ctc_lattice import lattice_of
 from gleaner_engine.search.lattice import Lattice, Weights
 
-USUAL_WEIGHTS = Weights(lm_weight=1.6, word_penalty=-1.0, unit_penalty=-1.9)
+USUAL_WEIGHTS = Weights(lm_weight=1.5, word_penalty=-1.0, unit_penalty=-2.0)
 _MOST_LETTERS = 16
 
 

@@ -149,7 +149,7 @@ def _with_characters(head: CtcHead, characters: set[str]) -> CtcHead:
 
 
 def _dropout(share: float, random: np.random.Generator) -> Callable[[Tensor], Tensor]:
-    """Masks are cut from one long draw: drawing each afresh would take a third of the time."""
+    """Masks are cut from one long draw: random numbers cost far more than multiplying by them."""
     draw = torch.empty(0)
 
     def drop(x: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""The optimiser of a CTC head: Muon (Jordan et al., 2024) for its hidden kernels, and Adam for the rest."""
+"""The optimiser of a CTC head: Muon for its hidden kernels, and Adam for the rest."""
 
 from collections.abc import Sequence
 

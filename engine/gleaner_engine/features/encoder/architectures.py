@@ -52,7 +52,7 @@ _ARCHITECTURES = {
         prepare=lambda samples, config: inputs.wav2vec2_input(samples, config["do_normalize"]),
         build=layers.wav2vec2,
         squares_per_layer=12,
-        front_seconds=0.05,
+        front_seconds=0.035,
     ),
     "wav2vec2-bert": Architecture(
         depth_key="num_hidden_layers",
