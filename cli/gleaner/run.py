@@ -102,7 +102,7 @@ def _summarise(outcome: Outcome, tally: _Tally, refusals: int, folder: Path) -> 
     print(
         f"Selected, at no more than {outcome.max_error:.1%} word error: {tally.selected_utterances} of "
         f"{tally.utterances} lines ({tally.selected_seconds / 60:.1f} of {tally.seconds / 60:.1f} minutes), "
-        f"or {promise['words']['words']} words taken one by one ({60 * promise['words']['hours']:.1f} minutes)."
+        f"or {promise['words']['words']} single words ({60 * promise['words']['hours']:.1f} minutes)."
     )
     for note in promise["notes"]:
         print(note)

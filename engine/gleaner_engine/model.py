@@ -1,9 +1,13 @@
 """The thing that is versioned: recognisers with a card, in one file."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
+import numpy as np
+
+from gleaner_engine.arrays import Ints
+from gleaner_engine.blobs import digest_of
 from gleaner_engine.card import Card
 from gleaner_engine.corpus.utterance import Span, Utterance
 from gleaner_engine.errors import InputError
@@ -31,6 +35,10 @@ def fold_of(span: Span) -> int:
     return (int(span.recording[:8], 16) + span.start_ms // 60_000) % len(FOLDS)
 
 
+def fingerprints(utterances: Iterable[Utterance]) -> Ints:
+    return np.array([int(digest_of(own.span.key.encode())[:15], 16) for own in utterances], np.int64)
+
+
 @dataclass(frozen=True, eq=False)
 class Member:
     recognizer: System
@@ -48,6 +56,8 @@ class Model:
     calibration: Calibration | None = None
     audit: Audit | None = None
     """Both are there once the model has been tuned."""
+    learned: Ints = field(default_factory=lambda: fingerprints(()))
+    """The fingerprints of the transcribed spans that it or its ancestors trained on."""
 
     def __post_init__(self) -> None:
         if any(all(fold in member.folds for member in self.members) for fold in FOLDS):

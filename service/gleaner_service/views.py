@@ -59,6 +59,19 @@ class Jobs(View):
     next_cursor: str | None
 
 
+class Resource(View):
+    id: int
+    kind: Literal["text", "lexicon", "arpa"]
+    file: str
+    size: int
+    """Sentences, pronunciations or n-grams."""
+    batch_id: int
+
+
+class Resources(View):
+    items: list[Resource]
+
+
 class Word(View):
     word: str
     start: float

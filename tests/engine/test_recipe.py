@@ -22,6 +22,7 @@ from gleaner_engine.recipes.evaluation import Scored
 from gleaner_engine.recipes.parameters import parse_parameters
 from gleaner_engine.recipes.preparation import hold_out
 from gleaner_engine.recipes.runner import Done, Workspace
+from gleaner_engine.recipes.stored import scratch_folder
 from gleaner_engine.transcript import Hypothesis
 
 
@@ -143,6 +144,40 @@ def test_the_score_on_the_card_is_what_the_file_gets(bench):
     assert bench.play(start=seed.model).versions == (seed,)
 
 
+def test_dev_transcripts_in_a_text_never_reach_the_language_model(bench):
+    leak = bench.blobs.put("".join(f"{utterance.text}\n" for utterance in bench.corpus.dev).encode())
+    clean, leaked = bench.play(pool=()), bench.play(pool=(), texts=(*bench.corpus.texts, leak))
+    assert leaked.final == clean.final
+    assert "left out" in leaked.report["warnings"][0]["reason"]
+
+
+def test_a_model_that_trained_on_what_is_now_dev_is_replaced_unscored(bench):
+    old = bench.play().final
+    moved, *seed = bench.corpus.seed
+    outcome = bench.play(start=old, seed=tuple(seed), dev=(*bench.corpus.dev, moved), pool=())
+    assert [(version.model == old, version.dev is None) for version in outcome.versions] == [
+        (True, True),
+        (False, False),
+    ]
+    assert outcome.final != old
+    assert "now in dev" in outcome.report["warnings"][-1]["reason"]
+
+
+def test_an_old_model_promises_by_todays_dev_set(bench):
+    old = bench.play()
+    wrong = tuple(replace(utterance, text="nothing like what was said") for utterance in bench.corpus.dev)
+    assert old.report["promise"]["words"]["words"] > 0
+    assert bench.play(start=old.final, seed=(), dev=wrong).report["promise"]["words"]["words"] == 0
+
+
+def test_scratch_that_a_killed_step_left_is_removed_but_not_what_is_in_use(bench):
+    with scratch_folder(bench.workspace) as in_use:
+        (left := in_use.with_name("left")).mkdir()
+        with scratch_folder(bench.workspace):
+            assert in_use.exists() and not left.exists()
+    assert not any(in_use.parent.iterdir())
+
+
 def test_corpora_that_cannot_train_a_model_say_why(bench):
     foreign = artifacts.save(bench.blobs, list[Pronunciation], [spell("ngá")])
     endless = tuple(replace(u, text=" ".join(u.words * 20)) for u in bench.corpus.seed[:3])
@@ -217,6 +252,7 @@ def test_a_damaged_model_file_is_named(seed_file):
 
 def test_arrays_that_do_not_fit_each_other_never_reach_a_kernel(seed_file):
     file = read_model_file(seed_file, "seed.model")
-    for name, array in file.arrays.items():
+    for name in file.arrays.keys() - {file.structure["learned"]}:
+        array = file.arrays[name]
         with pytest.raises(InputError, match="not a model that this Gleaner can use"):
             load_model(write_model_file(replace(file, arrays=file.arrays | {name: array[:-1]})), "odd.model")

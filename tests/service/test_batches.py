@@ -6,6 +6,7 @@ import wave
 import numpy as np
 from sqlalchemy import select
 
+from gleaner_engine.blobs import read_blob
 from gleaner_store.corpus import current_corpus
 from gleaner_store.tables import HumanTranscriptRow
 from tests.service.client import job, ok, refused, start_round, table, upload, zipped
@@ -107,3 +108,15 @@ def test_a_long_recording_leaves_the_pool_whole(api, work, store):
     take(api, work, "dev", transcribed(recording, "one"))
     take(api, work, "pool", [recording])
     assert (len(corpus(store).dev), corpus(store).pool) == (1, ())
+
+
+def test_a_withdrawn_lexicon_is_left_out_of_later_rounds(api, work, store):
+    upload(api, "lexicon", [("wrong.txt", b"kato\tk a t u\n"), ("right.txt", b"kato\tk a t o\n")])
+    work()
+    listed = {item["file"]: item["id"] for item in ok(api.get("/v1/projects/p/resources"))["items"]}
+    ok(api.post("/v1/projects", json={"name": "other"}), 201)
+    assert api.delete(f"/v1/projects/other/resources/{listed['wrong.txt']}").status_code == 404
+    assert api.delete(f"/v1/projects/p/resources/{listed['wrong.txt']}").status_code == 204
+    with store.reading() as session:
+        [lexicon] = current_corpus(session, 1).lexicons
+    assert b'"o"]' in read_blob(store.blobs, lexicon)

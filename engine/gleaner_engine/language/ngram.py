@@ -1,6 +1,6 @@
 """A back-off n-gram model in flat arrays, over words, fragments, phones or characters."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -73,9 +73,6 @@ class NgramModel:
         """The cost of each symbol in turn, and then of the sentence's end."""
         symbols = [*(self.ids.get(symbol, UNKNOWN) for symbol in sentence), END]
         return _costs(self.table, np.array(symbols, np.int32))
-
-    def perplexity(self, sentences: Iterable[Sequence[str]]) -> float:
-        return float(np.exp(np.concatenate([self.costs(sentence) for sentence in sentences]).mean()))
 
 
 START_STATE = 1 + START

@@ -9,7 +9,7 @@ from gleaner_engine import artifacts
 from gleaner_engine.blobs import Digest
 from gleaner_engine.card import Card, Score
 from gleaner_engine.corpus.utterance import Corpus, Span, Utterance
-from gleaner_engine.model import Model, System, dump_model
+from gleaner_engine.model import Model, System, dump_model, fingerprints
 from gleaner_engine.packing import load_packed, save_packed
 from gleaner_engine.recipes.runner import Workspace
 from gleaner_engine.recipes.step import step
@@ -32,15 +32,18 @@ class Scored:
 
 @step(version=1)
 def evaluate(workspace: Workspace, model: Digest, transcribed: Digest) -> Scored:
+    """There is no score without a dev set, or if the model has trained on some of it."""
     loaded, dev = stored_model(workspace, model), artifacts.load(workspace.blobs, Corpus, transcribed).dev
+    if not dev or np.isin(fingerprints(dev), loaded.learned).any():
+        return Scored(model, loaded.card, None)
     lattices = _search(workspace, loaded.recognizer, dev, (0, 1))
     score = score_lattices(list(lattices.values()), _truths(dev, lattices), loaded.recognizer.weights)
-    return Scored(model, loaded.card, score if dev else None)
+    return Scored(model, loaded.card, score)
 
 
 @step(version=1)
 def cross_examine(workspace: Workspace, model: Digest, transcribed: Digest) -> Digest:
-    """A packed `tuple[Observation, ...]`: how a model of part of the seed does on the rest."""
+    """A packed `tuple[Observation, ...]`: the evidence about the model's words on dev, and their truth."""
     dev = artifacts.load(workspace.blobs, Corpus, transcribed).dev
     return save_packed(
         workspace.blobs, _observations(workspace, stored_model(workspace, model), dev, None, (0, 1))
@@ -53,8 +56,8 @@ def tune(workspace: Workspace, model: Digest, transcribed: Digest, more_evidence
 
     Lattices suggest the weights, and a search with them gives the score, so it is what users will get.
     """
-    loaded, dev = stored_model(workspace, model), artifacts.load(workspace.blobs, Corpus, transcribed).dev
-    tried = []
+    loaded, corpus = stored_model(workspace, model), artifacts.load(workspace.blobs, Corpus, transcribed)
+    dev, tried = corpus.dev, []
     parts = np.linspace(0, 1, _MOST_SEARCHES + 2).tolist()
     for number in range(_MOST_SEARCHES):
         lattices = _search(workspace, loaded.recognizer, dev, (parts[number], parts[number + 1]))
@@ -69,7 +72,11 @@ def tune(workspace: Workspace, model: Digest, transcribed: Digest, more_evidence
     observations = _observations(workspace, best, dev, lattices, (parts[-2], 1))
     for digest in more_evidence:
         observations += load_packed(workspace.blobs, tuple[Observation, ...], digest)
-    tuned = Model(replace(best.card, dev=score), best.members, calibrate(observations), audit(observations))
+    inherited = [stored_model(workspace, parent).learned for parent in best.card.parents]
+    learned = np.unique(np.concatenate([fingerprints(corpus.seed), *inherited]))
+    tuned = Model(
+        replace(best.card, dev=score), best.members, calibrate(observations), audit(observations), learned
+    )
     return Scored(workspace.blobs.put(dump_model(tuned)), tuned.card, score)
 
 

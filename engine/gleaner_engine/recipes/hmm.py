@@ -1,9 +1,7 @@
 """The `hmm` recipe: GMM-HMM self-training, as in section 2 of the two-stage paper."""
 
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from gleaner_engine import artifacts
 from gleaner_engine.blobs import Digest
@@ -20,7 +18,7 @@ from gleaner_engine.recipes.preparation import Prepared
 from gleaner_engine.recipes.runner import Workspace
 from gleaner_engine.recipes.self_training import Lesson, Trained, self_train
 from gleaner_engine.recipes.step import Plan, step
-from gleaner_engine.recipes.stored import feature_cache, stored_model
+from gleaner_engine.recipes.stored import feature_cache, scratch_folder, stored_model
 from gleaner_engine.search.beam_search import Beams
 from gleaner_engine.search.hmm_recognizer import HmmRecognizer
 from gleaner_engine.search.lattice import Weights
@@ -74,14 +72,12 @@ def train_hmm(
 
     seconds = sum(example.utterance.span.seconds * _mean(example.weights) for example in examples)
     size = ladder.size_for(seconds, parameters.size)
-    # Not the system's temporary folder, which is often memory.
-    workspace.cache_dir.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix="training-", dir=workspace.cache_dir) as scratch:
+    with scratch_folder(workspace) as scratch:
         passes = ladder.RETRAINING_PASSES if teacher else ladder.PASSES_FROM_SCRATCH
         data = TrainingSet(
             examples,
             language.lexicon,
-            Path(scratch),
+            scratch,
             workspace.threads,
             lambda done: workspace.report(min(done / passes, 1)),
         )

@@ -11,6 +11,7 @@ import numpy as np
 from gleaner_engine import artifacts
 from gleaner_engine.blobs import Blobs, Digest
 from gleaner_engine.corpus.utterance import Corpus, Utterance
+from gleaner_engine.packing import load_packed
 from gleaner_engine.recipes.outcome import Shard
 from gleaner_engine.recipes.parameters import SelectionParameters
 from gleaner_engine.recipes.preparation import overlaps
@@ -19,6 +20,7 @@ from gleaner_engine.recipes.step import step
 from gleaner_engine.recipes.stored import feature_cache, reporting, stored_model
 from gleaner_engine.selection.calibration import audit
 from gleaner_engine.selection.decision import Decision, Reason
+from gleaner_engine.selection.evidence import Observation
 from gleaner_engine.selection.phone_frequency import (
     PhoneCounts,
     PhoneFrequencyRule,
@@ -94,8 +96,8 @@ def select(
 
 
 @step(version=1)
-def promise(workspace: Workspace, model: Digest, shards: Sequence[Shard]) -> Promise:
-    """What can be promised of these transcripts, at every error."""
+def promise(workspace: Workspace, model: Digest, shards: Sequence[Shard], examined: Digest | None) -> Promise:
+    """What can be promised of these transcripts. `examined` takes the place of the model's own evidence."""
     lines, words, speakers = array("d"), array("d"), defaultdict[str | None, float](float)
     for shard in reporting(workspace, shards, shards):
         for hypothesis in artifacts.load(workspace.blobs, list[Hypothesis], shard.hypotheses):
@@ -104,7 +106,10 @@ def promise(workspace: Workspace, model: Digest, shards: Sequence[Shard]) -> Pro
             lines.extend((hypothesis.confidence, len(hypothesis.tokens), utterance.span.seconds))
             for token in hypothesis.tokens:
                 words.extend((token.confidence, 1, (token.end_ms - token.start_ms) / 1000))
-    checked = stored_model(workspace, model).audit or audit([])
+    loaded = stored_model(workspace, model)
+    checked = loaded.audit or audit([])
+    if examined:
+        checked = audit(load_packed(workspace.blobs, tuple[Observation, ...], examined), loaded.calibration)
     return promise_for(checked, np.reshape(lines, (-1, 3)), np.reshape(words, (-1, 3)), speakers.items())
 
 

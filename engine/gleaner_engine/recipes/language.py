@@ -38,6 +38,8 @@ def language_of(corpus: Corpus, blobs: Blobs, order: int) -> Language:
             f"The lexicon has none of the seed's words, such as {first.words[0]!r} in {first.audio}. "
             "Check that it is for this language, or leave it out to say words as they are spelled."
         )
+    if given and given.ids.keys().isdisjoint(known):
+        raise InputError("The ARPA model has no word that can be said. Check that it is for this language.")
     warnings = tuple(
         Rejection(utterance.audio, f"The lexicon lacks {', '.join(missing)}. The other words are trained on.")
         for utterance in corpus.seed
@@ -47,11 +49,34 @@ def language_of(corpus: Corpus, blobs: Blobs, order: int) -> Language:
 
 
 def sentences(corpus: Corpus, blobs: Blobs) -> Iterator[Sequence[str]]:
-    """The seed's transcripts, then the lines of the texts."""
+    """The seed's transcripts, then the lines of the texts.
+
+    A line that is a dev transcript is left out: it would make the model look far better than it is.
+    """
     yield from (utterance.words for utterance in corpus.seed)
+    dev = {utterance.words for utterance in corpus.dev}
+    yield from (line for line in _text_lines(corpus, blobs) if line not in dev)
+
+
+def text_warnings(corpus: Corpus, blobs: Blobs) -> list[Rejection]:
+    warnings = []
+    dev = {utterance.words for utterance in corpus.dev}
+    if count := sum(line in dev for line in _text_lines(corpus, blobs)):
+        reason = f"{count} lines are transcripts of dev or held-out audio, so they are left out."
+        warnings.append(Rejection("The texts", reason))
+    if corpus.arpa:
+        reason = (
+            "It is used in place of word n-grams from the seed and the texts. If it was made from "
+            "transcripts of dev or held-out audio, the scores and the promised error are too low."
+        )
+        warnings.append(Rejection("The ARPA model", reason))
+    return warnings
+
+
+def _text_lines(corpus: Corpus, blobs: Blobs) -> Iterator[tuple[str, ...]]:
     for digest in corpus.texts:
         with io.TextIOWrapper(blobs.open(digest), "utf-8") as lines:
-            yield from filter(None, map(str.split, lines))
+            yield from (tuple(words) for line in lines if (words := line.split()))
 
 
 def given_pronunciations(corpus: Corpus, blobs: Blobs) -> Iterator[Pronunciation]:

@@ -11,6 +11,7 @@ from gleaner_engine.blobs import Digest, digest_of
 from gleaner_engine.corpus.batch import Rejection
 from gleaner_engine.corpus.utterance import Corpus, Span, Utterance
 from gleaner_engine.errors import InputError
+from gleaner_engine.recipes.language import text_warnings
 from gleaner_engine.recipes.runner import Workspace
 from gleaner_engine.recipes.step import step
 from gleaner_engine.search.recognizer import GROUP_SECONDS, packed_groups
@@ -73,7 +74,7 @@ def prepare(workspace: Workspace, corpus: Digest, has_model: bool, hours: float 
         pool_seconds=_seconds(pool),
         left_out_seconds=round(_seconds(whole_pool) - _seconds(pool), 3),
         dev_is_held_out=is_held_out,
-        warnings=warnings,
+        warnings=(*warnings, *text_warnings(transcribed, workspace.blobs)),
     )
 
 

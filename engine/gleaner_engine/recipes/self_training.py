@@ -70,10 +70,15 @@ def self_train(
     if corpus.seed_seconds:
         # Even with a model to start from: the seed or the texts may have grown since it was made.
         whole, *parts = trainer.from_seeds("Training the seed model", [corpus.transcribed, *corpus.folds])
-        examined = [cross_examine(part.model, fold) for part, fold in zip(parts, corpus.folds, strict=True)]
-        evidence += plan.each("Cross-validating the seed", examined)
+        examining = [cross_examine(part.model, fold) for part, fold in zip(parts, corpus.folds, strict=True)]
+        evidence += plan.each("Cross-validating the seed", examining)
         seed = tuned("the seed model", whole)
-        if start is None or history.gain(seed) > 0:
+        if start is not None and history.current.dev is None:
+            reason = (
+                "It trained on audio that is now in dev, so it can't be scored. A new seed model follows it."
+            )
+            warnings.append(Rejection("The current model", reason))
+        if start is None or history.current.dev is None or history.gain(seed) > 0:
             history.offer(seed)
         for number in range(1, 1 + (MOST_ROUNDS if rounds is None else rounds)):
             teacher, name = history.versions[-1].model, f"round {number}'s model"
@@ -86,9 +91,11 @@ def self_train(
             if rounds is None and gain < _LEAST_GAIN:
                 break
 
-    final = history.current.model
+    final, examined = history.current.model, None
     shards = labelled(final).shards
-    promised = plan.one("Setting the thresholds", promise(final, shards))
+    if history.current.dev not in (None, history.current.card.dev):  # It was tuned on another dev set.
+        examined = plan.one("Checking its confidences on dev", cross_examine(final, corpus.transcribed))
+    promised = plan.one("Setting the thresholds", promise(final, shards, examined))
     report = {"promise": promised.summary(parameters.max_error)} | _report(plan, corpus, selections, warnings)
     return Outcome(tuple(history.versions), final, shards, promised, parameters.max_error, report)
 
@@ -105,9 +112,9 @@ class _History:
 
     def is_worthy(self, candidate: Scored) -> bool:
         """No worse in words or in characters, than its parent or than the current model."""
-        rivals = [self.versions[-1], self.current] if self.versions else []
+        rivals = [self.versions[-1].dev, self.current.dev] if self.versions else []
         return all(
-            candidate.dev and rival.dev and candidate.dev.is_no_worse_than(rival.dev) for rival in rivals
+            rival is None or (candidate.dev and candidate.dev.is_no_worse_than(rival)) for rival in rivals
         )
 
     def gain(self, candidate: Scored) -> float:

@@ -1,8 +1,14 @@
-"""What steps load from the workspace again and again."""
+"""What steps take from the workspace: models, features, scratch space and a way to show progress."""
 
+import shutil
 import threading
+import uuid
 from collections.abc import Iterable, Iterator, Sized
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import TypeVar
+
+import filelock
 
 from gleaner_engine.blobs import Digest, read_blob
 from gleaner_engine.features.cache import FeatureCache
@@ -26,6 +32,32 @@ def stored_model(workspace: Workspace, digest: Digest) -> Model:
 
 def feature_cache(workspace: Workspace) -> FeatureCache:
     return FeatureCache(workspace.blobs, workspace.cache_dir, workspace.cache_budget_bytes)
+
+
+@contextmanager
+def scratch_folder(workspace: Workspace) -> Iterator[Path]:
+    """On the cache's disk, since the system's temporary folder is often memory.
+
+    Each is locked while it is in use, so what a killed process left behind is known, and removed.
+    """
+    home = workspace.cache_dir / "scratch"
+    home.mkdir(parents=True, exist_ok=True)
+    for left in (path for path in home.iterdir() if not path.suffix):
+        with suppress(filelock.Timeout), filelock.FileLock(left.with_suffix(".lock"), timeout=0):
+            _remove(left)
+    folder = home / uuid.uuid4().hex
+    with filelock.FileLock(folder.with_suffix(".lock")):
+        folder.mkdir()
+        try:
+            yield folder
+        finally:
+            _remove(folder)
+
+
+def _remove(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    with suppress(OSError):  # Windows keeps a locked file, and removes it on release.
+        folder.with_suffix(".lock").unlink()
 
 
 def reporting(

@@ -14,7 +14,7 @@ from gleaner_engine.acoustic.hmm_set import HmmSet
 from gleaner_engine.arrays import Floats, Ints
 from gleaner_engine.compiled import inlined, kernel
 from gleaner_engine.language.lexicon import Lexicon
-from gleaner_engine.language.ngram import END, START_STATE, UNKNOWN, NgramModel, NgramTable, advance
+from gleaner_engine.language.ngram import END, START_STATE, NgramModel, NgramTable, advance
 from gleaner_engine.search.lattice import NO_WORD, Lattice, Weights, empty_lattice
 from gleaner_engine.search.look_ahead import LookAhead, build_look_ahead, cheapest_word, new_cache
 from gleaner_engine.search.phone_graph import prefix_tree
@@ -78,13 +78,12 @@ class _Scratch(NamedTuple):
 
 
 class Decoder:
-    """The search network of one lexicon, set of HMMs and language model."""
+    """The search network of one lexicon, set of HMMs and language model: for the words that both have."""
 
     def __init__(self, lexicon: Lexicon, hmm_set: HmmSet, language_model: NgramModel) -> None:
+        lexicon = Lexicon(tuple(entry for entry in lexicon.entries if entry.word in language_model.ids))
         graph = Expander(hmm_set).expand(prefix_tree(lexicon, hmm_set.unit_ids))
-        symbols = np.array(
-            [language_model.ids.get(entry.word, UNKNOWN) for entry in lexicon.entries], np.int32
-        )
+        symbols = np.array([language_model.ids[entry.word] for entry in lexicon.entries], np.int32)
         look_ahead = build_look_ahead(graph, language_model, symbols)
         self._network = _Network(graph, look_ahead, language_model.table, symbols)
         self._words = lexicon.entries

@@ -39,6 +39,7 @@ class HmmRecognizer:
     def __post_init__(self) -> None:
         is_sound = (
             all(entry.units for entry in self.lexicon.entries)
+            and any(entry.word in self.language_model.ids for entry in self.lexicon.entries)
             and set(self.lexicon.units) <= set(self.acoustic.hmm_set.units[1:])
         )  # fmt: skip
         if not is_sound:
@@ -65,7 +66,9 @@ class HmmRecognizer:
         return list(self._search(self.acoustic.gmm, features, self.beams))
 
     def _search(self, gmm: Gmm, features: Sequence[Floats], beams: Beams) -> Iterator[Lattice]:
-        return self._decoder.lattices(map(gmm.log_likelihoods, features), FRAME_MS, self.weights, beams)
+        # Counted from each frame's best pdf, a path's acoustic cost says how well its words fit the audio.
+        scores = (own - own.max(axis=1, keepdims=True) for own in map(gmm.log_likelihoods, features))
+        return self._decoder.lattices(scores, FRAME_MS, self.weights, beams)
 
     def _learn_speaker(self, plain: Sequence[Floats], gmm: Gmm) -> Floats:
         """An fMLLR transform from the recogniser's own transcripts, starting with the unadapted `gmm`."""

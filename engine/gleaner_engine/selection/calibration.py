@@ -81,11 +81,15 @@ def calibrate(observations: Sequence[Observation]) -> Calibration:
     )
 
 
-def audit(observations: Sequence[Observation]) -> Audit:
-    """Each word and line with its errors, and the confidence that a calibration on the others gives it."""
+def audit(observations: Sequence[Observation], fitted: Calibration | None = None) -> Audit:
+    """Each word and line with its errors, and its confidence under a calibration that wasn't fitted on it.
+
+    That is `fitted`, or else one for each of a few folds of the observations.
+    """
     words, lines = [], []
     for fold in range(_FOLDS):
-        calibration = calibrate([own for number, own in enumerate(observations) if number % _FOLDS != fold])
+        others = [own for number, own in enumerate(observations) if number % _FOLDS != fold]
+        calibration = fitted or calibrate(others)
         for own in observations[fold::_FOLDS]:
             line, chances, _ = calibration.confidences(own.evidence)
             speaker = speaker_number(own.speaker)

@@ -12,7 +12,7 @@ from starlette.concurrency import run_in_threadpool
 
 from gleaner_engine.corpus.batch import Role
 from gleaner_engine.errors import InputError
-from gleaner_service import jobs, models, projects, transcripts, views
+from gleaner_service import jobs, models, projects, resources, transcripts, views
 from gleaner_service.rest.forms import received_files
 from gleaner_service.uploads import Upload, store_uploads
 from gleaner_store.store import Store
@@ -123,6 +123,19 @@ async def upload_batch(
 
     async with received_files(request, "files", store.settings) as uploads:
         return _accepted(await run_in_threadpool(submit, uploads), response)
+
+
+@router.get("/projects/{project}/resources", tags=["projects"])
+def list_resources(store: TheStore, project: str) -> views.Resources:
+    """The texts, lexicons and ARPA models that the next round will use."""
+    with store.reading() as session:
+        return resources.list_resources(session, project)
+
+
+@router.delete("/projects/{project}/resources/{id}", status_code=204, tags=["projects"])
+def withdraw_resource(store: TheStore, project: str, id: Id) -> None:
+    with store.writing() as session:
+        resources.withdraw_resource(session, project, id)
 
 
 @router.post("/projects/{project}/rounds", status_code=202, tags=["jobs"])

@@ -1,0 +1,48 @@
+"""Making new corpus folders out of the audio of others."""
+
+import csv
+import wave
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from gleaner_engine.arrays import Floats
+from gleaner_engine.corpus.audio import read_spans
+from gleaner_engine.corpus.batch import Role
+from gleaner_engine.corpus.reader import read_batch
+from gleaner_engine.corpus.utterance import SAMPLE_RATE
+
+
+@dataclass(frozen=True, eq=False)
+class Clip:
+    name: str
+    speaker: str | None
+    text: str | None
+    samples: Floats
+
+    @property
+    def seconds(self) -> float:
+        return len(self.samples) / SAMPLE_RATE
+
+
+def read_clips(corpus: Path, role: Role, scratch: Path) -> Iterator[Clip]:
+    batch = read_batch(corpus / role, role, scratch)
+    files = {recording.digest: recording.file for recording in batch.recordings}
+    for utterance in (entry.utterance for entry in batch.entries):
+        with files[utterance.span.recording].open("rb") as file:
+            [samples] = read_spans(file, [utterance.span])
+        yield Clip(utterance.audio, utterance.speaker, utterance.text, samples)
+
+
+def write_clips(clips: Iterable[Clip], folder: Path) -> Path:
+    """As NAME.wav, with a metadata.csv."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / "metadata.csv").open("w", encoding="utf-8", newline="") as table:
+        rows = csv.writer(table)
+        rows.writerow(["file_name", "speaker", "transcription"])
+        for clip in clips:
+            with wave.open(str(folder / f"{clip.name}.wav"), "wb") as audio:
+                audio.setparams((1, 2, SAMPLE_RATE, 0, "NONE", ""))
+                audio.writeframes((32_767 * clip.samples.clip(-1, 1)).astype("<i2").tobytes())
+            rows.writerow([f"{clip.name}.wav", clip.speaker, clip.text])
+    return folder

@@ -1,0 +1,59 @@
+"""A rehearsal for broadcast speech: a corpus's clips, joined speaker by speaker into clips of up to 30 s."""
+
+import shutil
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+
+import numpy as np
+
+from benchmarks.clips import Clip, read_clips, write_clips
+from benchmarks.harness import errors, parser, print_table, resources, run_gleaner
+
+_SECONDS = (8, 30)
+
+
+def joined(clips: Iterable[Clip]) -> Iterator[Clip]:
+    random = np.random.default_rng(0)
+    for speaker, own in groupby(
+        sorted(clips, key=lambda clip: clip.speaker or ""), lambda clip: clip.speaker
+    ):
+        groups: list[list[Clip]] = []
+        room = 0.0
+        for clip in own:
+            if clip.seconds > room:
+                groups.append([])
+                room = random.uniform(*_SECONDS)
+            groups[-1].append(clip)
+            room -= clip.seconds
+        for parts in groups:
+            text = " ".join(filter(None, (part.text for part in parts)))
+            yield Clip(parts[0].name, speaker, text or None, np.concatenate([part.samples for part in parts]))
+
+
+def main() -> None:
+    arguments = parser(__doc__, corpora=1)
+    arguments.add_argument("--hours", default="1", help="of the pool to use")
+    given = arguments.parse_args()
+    [corpus], work = given.corpora, given.work
+    long = work / f"{corpus.name}-long"
+    for role in ("seed", "dev", "pool"):
+        write_clips(joined(read_clips(corpus, role, work / "scratch")), long / role)
+    for text in resources(corpus, "text"):  # A new language comes with no lexicon.
+        shutil.copyfile(text, long / text.name)
+
+    def row(recipe: str) -> list[str]:
+        options = [
+            "--recipe",
+            recipe,
+            "--set",
+            f"hours={given.hours}",
+            *["--rounds", "1"] * (recipe == "hmm"),
+        ]
+        run = run_gleaner(long, work / f"{long.name}-{recipe}", *options, cache=work / "cache")
+        return [recipe, errors(run.seed), errors(run.final)]
+
+    print_table(["Recipe", "Seed, WER / CER", "Final"], map(row, ("encoder", "hmm")))
+
+
+if __name__ == "__main__":
+    main()
