@@ -22,10 +22,9 @@ class Score:
     def cer(self) -> float:
         return 100 * self.character_errors / max(self.characters, 1)
 
-    @property
-    def error(self) -> float:
-        """The figure that tuning lowers. Characters count too, since some scripts have no spaces."""
-        return self.wer + self.cer / 2
+    def error(self, character_weight: float = 0.5) -> float:
+        """One figure to lower. Characters count too, since some scripts have no spaces."""
+        return self.wer + character_weight * self.cer
 
     def is_no_worse_than(self, other: "Score") -> bool:
         return self.wer <= other.wer and self.cer <= other.cer

@@ -126,9 +126,12 @@ def dump_model(model: Model) -> bytes:
 def load_model(data: bytes, name: str) -> Model:
     file = read_model_file(data, name)
     try:
-        return unpack(Model, file.structure | {"card": pack(file.card, {})}, file.arrays)
+        model = unpack(Model, file.structure | {"card": pack(file.card, {})}, file.arrays)
     except (LookupError, TypeError, ValueError) as error:
         raise InputError(f"{name} is not a model that this Gleaner can use: {error}.") from error
+    if isinstance(model.recognizer, CtcRecognizer):
+        model.recognizer.encoder.check()  # Stored features would hide that it is gone or different.
+    return model
 
 
 def _lattices(recognizer: System, spans: list[Span], cache: FeatureCache) -> Mapping[Span, Lattice]:

@@ -7,7 +7,7 @@ from itertools import groupby
 import numpy as np
 import pytest
 
-from gleaner_engine.acoustic.ctc_head import BLANK, averaged
+from gleaner_engine.acoustic.ctc_head import BLANK
 from gleaner_engine.corpus.utterance import Span, Utterance
 from gleaner_engine.errors import InputError
 from gleaner_engine.features.encoder.frozen import FrozenEncoder
@@ -15,7 +15,8 @@ from gleaner_engine.features.encoder.packing import pack, unpack
 from gleaner_engine.language.open_vocabulary import estimate_open_vocabulary
 from gleaner_engine.search.ctc import CtcRecognizer
 from gleaner_engine.search.lattice import Weights
-from gleaner_engine.training.ctc import Schedule, train_head
+from gleaner_engine.training.ctc import train_head
+from gleaner_engine.training.ctc_schedule import Schedule
 from gleaner_engine.training.example import human_example
 
 ENCODER = FrozenEncoder("planted", "", 1, 24)
@@ -61,7 +62,7 @@ def test_a_recogniser_reads_what_it_never_heard(head):
     unheard = examples("abc", 10, seed=2)
     assert share_right(head, unheard) >= 0.9
     vocabulary = estimate_open_vocabulary([example.words for example in examples("abc", 12, seed=1)])
-    recognizer = CtcRecognizer(ENCODER, (head, averaged([head, head])), vocabulary, Weights(lm_weight=0.1))
+    recognizer = CtcRecognizer(ENCODER, (head, head), vocabulary, Weights(lm_weight=0.1))
     lattices = recognizer.recognize([example.utterance.span for example in unheard], PlantedCache())
     found = [tuple(lattice.best_words(recognizer.weights)) for lattice in lattices]
     assert sum(words == example.words for words, example in zip(found, unheard, strict=True)) >= 8

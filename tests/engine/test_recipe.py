@@ -8,56 +8,18 @@ import pytest
 from gleaner_engine import artifacts
 from gleaner_engine.blobs import digest_of, read_blob
 from gleaner_engine.card import Card, Score
-from gleaner_engine.corpus.reader import read_batch
-from gleaner_engine.corpus.utterance import Corpus, Pronunciation, Span, Utterance
+from gleaner_engine.corpus.utterance import Pronunciation, Span, Utterance
 from gleaner_engine.errors import InputError
-from gleaner_engine.folder_blobs import FolderBlobs
 from gleaner_engine.language.arpa import write_arpa
 from gleaner_engine.language.kneser_ney import estimate
 from gleaner_engine.language.lexicon import spell
 from gleaner_engine.model import dump_model, load_model
 from gleaner_engine.model_file import read_model_file, write_model_file
-from gleaner_engine.recipes.catalog import execute, run_recipe
 from gleaner_engine.recipes.evaluation import Scored
-from gleaner_engine.recipes.parameters import parse_parameters
 from gleaner_engine.recipes.preparation import hold_out
-from gleaner_engine.recipes.runner import Done, Workspace
+from gleaner_engine.recipes.runner import Done
 from gleaner_engine.recipes.stored import scratch_folder
-from gleaner_engine.transcript import Hypothesis
-
-
-class Bench:
-    """The simplest runner, with a corpus to run on."""
-
-    def __init__(self, speech, folder, threads=1):
-        self.blobs = FolderBlobs(folder / "blobs")
-        self.workspace = Workspace(self.blobs, folder / "cache", 10**9, threads, lambda _: None)
-        self.done = {}
-        parts = {}
-        for role in ("seed", "dev", "pool"):
-            batch = read_batch(speech / role, role, folder / "scratch")
-            parts[role] = tuple(entry.utterance for entry in batch.entries)
-            for recording in batch.recordings:
-                self.blobs.register(recording.digest, recording.file)
-        self.corpus = Corpus(**parts, texts=(self.blobs.put((speech / "text.txt").read_bytes()),))
-
-    def run(self, stage):
-        for call in stage.calls:
-            if call.key not in self.done:
-                self.done[call.key] = execute(call, self.workspace)
-        return [self.done[call.key] for call in stage.calls]
-
-    def play(self, start=None, parameters=None, runner=None, **changes):
-        corpus = artifacts.save(self.blobs, Corpus, replace(self.corpus, **changes))
-        parsed = parse_parameters("hmm", {"rounds": 0} | (parameters or {}))
-        return run_recipe(runner or self, "hmm", parsed, corpus, start)
-
-    def hypotheses(self, outcome):
-        return [
-            h
-            for shard in outcome.shards
-            for h in artifacts.load(self.blobs, list[Hypothesis], shard.hypotheses)
-        ]
+from tests.engine.bench import Bench
 
 
 @pytest.fixture(scope="module")

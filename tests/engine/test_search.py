@@ -208,5 +208,5 @@ def test_tuning_raises_the_lm_weight_until_the_right_word_wins():
     words = (Pronunciation("heard", ("a",)), Pronunciation("meant", ("a",)))
     costs = np.array([0.0, 11.0]), np.array([1.0, 0.0])
     lattice = Lattice(words, np.array([0, 10]), pair, pair + 1, np.arange(2), *costs)
-    assert tune_weights([lattice], [["meant"]], Weights(10.0)).lm_weight > 11
-    assert tune_weights([lattice], [["heard"]], Weights(10.0)) == Weights(10.0)
+    assert tune_weights([lattice], [["meant"]], Weights(10.0), 0.5).lm_weight > 11
+    assert tune_weights([lattice], [["heard"]], Weights(10.0), 0.5) == Weights(10.0)

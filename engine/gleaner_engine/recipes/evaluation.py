@@ -57,17 +57,17 @@ def tune(workspace: Workspace, model: Digest, transcribed: Digest, more_evidence
     Lattices suggest the weights, and a search with them gives the score, so it is what users will get.
     """
     loaded, corpus = stored_model(workspace, model), artifacts.load(workspace.blobs, Corpus, transcribed)
-    dev, tried = corpus.dev, []
+    dev, character_weight, tried = corpus.dev, loaded.recognizer.character_weight, []
     parts = np.linspace(0, 1, _MOST_SEARCHES + 2).tolist()
     for number in range(_MOST_SEARCHES):
         lattices = _search(workspace, loaded.recognizer, dev, (parts[number], parts[number + 1]))
         graded = list(lattices.values()), _truths(dev, lattices)
         tried.append((score_lattices(*graded, loaded.recognizer.weights), loaded, lattices))
-        weights = tune_weights(*graded, loaded.recognizer.weights)
+        weights = tune_weights(*graded, loaded.recognizer.weights, character_weight)
         if weights == loaded.recognizer.weights:
             break
         loaded = _reweighted(loaded, weights)
-    score, best, lattices = min(tried, key=lambda trial: trial[0].error)
+    score, best, lattices = min(tried, key=lambda trial: trial[0].error(character_weight))
 
     observations = _observations(workspace, best, dev, lattices, (parts[-2], 1))
     for digest in more_evidence:

@@ -16,7 +16,7 @@ from gleaner_engine.recipes.outcome import Outcome
 from gleaner_engine.recipes.parameters import HmmParameters, HmmTrainingParameters
 from gleaner_engine.recipes.preparation import Prepared
 from gleaner_engine.recipes.runner import Workspace
-from gleaner_engine.recipes.self_training import Lesson, Trained, self_train
+from gleaner_engine.recipes.self_training import TOO_LONG, Lesson, Trained, self_train
 from gleaner_engine.recipes.step import Plan, step
 from gleaner_engine.recipes.stored import feature_cache, scratch_folder, stored_model
 from gleaner_engine.search.beam_search import Beams
@@ -41,6 +41,7 @@ class _Trainer:
     plan: Plan
     transcribed: Digest
     parameters: HmmTrainingParameters
+    patience: int = 1
 
     def from_seeds(self, label: str, corpora: Sequence[Digest]) -> list[Trained]:
         return self.plan.each(label, [train_hmm(corpus, None, self.parameters) for corpus in corpora])
@@ -70,7 +71,7 @@ def train_hmm(
     ):
         teacher = None  # Its Gaussians can't align these features or these units.
 
-    seconds = sum(example.utterance.span.seconds * _mean(example.weights) for example in examples)
+    seconds = sum(example.seconds for example in examples)
     size = ladder.size_for(seconds, parameters.size)
     with scratch_folder(workspace) as scratch:
         passes = ladder.RETRAINING_PASSES if teacher else ladder.PASSES_FROM_SCRATCH
@@ -95,9 +96,8 @@ def train_hmm(
     members = (_witness(workspace, lesson), Member(recognizer, FOLDS)) if lesson else (Member(recognizer),)
     parents = (lesson.teacher,) if lesson else ()
     card = Card("hmm", data.seconds(is_human=True), data.seconds(is_human=False), parents)
-    reason = "Its transcript is too long for its audio, so it is left out of training."
     unaligned = [
-        Rejection(e.utterance.audio, reason) for block in data.blocks for e in block.unaligned if e.is_human
+        Rejection(e.utterance.audio, TOO_LONG) for block in data.blocks for e in block.unaligned if e.is_human
     ]
     return Trained(workspace.blobs.put(dump_model(Model(card, members))), (*language.warnings, *unaligned))
 
@@ -108,7 +108,3 @@ def _witness(workspace: Workspace, lesson: Lesson) -> Member:
     return Member(
         replace(seed, beams=replace(seed.beams, most_tokens=int(_WITNESS_TOKENS * seed.beams.most_tokens)))
     )
-
-
-def _mean(weights: tuple[float, ...]) -> float:
-    return sum(weights) / len(weights)

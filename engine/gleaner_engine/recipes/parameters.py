@@ -1,11 +1,16 @@
 """The parameters of each recipe. Their schemas import without numba or torch."""
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from gleaner_engine.errors import InputError
+
+SureShare = Annotated[float, Field(ge=0, le=1, description="The most confident share, which is always kept.")]
+FairlySureShare = Annotated[
+    float, Field(ge=0, le=1, description="The most confident share within which rare phones are kept.")
+]
 
 
 class Parameters(BaseModel):
@@ -38,12 +43,8 @@ class SelectionParameters(BaseModel):
     level: Literal["utterance", "word"] = Field(
         default="utterance", description="What is kept or left as a whole."
     )
-    sure_share: float = Field(
-        default=0.7, ge=0, le=1, description="The most confident share of the speech, which is always kept."
-    )
-    fairly_sure_share: float = Field(
-        default=0.95, ge=0, le=1, description="The most confident share within which rare phones are kept."
-    )
+    sure_share: SureShare = 0.7
+    fairly_sure_share: FairlySureShare = 0.95
     rare_share: float = Field(
         default=0.5, ge=0, le=1, description="The share of the speech that counts as rare."
     )
@@ -84,8 +85,24 @@ class HmmParameters(HmmTrainingParameters, SelfTrainingParameters):
     """GMM-HMM self-training. It needs no download and no pretrained model."""
 
 
-RECIPES: dict[str, type[Parameters]] = {"hmm": HmmParameters}
-DEFAULT_RECIPE = "hmm"
+class EncoderParameters(SelfTrainingParameters):
+    """Self-training of a small CTC head on a frozen pretrained encoder."""
+
+    encoder: str = Field(
+        default="default",
+        max_length=4096,
+        description="`default`, `fast`, or a Whisper, wav2vec2 or w2v-BERT name or folder, then any @LAYER.",
+    )
+    effort: float = Field(default=1.0, ge=0.01, le=20, description="Scales the number of training steps.")
+    training_hours: float = Field(
+        default=12.0, gt=0, description="The most pool audio that a round trains on."
+    )
+    sure_share: SureShare = 0.9
+    fairly_sure_share: FairlySureShare = 1.0
+
+
+RECIPES: dict[str, type[Parameters]] = {"encoder": EncoderParameters, "hmm": HmmParameters}
+DEFAULT_RECIPE = "encoder"
 
 
 def parse_parameters(recipe: str, given: Mapping[str, Any]) -> Parameters:

@@ -60,7 +60,7 @@ def prepare(workspace: Workspace, corpus: Digest, has_model: bool, hours: float 
         seed, dev = hold_out(seed)
 
     whole_pool = _in_order(given.pool)
-    pool = whole_pool if hours is None else _sample(whole_pool, 3600 * hours)
+    pool = whole_pool if hours is None else sample(whole_pool, 3600 * hours)
     texts, lexicons = (tuple(sorted(set(digests))) for digests in (given.texts, given.lexicons))
     transcribed = replace(given, seed=seed, dev=dev, pool=(), texts=texts, lexicons=lexicons)
     shards = ([u for group in groups for u in group] for groups in packed_groups(pool, GROUP_SECONDS / 2))
@@ -140,7 +140,7 @@ def _lot(utterance: Utterance) -> float:
     return int(digest_of(utterance.span.key.encode())[:12], 16) / 16**12
 
 
-def _sample(pool: Sequence[Utterance], seconds: float) -> tuple[Utterance, ...]:
+def sample(pool: Sequence[Utterance], seconds: float) -> tuple[Utterance, ...]:
     """Drawn by lot, so a larger sample holds every smaller one."""
     drawn = sorted(pool, key=_lot)
     elapsed = list(accumulate(utterance.span.seconds for utterance in drawn))

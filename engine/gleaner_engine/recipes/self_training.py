@@ -18,7 +18,8 @@ from gleaner_engine.recipes.step import Plan
 MOST_ROUNDS = 5
 """When no number is asked for."""
 _LEAST_GAIN = 0.01
-"""A round that removes a smaller share of the errors is the last."""
+"""A round that removes a smaller share of the errors is no gain."""
+TOO_LONG = "Its transcript is too long for its audio, so it is left out of training."
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,10 @@ class Lesson:
 
 class Trainer(Protocol):
     """What a recipe brings to the loop. Each method runs its steps under `label`."""
+
+    @property
+    def patience(self) -> int:
+        """The rounds in a row without a gain after which dev has stopped improving."""
 
     def from_seeds(self, label: str, corpora: Sequence[Digest]) -> list[Trained]:
         """A model of each corpus's seed alone."""
@@ -80,15 +85,16 @@ def self_train(
             warnings.append(Rejection("The current model", reason))
         if start is None or history.current.dev is None or history.gain(seed) > 0:
             history.offer(seed)
+        idle = 0
         for number in range(1, 1 + (MOST_ROUNDS if rounds is None else rounds)):
             teacher, name = history.versions[-1].model, f"round {number}'s model"
             if not labelled(teacher).seconds:
                 break
             lesson = Lesson(teacher, labelled(teacher), seed.model)
             student = tuned(name, trainer.from_lesson(f"Training {name}", lesson))
-            gain = history.gain(student)
+            idle = 0 if history.gain(student) >= _LEAST_GAIN else idle + 1
             history.offer(student)
-            if rounds is None and gain < _LEAST_GAIN:
+            if rounds is None and idle == trainer.patience:
                 break
 
     final, examined = history.current.model, None
@@ -120,9 +126,9 @@ class _History:
     def gain(self, candidate: Scored) -> float:
         """The share of the current model's errors that a worthy candidate removes."""
         before, after = self.current.dev, candidate.dev
-        if not (before and after and before.error and self.is_worthy(candidate)):
+        if not (before and after and before.error() and self.is_worthy(candidate)):
             return 0.0
-        return 1 - after.error / before.error
+        return 1 - after.error() / before.error()
 
     def offer(self, candidate: Scored) -> None:
         self.versions.append(

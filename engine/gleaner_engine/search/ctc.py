@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
@@ -32,6 +33,8 @@ class CtcRecognizer:
     beam: float = 10.0
     most_tokens: int = 200
     lattice_beam: float = 8.0
+    character_weight: ClassVar[float] = 3.0
+    """It can spell any word, so it is tuned for about equal shares of word and character errors."""
 
     def __post_init__(self) -> None:
         if len({head.alphabet for head in self.heads}) != 1:
@@ -49,15 +52,14 @@ class CtcRecognizer:
     def alphabet(self) -> tuple[str, ...]:
         return self.heads[0].alphabet
 
+    def units_of(self, word: str) -> tuple[str, ...]:
+        return tuple(word)
+
     def recognize(self, spans: Sequence[Span], cache: FeatureCache) -> list[Lattice]:
         return [
             self.search(self._log_probs(packed), span.end_ms - span.start_ms)
             for span, packed in zip(spans, cache.features(self.encoder, spans), strict=True)
         ]
-
-    def log_probs(self, spans: Sequence[Span], cache: FeatureCache) -> list[Floats]:
-        """For each span, frames of 20 ms × outputs: the blank, the space, and then `alphabet`."""
-        return [self._log_probs(packed) for packed in cache.features(self.encoder, spans)]
 
     def search(self, log_probs: Floats, duration_ms: int | None = None) -> Lattice:
         """The lattice of one utterance. A word's units are its characters."""

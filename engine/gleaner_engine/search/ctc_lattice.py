@@ -8,7 +8,7 @@ from gleaner_engine.acoustic.ctc_head import FIRST_CHARACTER
 from gleaner_engine.corpus.utterance import Pronunciation
 from gleaner_engine.features.encoder.packing import FRAME_MS
 from gleaner_engine.search.ctc_beam import NOTHING_SPELLED, Records, Trace
-from gleaner_engine.search.lattice import NO_WORD, Lattice, Weights, _near_best
+from gleaner_engine.search.lattice import NO_WORD, Lattice, Weights, near_best
 
 _LEAD_MS, _TAIL_MS = 60, 80
 """CTC marks a letter with a frame or two. A word is taken to reach this far beyond its first and last."""
@@ -58,7 +58,7 @@ def _arcs_near_best(trace: Trace, weights: Weights, beam: float) -> Records:
     arcs = trace.arcs[np.argsort(trace.arcs["target"], kind="stable")]
     penalty = weights.word_penalty * (arcs["length"] > 0) + weights.unit_penalty * arcs["length"]
     costs = arcs["acoustic"] / weights.lm_weight + arcs["lm"] + penalty
-    return arcs[_near_best(arcs["source"].copy(), arcs["target"].copy(), costs, len(trace.nodes), beam)]
+    return arcs[near_best(arcs["source"].copy(), arcs["target"].copy(), costs, len(trace.nodes), beam)]
 
 
 def _words(trace: Trace, arcs: Records, alphabet: Sequence[str]) -> tuple[tuple[Pronunciation, ...], Records]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
@@ -35,6 +36,8 @@ class HmmRecognizer:
     language_model: NgramModel
     weights: Weights
     beams: Beams
+    character_weight: ClassVar[float] = 0.5
+    """It can only choose among known words, so it is tuned mostly for those."""
 
     def __post_init__(self) -> None:
         is_sound = (

@@ -66,7 +66,7 @@ class Lattice:
 
     def pruned(self, weights: Weights, beam: float) -> "Lattice":
         """Only the arcs, nodes and words of paths within `beam` of the best."""
-        keep = _near_best(self.source, self.target, self.costs(weights), len(self.node_ms), beam)
+        keep = near_best(self.source, self.target, self.costs(weights), len(self.node_ms), beam)
         nodes, ends = np.unique(np.stack([self.source[keep], self.target[keep]]), return_inverse=True)
         labels, label = np.unique(np.append(NO_WORD, self.label[keep]), return_inverse=True)
         source, target = ends.reshape(2, -1).astype(np.int32)
@@ -113,7 +113,7 @@ def _best_path(source: Ints, target: Ints, cost: Floats, nodes: int) -> Ints:
 
 
 @kernel
-def _near_best(source: Ints, target: Ints, cost: Floats, nodes: int, beam: float) -> Bools:
+def near_best(source: Ints, target: Ints, cost: Floats, nodes: int, beam: float) -> Bools:
     before, _ = _cheapest_from_start(source, target, cost, nodes)
     after = np.full(nodes, np.inf)
     after[nodes - 1] = 0.0

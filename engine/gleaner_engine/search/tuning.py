@@ -20,7 +20,9 @@ def score_lattices(lattices: Sequence[Lattice], truths: Sequence[Sequence[str]],
     return score(zip(truths, (lattice.best_words(weights) for lattice in lattices), strict=True))
 
 
-def tune_weights(lattices: Sequence[Lattice], truths: Sequence[Sequence[str]], start: Weights) -> Weights:
+def tune_weights(
+    lattices: Sequence[Lattice], truths: Sequence[Sequence[str]], start: Weights, character_weight: float
+) -> Weights:
     """Walk downhill in `Score.error` on a grid. The unit penalty is tuned only if the recogniser has one."""
 
     def at(point: tuple[int, ...]) -> Weights:
@@ -32,7 +34,7 @@ def tune_weights(lattices: Sequence[Lattice], truths: Sequence[Sequence[str]], s
 
     @cache
     def error(point: tuple[int, ...]) -> float:
-        return score_lattices(lattices, truths, at(point)).error
+        return score_lattices(lattices, truths, at(point)).error(character_weight)
 
     origin = best = (0,) * (3 if start.unit_penalty else 2)
     for _ in range(_MOST_STEPS):

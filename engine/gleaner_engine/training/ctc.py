@@ -1,20 +1,22 @@
 """Trains a CTC head on stored features, from scratch or from an earlier head."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from gleaner_engine.acoustic.ctc_head import BLANK, FIRST_CHARACTER, CtcHead, forward, placement
+from gleaner_engine.acoustic.ctc_head import BLANK, FIRST_CHARACTER, CtcHead
+from gleaner_engine.acoustic.ctc_network import forward, placement
 from gleaner_engine.arrays import Floats
 from gleaner_engine.errors import InputError
 from gleaner_engine.features.cache import Extractor, FeatureCache
 from gleaner_engine.features.encoder.packing import unpack
 from gleaner_engine.training.ctc_batches import Batch, FeatureReader, batches
 from gleaner_engine.training.ctc_optimizer import Optimizer
+from gleaner_engine.training.ctc_schedule import Schedule
 from gleaner_engine.training.example import Example
 
 _WIDTH, _CONVOLUTIONS, _TAPS = 256, 3, 5
@@ -24,18 +26,6 @@ _WARM_UP = 0.08
 _INPUT_DROPOUT, _DROPOUT = 0.3, 0.2
 _WILDCARD_LOG_PROB = -1.0
 """What a frame costs under the wildcard. Were it free, it would swallow the selected words' edges."""
-
-
-@dataclass(frozen=True)
-class Schedule:
-    """How long and how hard to train. The number of steps follows the amount of audio, within bounds."""
-
-    passes: float
-    fewest_steps: int
-    most_steps: int
-    learning_rate: float
-    human_share: float = 0.0
-    """People's transcripts are repeated, if need be, until they are this share of what is heard."""
 
 
 def train_head(
@@ -58,7 +48,7 @@ def train_head(
     reader = FeatureReader(cache, encoder)
     plan = _plan(examples, schedule, random)
     head = start or _untrained(plan, reader, random, report)
-    head = _with_characters(head, {c for example in examples for word in example.words for c in word})
+    head = head.over(sorted({*head.alphabet, *(c for own in examples for word in own.words for c in word)}))
 
     device, precision = placement()
     kernels = [torch.tensor(kernel, device=device, requires_grad=True) for kernel in head.kernels]
@@ -132,19 +122,6 @@ def _untrained(
         deviation=deviation.astype(np.float32),
         kernels=tuple(kernel.astype(np.float32) for kernel in kernels),
         biases=tuple(np.zeros(shape[0], np.float32) for shape in shapes),
-    )
-
-
-def _with_characters(head: CtcHead, characters: set[str]) -> CtcHead:
-    """The head with an output, improbable at first, for each character that it lacks."""
-    new = sorted(characters - set(head.alphabet))
-    kernel = np.pad(head.kernels[-1], ((0, len(new)), (0, 0), (0, 0)))
-    bias = np.pad(head.biases[-1], (0, len(new)), constant_values=-np.log(len(new) or 1))
-    return replace(
-        head,
-        alphabet=(*head.alphabet, *new),
-        kernels=(*head.kernels[:-1], kernel),
-        biases=(*head.biases[:-1], bias),
     )
 
 

@@ -16,6 +16,11 @@ class Example:
     """One for each word. A word of weight 0 is not learned from."""
     is_human: bool
 
+    @property
+    def seconds(self) -> float:
+        """Roughly how much of the audio is learned from."""
+        return self.utterance.span.seconds * (sum(self.weights) / len(self.weights) if self.weights else 1)
+
 
 def human_example(utterance: Utterance) -> Example:
     return Example(utterance, utterance.words, (1.0,) * len(utterance.words), is_human=True)

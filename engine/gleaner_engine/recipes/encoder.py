@@ -1,0 +1,192 @@
+"""The `encoder` recipe: small CTC heads on a frozen encoder, self-trained as in the two-stage paper.
+
+Each round trains one student on each fold of the pool, and finishes both on the seed alone. Together
+they transcribe; each alone is the witness for the fold that it has never heard.
+"""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from gleaner_engine import artifacts
+from gleaner_engine.acoustic.ctc_head import CtcHead
+from gleaner_engine.blobs import Digest
+from gleaner_engine.card import Card
+from gleaner_engine.corpus.batch import Rejection
+from gleaner_engine.corpus.utterance import Corpus
+from gleaner_engine.features.encoder.frozen import FrozenEncoder
+from gleaner_engine.features.encoder.packing import FRAME_MS
+from gleaner_engine.language.open_vocabulary import estimate_open_vocabulary
+from gleaner_engine.model import FOLDS, Member, Model, System, dump_model, fold_of
+from gleaner_engine.packing import load_packed, save_packed
+from gleaner_engine.recipes.encoder_needs import Needs, check_needs, extract
+from gleaner_engine.recipes.labelling import selected_examples
+from gleaner_engine.recipes.language import given_language_model, given_pronunciations, sentences
+from gleaner_engine.recipes.outcome import Outcome
+from gleaner_engine.recipes.parameters import EncoderParameters
+from gleaner_engine.recipes.preparation import Prepared, sample
+from gleaner_engine.recipes.runner import Workspace
+from gleaner_engine.recipes.self_training import TOO_LONG, Lesson, Trained, self_train
+from gleaner_engine.recipes.step import Plan, step
+from gleaner_engine.recipes.stored import feature_cache, stored_model
+from gleaner_engine.search.ctc import CtcRecognizer
+from gleaner_engine.training.ctc_schedule import Schedule
+from gleaner_engine.training.example import Example, human_example
+
+_SEED = Schedule(passes=15, fewest_steps=400, most_steps=4000, learning_rate=8e-3)
+_STUDENT = Schedule(passes=4, fewest_steps=400, most_steps=4000, learning_rate=6e-3, human_share=0.2)
+_FINISH = Schedule(passes=9, fewest_steps=150, most_steps=1500, learning_rate=3e-3)
+"""Without this last part on the seed alone, a student keeps its teacher's mistakes."""
+
+
+def encoder(plan: Plan, corpus: Prepared, start: Digest | None, parameters: EncoderParameters) -> Outcome:
+    checking = check_needs(
+        parameters.encoder,
+        corpus.transcribed,
+        corpus.shards,
+        parameters.training_hours,
+        plan.runner.round_name,
+    )
+    needs = plan.one("Checking what the encoder needs", checking)
+    plan.runner.announce(needs.statement)
+    plan.each("Encoding the seed and dev", [extract(needs.encoder, shard) for shard in needs.shards])
+    outcome = self_train(
+        plan, corpus, start, _Trainer(plan, corpus.transcribed, needs, parameters.effort), parameters
+    )
+    return replace(outcome, report={"needs": needs.statement} | outcome.report)
+
+
+@dataclass(frozen=True)
+class Student:
+    head: Digest
+    machine_seconds: float
+
+
+@dataclass(frozen=True)
+class _Trainer:
+    plan: Plan
+    transcribed: Digest
+    needs: Needs
+    effort: float
+    patience: int = 2
+
+    def from_seeds(self, label: str, corpora: Sequence[Digest]) -> list[Trained]:
+        return self.plan.each(
+            label, [train_seed_head(corpus, self.needs.encoder, self.effort) for corpus in corpora]
+        )
+
+    def from_lesson(self, label: str, lesson: Lesson) -> Trained:
+        frozen, seconds = self.needs.encoder, self.needs.training_seconds
+        training = [
+            train_student(self.transcribed, frozen, lesson, fold, seconds, self.effort) for fold in FOLDS
+        ]
+        students = self.plan.each(label, training)
+        return self.plan.one("Joining the students", join_students(self.transcribed, lesson, students))
+
+
+@step(version=1)
+def train_seed_head(
+    workspace: Workspace, transcribed: Digest, frozen: FrozenEncoder, effort: float
+) -> Trained:
+    corpus = artifacts.load(workspace.blobs, Corpus, transcribed)
+    words = {entry.word for entry in given_pronunciations(corpus, workspace.blobs)}
+    given = given_language_model(corpus, workspace.blobs)
+    vocabulary = estimate_open_vocabulary(list(sentences(corpus, workspace.blobs)), words, given)
+    usable, warnings = _usable_seed(corpus)
+    head = _train(workspace, usable, frozen, _SEED.scaled(effort), None, seed=0, progress=(0, 1))
+    model = Model(
+        Card("encoder", _seconds(usable), 0.0), (Member(CtcRecognizer(frozen, (head,), vocabulary)),)
+    )
+    return Trained(workspace.blobs.put(dump_model(model)), warnings)
+
+
+@step(version=1)
+def train_student(
+    workspace: Workspace,
+    transcribed: Digest,
+    frozen: FrozenEncoder,
+    lesson: Lesson,
+    fold: int,
+    most_seconds: float,
+    effort: float,
+) -> Student:
+    """It continues from the teacher's head of the same fold, so the other fold stays unheard."""
+    corpus = artifacts.load(workspace.blobs, Corpus, transcribed)
+    human, _ = _usable_seed(corpus)
+    selected = selected_examples(workspace.blobs, lesson.selection, corpus)
+    own = {example.utterance: example for example in selected if fold_of(example.utterance.span) == fold}
+    machine = [own[utterance] for utterance in sample(list(own), most_seconds / len(FOLDS))]
+    [head] = _ctc(_kin(workspace, lesson).witness(1 - fold)).heads
+    # Each round hears the audio in another order, and with other distortions.
+    seed = zlib.crc32(head.biases[-1].tobytes()) + fold
+    head = _train(workspace, [*human, *machine], frozen, _STUDENT.scaled(effort), head, seed, (0, 0.65))
+    head = _train(workspace, human, frozen, _FINISH.scaled(effort), head, seed, (0.65, 1))
+    return Student(save_packed(workspace.blobs, head), _seconds(machine))
+
+
+@step(version=1)
+def join_students(
+    workspace: Workspace, transcribed: Digest, lesson: Lesson, students: Sequence[Student]
+) -> Trained:
+    seed, kin = stored_model(workspace, lesson.seed_model), _kin(workspace, lesson)
+    recognizer = replace(_ctc(seed.recognizer), weights=kin.recognizer.weights)
+    heads = [load_packed(workspace.blobs, CtcHead, student.head) for student in students]
+    alphabet = sorted({character for head in heads for character in head.alphabet})
+    heads = [head.over(alphabet) for head in heads]
+    members = (
+        *(
+            Member(replace(recognizer, heads=(head,)), (fold,))
+            for fold, head in zip(FOLDS, heads, strict=True)
+        ),
+        Member(replace(recognizer, heads=tuple(heads)), FOLDS),
+    )
+    machine_seconds = sum(student.machine_seconds for student in students)
+    card = Card("encoder", seed.card.human_seconds, machine_seconds, (lesson.teacher,))
+    return Trained(workspace.blobs.put(dump_model(Model(card, members))), ())
+
+
+def _kin(workspace: Workspace, lesson: Lesson) -> Model:
+    """The model that students continue from: the teacher, unless it is of another recipe or encoder."""
+    seed, teacher = stored_model(workspace, lesson.seed_model), stored_model(workspace, lesson.teacher)
+    is_kin = (
+        isinstance(teacher.recognizer, CtcRecognizer)
+        and teacher.recognizer.encoder == _ctc(seed.recognizer).encoder
+    )
+    return teacher if is_kin else seed
+
+
+def _ctc(recognizer: System) -> CtcRecognizer:
+    assert isinstance(recognizer, CtcRecognizer)
+    return recognizer
+
+
+def _usable_seed(corpus: Corpus) -> tuple[list[Example], tuple[Rejection, ...]]:
+    """CTC needs a frame for each character."""
+    usable, warnings = [], []
+    for utterance in corpus.seed:
+        if len(utterance.text or "") * FRAME_MS <= 1000 * utterance.span.seconds:
+            usable.append(human_example(utterance))
+        else:
+            warnings.append(Rejection(utterance.audio, TOO_LONG))
+    return usable, tuple(warnings)
+
+
+def _train(
+    workspace: Workspace,
+    examples: Sequence[Example],
+    frozen: FrozenEncoder,
+    schedule: Schedule,
+    start: CtcHead | None,
+    seed: int,
+    progress: tuple[float, float],
+) -> CtcHead:
+    from gleaner_engine.training.ctc import train_head  # Here, so that other recipes don't load torch.
+
+    def report(share: float) -> None:
+        workspace.report(progress[0] + share * (progress[1] - progress[0]))
+
+    return train_head(examples, frozen, feature_cache(workspace), schedule, seed, start, report)
+
+
+def _seconds(examples: Sequence[Example]) -> float:
+    return round(sum(example.seconds for example in examples), 2)
