@@ -9,7 +9,7 @@ import numpy as np
 from rapidfuzz.distance import Levenshtein
 from scipy.stats import rankdata
 
-from benchmarks.harness import Run, parser, pool_truth, print_table, run_gleaner
+from benchmarks.harness import Run, out_folder, parser, pool_truth, print_table, run_gleaner, with_options
 from gleaner_engine.arrays import Floats
 from gleaner_engine.selection.error_rates import right_words
 
@@ -65,16 +65,13 @@ def promise_cells(run: Run, level: str, graded: Graded) -> Iterator[str]:
 
 
 def main() -> None:
-    arguments = parser(__doc__)
-    arguments.add_argument("--recipe", default="encoder")
+    arguments = with_options(parser(__doc__))
     arguments.add_argument("--no-dev", action="store_true", help="leave the dev set out")
     given = arguments.parse_args()
     scores, promises = [], []
     for corpus in given.corpora:
-        out = given.work / f"{corpus.name}-{given.recipe}{'-no-dev' * given.no_dev}"
-        run = run_gleaner(
-            corpus, out, "--recipe", given.recipe, dev=not given.no_dev, cache=given.work / "cache"
-        )
+        out = out_folder(given.work, corpus, [*given.options, *["no-dev"] * given.no_dev])
+        run = run_gleaner(corpus, out, *given.options, dev=not given.no_dev, cache=given.work / "cache")
         levels = grade(out / "pool.jsonl", pool_truth(corpus))
         scores.append([corpus.name, *(f"{figure:.3f}" for figure in quality(levels["words"]))])
         promises += [[corpus.name, level, *promise_cells(run, level, own)] for level, own in levels.items()]

@@ -4,6 +4,8 @@ import argparse
 import csv
 import json
 import os
+import re
+import shlex
 import subprocess
 import sys
 import time
@@ -51,6 +53,18 @@ def parser(description: str | None, corpora: int | str = "+") -> argparse.Argume
     return arguments
 
 
+def with_options(arguments: argparse.ArgumentParser) -> argparse.ArgumentParser:
+    arguments.add_argument(
+        "--options", type=shlex.split, default=[], help="for `gleaner run`: --options='--rounds 1'"
+    )
+    return arguments
+
+
+def out_folder(work: Path, corpus: Path, options: Sequence[str]) -> Path:
+    """Benchmarks that ask for the same run share it."""
+    return work / "-".join([corpus.name, *re.findall(r"\w+", " ".join(options))])
+
+
 def resources(corpus: Path, name: str) -> list[Path]:
     return [path for path in [corpus / f"{name}.txt"] if path.exists()]
 
@@ -94,7 +108,7 @@ def run_gleaner(
             peak = max(
                 peak, sum(own.memory_info().rss for own in [watched, *watched.children(recursive=True)])
             )
-        time.sleep(0.05)
+        time.sleep(0.2)
     if process.returncode:
         sys.exit(f"gleaner run failed on {corpus}")
     report = json.loads((out / "report.json").read_bytes())

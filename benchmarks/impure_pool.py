@@ -11,7 +11,7 @@ import numpy as np
 import scipy.signal
 
 from benchmarks.clips import Clip, read_clips, write_clips
-from benchmarks.harness import errors, parser, print_table, run_gleaner
+from benchmarks.harness import errors, out_folder, parser, print_table, run_gleaner, with_options
 from gleaner_engine.arrays import Floats
 from gleaner_engine.corpus.utterance import SAMPLE_RATE
 
@@ -48,19 +48,19 @@ def junk(seconds: float, other_language: Iterator[Clip]) -> Iterator[Clip]:
 
 
 def main() -> None:
-    arguments = parser(__doc__, corpora=1)
+    arguments = with_options(parser(__doc__, corpora=1))
     arguments.add_argument(
         "--other-language", type=Path, required=True, help="a corpus whose pool is mixed in"
     )
     given = arguments.parse_args()
     [corpus], work = given.corpora, given.work
-    clean = run_gleaner(corpus, work / f"{corpus.name}-encoder", cache=work / "cache")
+    clean = run_gleaner(corpus, out_folder(work, corpus, given.options), *given.options, cache=work / "cache")
 
     pool, out = work / f"{corpus.name}-impure-pool", work / f"{corpus.name}-impure"
     shutil.copytree(corpus / "pool", pool / "own", copy_function=shutil.copyfile, dirs_exist_ok=True)
     foreign = read_clips(given.other_language, "pool", work / "scratch")
     write_clips(junk(clean.report["pool_seconds"] / 4, foreign), pool / _JUNK)
-    impure = run_gleaner(corpus, out, pool=pool, cache=work / "cache")
+    impure = run_gleaner(corpus, out, *given.options, pool=pool, cache=work / "cache")
 
     words, in_lines, trained = Counter[bool](), Counter[bool](), Counter[bool]()
     for line in map(json.loads, (out / "pool.jsonl").read_bytes().splitlines()):

@@ -7,7 +7,7 @@ from itertools import groupby
 import numpy as np
 
 from benchmarks.clips import Clip, read_clips, write_clips
-from benchmarks.harness import errors, parser, print_table, resources, run_gleaner
+from benchmarks.harness import errors, out_folder, parser, print_table, resources, run_gleaner, with_options
 
 _SECONDS = (8, 30)
 
@@ -31,28 +31,18 @@ def joined(clips: Iterable[Clip]) -> Iterator[Clip]:
 
 
 def main() -> None:
-    arguments = parser(__doc__, corpora=1)
-    arguments.add_argument("--hours", default="1", help="of the pool to use")
-    given = arguments.parse_args()
+    given = with_options(parser(__doc__, corpora=1)).parse_args()
     [corpus], work = given.corpora, given.work
     long = work / f"{corpus.name}-long"
     for role in ("seed", "dev", "pool"):
         write_clips(joined(read_clips(corpus, role, work / "scratch")), long / role)
     for text in resources(corpus, "text"):  # A new language comes with no lexicon.
         shutil.copyfile(text, long / text.name)
-
-    def row(recipe: str) -> list[str]:
-        options = [
-            "--recipe",
-            recipe,
-            "--set",
-            f"hours={given.hours}",
-            *["--rounds", "1"] * (recipe == "hmm"),
-        ]
-        run = run_gleaner(long, work / f"{long.name}-{recipe}", *options, cache=work / "cache")
-        return [recipe, errors(run.seed), errors(run.final)]
-
-    print_table(["Recipe", "Seed, WER / CER", "Final"], map(row, ("encoder", "hmm")))
+    run = run_gleaner(long, out_folder(work, long, given.options), *given.options, cache=work / "cache")
+    print_table(
+        ["Seed, WER / CER", "Final", "Peak memory, GB"],
+        [[errors(run.seed), errors(run.final), f"{run.peak_bytes / 1e9:.1f}"]],
+    )
 
 
 if __name__ == "__main__":

@@ -6,22 +6,15 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from benchmarks.harness import parser, pool_truth, print_table, resources
-from gleaner.inputs import Inputs, read_corpus
-from gleaner.local_runner import LocalRunner
-from gleaner_engine import artifacts
+from benchmarks.harness import parser, pool_truth, print_table
+from benchmarks.steps import prepared_plan
 from gleaner_engine.blobs import Blobs
 from gleaner_engine.corpus.utterance import Corpus
-from gleaner_engine.folder_blobs import FolderBlobs
-from gleaner_engine.recipes.catalog import execute
 from gleaner_engine.recipes.evaluation import evaluate, tune
 from gleaner_engine.recipes.hmm import train_hmm
 from gleaner_engine.recipes.labelling import Selection, decode, select, selected_examples
 from gleaner_engine.recipes.parameters import HmmTrainingParameters, SelectionParameters
-from gleaner_engine.recipes.preparation import prepare
-from gleaner_engine.recipes.runner import Workspace
 from gleaner_engine.recipes.self_training import Lesson
-from gleaner_engine.recipes.step import Plan
 from gleaner_engine.selection.error_rates import right_words
 
 SHARES = (0.15, 0.4, 0.7, 1.0)
@@ -62,20 +55,9 @@ def selected_words(blobs: Blobs, selection: Selection, truth: dict[str, list[str
     ]
 
 
-def curves(folder: Path, work: Path, threads: int) -> Iterator[Curve]:
-    blobs, training, truth = FolderBlobs(work / "blobs"), HmmTrainingParameters(), pool_truth(folder)
-    workspace = Workspace(blobs, work / "cache", 10**10, threads, lambda _: None)
-    plan = Plan(LocalRunner(work / "done", workspace, execute))
-    inputs = Inputs(
-        folder / "seed",
-        folder / "pool",
-        folder / "dev",
-        resources(folder, "text"),
-        resources(folder, "lexicon"),
-    )
-    given, _ = read_corpus(inputs, blobs, work / "scratch", threads, [])
-
-    corpus = plan.one("Preparing", prepare(artifacts.save(blobs, Corpus, given), has_model=False, hours=None))
+def curves(folder: Path, work: Path) -> Iterator[Curve]:
+    training, truth = HmmTrainingParameters(), pool_truth(folder)
+    plan, blobs, corpus = prepared_plan(folder, work)
     transcribed = corpus.transcribed
     seed = plan.one(
         "Tuning", tune(plan.one("Training", train_hmm(transcribed, None, training)).model, transcribed, ())
@@ -129,9 +111,8 @@ def plot(results: list[Curve], path: Path) -> None:
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--plot", type=Path, required=True, help="the picture to write")
-    arguments.add_argument("--threads", type=int, default=2)
     given = arguments.parse_args()
-    results = [curve for corpus in given.corpora for curve in curves(corpus, given.work, given.threads)]
+    results = [curve for corpus in given.corpora for curve in curves(corpus, given.work)]
     rows = (
         [curve.corpus, curve.method, *(f"{words:.0f}%: {wrong:.1f}, {wer:.1f}" for words, wrong, wer in
          zip(curve.percent_of_words, curve.percent_wrong, curve.dev_wer, strict=True))]
