@@ -1,4 +1,4 @@
-"""A ceiling, not a result: one `encoder` round on the pool's true transcripts, with the same language model."""
+"""A ceiling, not a result: an `encoder` round on the pool's true transcripts, with the same LM."""
 
 from benchmarks.harness import out_folder, parser, pool_truth, print_table, run_gleaner
 from benchmarks.steps import prepared_plan

@@ -14,6 +14,7 @@ from functools import partial
 from pathlib import Path
 
 import platformdirs
+import psutil
 import uvicorn
 from sqlalchemy.exc import SQLAlchemyError
 
@@ -29,7 +30,8 @@ from gleaner_store.store import Store, open_store
 from gleaner_store.sweeper import Sweeper
 
 _MOST_DEFAULT_WORKERS = 8
-"""Each holds a few hundred megabytes, even when it is idle."""
+_BYTES_PER_WORKER = 2_500_000_000
+"""One that runs the default encoder takes about half of this."""
 
 
 def serve(home: Path | None, host: str, port: int, workers: int | None) -> None:
@@ -64,7 +66,9 @@ def _serving(
     settings: Settings, host: str, port: int, workers: int | None, stop: threading.Event
 ) -> Iterator[tuple[Store, str]]:
     """Gives the store and the server's URL, while all the parts run in threads."""
-    workers = min(settings.cores, _MOST_DEFAULT_WORKERS) if workers is None else workers
+    if workers is None:
+        room = max(psutil.virtual_memory().total // _BYTES_PER_WORKER, 1)
+        workers = min(settings.cores, room, _MOST_DEFAULT_WORKERS)
     with _listen(host, port) as listener:
         store = _prepared_store(settings)
         with store.writing() as session:

@@ -18,8 +18,9 @@ _FAST_MATH = {"reassoc", "contract", "nsz", "arcp", "nnan"}
 
 def _cache_folder() -> Path | None:
     """A writable folder named after the kernels' source, since numba misses changes in other files."""
-    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
-    version = hashlib.sha256(b"".join(source for source in sources if b"@inlined" in source)).hexdigest()
+    paths = sorted(Path(__file__).parent.glob("*/*.py"))
+    sources = (path.read_bytes() for path in paths if path.parent.name not in ("corpus", "recipes"))
+    version = hashlib.sha256(b"".join(sources)).hexdigest()
     with suppress(OSError, RuntimeError):
         home = os.environ.get("NUMBA_CACHE_DIR") or Path.home() / ".cache" / "gleaner-kernels"
         folder = Path(home, version[:16])

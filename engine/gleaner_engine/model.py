@@ -130,7 +130,7 @@ def load_model(data: bytes, name: str) -> Model:
     except (LookupError, TypeError, ValueError) as error:
         raise InputError(f"{name} is not a model that this Gleaner can use: {error}.") from error
     if isinstance(model.recognizer, CtcRecognizer):
-        model.recognizer.encoder.check()  # Stored features would hide that it is gone or different.
+        model.recognizer.encoder.locate()  # Stored features would hide that it is gone or different.
     return model
 
 

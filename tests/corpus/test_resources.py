@@ -100,7 +100,7 @@ def test_an_arpa_model_is_known_by_its_content(read):
         ("text", "a.rtf", r"{\rtf1 hello}", "plain text"),
         ("text", "a.arpa", ARPA.removesuffix("\\end\\\n"), "cut short"),
         ("lexicon", "a.txt", ARPA, "not a lexicon"),
-        ("lexicon", "a.txt", "cat\ndog\n", "no pronunciations"),
+        ("lexicon", "a.txt", "<sil> SIL\n...\n", "no pronunciations"),
         ("lexicon", "a.csv", "word,ipa\ncats,kæts\ndogs,dɒgz\n", "spaces between units"),
         ("lexicon", "a.csv", "cat,K AE T,a pet\ndog,D AO G,a pet\n", "Add a header"),
     ],

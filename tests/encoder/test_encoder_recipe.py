@@ -11,6 +11,9 @@ import pytest
 
 from gleaner_engine.blobs import read_blob
 from gleaner_engine.errors import InputError
+from gleaner_engine.features.encoder.choice import resolve_encoder
+from gleaner_engine.features.encoder.frozen import _network
+from gleaner_engine.features.encoder.graph import WEIGHTS_FILE
 from gleaner_engine.model import FOLDS, dump_model, fold_of, load_model
 from gleaner_engine.training import ctc
 from tests.cli.command import gleaner
@@ -100,6 +103,19 @@ def test_a_model_whose_encoder_is_missing_or_different_says_so(bench, folder, ti
     shutil.rmtree(folder)
     with pytest.raises(InputError, match="missing"):
         load_model(data, "seed.model")
+    bench.recipe, bench.parameters = "hmm", {}
+    replaced = bench.play(start=first.final)
+    assert replaced.versions[-1].card.recipe == "hmm" and replaced.final != first.final
+    assert "missing" in replaced.report["warnings"][0]["reason"]
+
+
+def test_a_moved_encoder_and_a_half_cleaned_cache_give_the_same_features(folder, monkeypatch):
+    frozen, samples = resolve_encoder(str(folder)), np.random.default_rng(0).normal(0, 0.1, 8000).astype("f4")
+    before = frozen.extract(samples)
+    _network.cache_clear()
+    (frozen.int8_folder / WEIGHTS_FILE).unlink()
+    monkeypatch.setenv("GLEANER_ENCODER_FOLDER", str(folder.rename(folder.with_name("elsewhere"))))
+    np.testing.assert_array_equal(frozen.extract(samples), before)
 
 
 def test_an_hmm_model_can_teach_encoder_students(bench):

@@ -8,6 +8,7 @@ import pytest
 from gleaner_engine import artifacts
 from gleaner_engine.blobs import digest_of, read_blob
 from gleaner_engine.card import Card, Score
+from gleaner_engine.corpus.reader import read_batch
 from gleaner_engine.corpus.utterance import Pronunciation, Span, Utterance
 from gleaner_engine.errors import InputError
 from gleaner_engine.language.arpa import write_arpa
@@ -16,6 +17,7 @@ from gleaner_engine.language.lexicon import spell
 from gleaner_engine.model import dump_model, load_model
 from gleaner_engine.model_file import read_model_file, write_model_file
 from gleaner_engine.recipes.evaluation import Scored
+from gleaner_engine.recipes.language import language_of
 from gleaner_engine.recipes.preparation import hold_out
 from gleaner_engine.recipes.runner import Done
 from gleaner_engine.recipes.stored import scratch_folder
@@ -104,6 +106,16 @@ def test_a_model_transcribes_a_pool_with_no_seed(bench):
 def test_the_score_on_the_card_is_what_the_file_gets(bench):
     [seed] = bench.play().versions
     assert bench.play(start=seed.model).versions == (seed,)
+
+
+def test_a_word_list_adds_to_the_words_that_are_spelled(bench, tmp_path):
+    (tmp_path / "words.txt").write_text("Katolo\n\nlakato\n", encoding="utf-8")
+    [listed] = read_batch(tmp_path / "words.txt", "lexicon", tmp_path / "scratch").resources
+    plain = language_of(bench.corpus, bench.blobs, 2).lexicon
+    more = language_of(
+        replace(bench.corpus, lexicons=(bench.blobs.put(listed.data),)), bench.blobs, 2
+    ).lexicon
+    assert set(more.entries) == {*plain.entries, spell("katolo"), spell("lakato")}
 
 
 def test_dev_transcripts_in_a_text_never_reach_the_language_model(bench):

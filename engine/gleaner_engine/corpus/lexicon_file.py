@@ -32,14 +32,18 @@ class _Line:
 
 
 def read_lexicon(lines: Sequence[str]) -> tuple[list[Pronunciation], list[int]]:
-    """The distinct pronunciations, and the numbers of the lines that hold none."""
+    """The distinct pronunciations, and the numbers of the lines that hold none.
+
+    A file that gives hardly any word units is a word list, and its pronunciations are empty.
+    """
     parsed = _parse([_COMMENT.sub("", line) for line in lines])
-    titles = _titles(parsed)
+    is_word_list = 10 * sum(not line.units for line in parsed) > 9 * len(parsed)
+    titles = 0 if is_word_list else _titles(parsed)
     skipped = [line.number for line in parsed[:titles]]
     found: dict[Pronunciation, None] = {}
     for line in _without_weights(parsed[titles:]):
         word = normalise_word(_VARIANT.sub("", line.word))
-        if word and line.units:
+        if word and bool(line.units) != is_word_list:
             found[Pronunciation(word, line.units)] = None
         elif not is_event(line.word):
             skipped.append(line.number)

@@ -58,6 +58,6 @@ class Corpus:
     texts: tuple[Digest, ...] = ()
     """Blobs of UTF-8 text, a normalised sentence on each line."""
     lexicons: tuple[Digest, ...] = ()
-    """Artifacts of `list[Pronunciation]`. With none, words are said as they are spelled."""
+    """Artifacts of `list[Pronunciation]`. If none has units, words are said as they are spelled."""
     arpa: Digest | None = None
     """A UTF-8 ARPA file to use in place of a language model estimated from the texts."""

@@ -19,7 +19,7 @@ from gleaner_engine.features.encoder.packing import FRAME_MS
 from gleaner_engine.language.open_vocabulary import estimate_open_vocabulary
 from gleaner_engine.model import FOLDS, Member, Model, System, dump_model, fold_of
 from gleaner_engine.packing import load_packed, save_packed
-from gleaner_engine.recipes.encoder_needs import Needs, check_needs, extract
+from gleaner_engine.recipes.encoder_needs import Needs, check_needs, extract, fetch
 from gleaner_engine.recipes.labelling import selected_examples
 from gleaner_engine.recipes.language import given_language_model, given_pronunciations, sentences
 from gleaner_engine.recipes.outcome import Outcome
@@ -30,25 +30,25 @@ from gleaner_engine.recipes.self_training import TOO_LONG, Lesson, Trained, self
 from gleaner_engine.recipes.step import Plan, step
 from gleaner_engine.recipes.stored import feature_cache, stored_model
 from gleaner_engine.search.ctc import CtcRecognizer
-from gleaner_engine.training.ctc_schedule import Schedule
+from gleaner_engine.training.ctc_schedule import FINISH, SEED, STUDENT, Schedule
 from gleaner_engine.training.example import Example, human_example
-
-_SEED = Schedule(passes=15, fewest_steps=400, most_steps=4000, learning_rate=8e-3)
-_STUDENT = Schedule(passes=4, fewest_steps=400, most_steps=4000, learning_rate=6e-3, human_share=0.2)
-_FINISH = Schedule(passes=9, fewest_steps=150, most_steps=1500, learning_rate=3e-3)
-"""Without this last part on the seed alone, a student keeps its teacher's mistakes."""
 
 
 def encoder(plan: Plan, corpus: Prepared, start: Digest | None, parameters: EncoderParameters) -> Outcome:
+    if not corpus.seed_seconds:  # There is nothing to train, so only the given model's encoder is needed.
+        return self_train(plan, corpus, start, None, parameters)
     checking = check_needs(
         parameters.encoder,
         corpus.transcribed,
         corpus.shards,
         parameters.training_hours,
+        parameters.effort,
         plan.runner.round_name,
     )
     needs = plan.one("Checking what the encoder needs", checking)
     plan.runner.announce(needs.statement)
+    if needs.has_new_audio:
+        plan.one("Fetching the encoder", fetch(needs.encoder, plan.runner.round_name))
     plan.each("Encoding the seed and dev", [extract(needs.encoder, shard) for shard in needs.shards])
     outcome = self_train(
         plan, corpus, start, _Trainer(plan, corpus.transcribed, needs, parameters.effort), parameters
@@ -93,7 +93,7 @@ def train_seed_head(
     given = given_language_model(corpus, workspace.blobs)
     vocabulary = estimate_open_vocabulary(list(sentences(corpus, workspace.blobs)), words, given)
     usable, warnings = _usable_seed(corpus)
-    head = _train(workspace, usable, frozen, _SEED.scaled(effort), None, seed=0, progress=(0, 1))
+    head = _train(workspace, usable, frozen, SEED.scaled(effort), None, seed=0, progress=(0, 1))
     model = Model(
         Card("encoder", _seconds(usable), 0.0), (Member(CtcRecognizer(frozen, (head,), vocabulary)),)
     )
@@ -119,8 +119,8 @@ def train_student(
     [head] = _ctc(_kin(workspace, lesson).witness(1 - fold)).heads
     # Each round hears the audio in another order, and with other distortions.
     seed = zlib.crc32(head.biases[-1].tobytes()) + fold
-    head = _train(workspace, [*human, *machine], frozen, _STUDENT.scaled(effort), head, seed, (0, 0.65))
-    head = _train(workspace, human, frozen, _FINISH.scaled(effort), head, seed, (0.65, 1))
+    head = _train(workspace, [*human, *machine], frozen, STUDENT.scaled(effort), head, seed, (0, 0.65))
+    head = _train(workspace, human, frozen, FINISH.scaled(effort), head, seed, (0.65, 1))
     return Student(save_packed(workspace.blobs, head), _seconds(machine))
 
 

@@ -6,20 +6,24 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from gleaner_engine import artifacts
 from gleaner_engine.blobs import Digest
-from gleaner_engine.corpus.utterance import Corpus, Utterance
+from gleaner_engine.corpus.utterance import SAMPLE_RATE, Corpus, Utterance
 from gleaner_engine.errors import InputError
 from gleaner_engine.features.encoder.frozen import FrozenEncoder
+from gleaner_engine.model import FOLDS
 from gleaner_engine.recipes.runner import Workspace
 from gleaner_engine.recipes.step import step
 from gleaner_engine.recipes.stored import feature_cache, reporting
 from gleaner_engine.search.recognizer import GROUP_SECONDS, packed_groups
+from gleaner_engine.training.ctc_schedule import FINISH, SEED, STUDENT
 
 _CACHE_SHARE = 0.85
 """Of the cache's budget, what training may count on finding there again."""
-_SEED_CPU_SECONDS, _ROUND_CPU_SECONDS, _SEARCH_CPU_SHARE = 100, 200, 0.01
-"""What training takes on a recent processor, and what search takes for each second of audio."""
+_STEP_CPU_SECONDS, _SEARCH_CPU_SHARE = 0.06, 0.008
+"""What a training step takes on a recent processor, and what search takes for each second of audio."""
 _CHEAPER = "Choose the encoder `fast` or the recipe `hmm`, which need less"
 
 
@@ -30,6 +34,7 @@ class Needs:
     """The most pool audio that a round trains on, so that its features stay in the cache."""
     shards: tuple[Digest, ...]
     """The seed and dev, as artifacts of `list[Utterance]`."""
+    has_new_audio: bool
     statement: str
 
 
@@ -40,6 +45,7 @@ def check_needs(
     transcribed: Digest,
     pool: Sequence[Digest],
     training_hours: float,
+    effort: float,
     round_name: str,
 ) -> Needs:
     """Refuses what won't fit, before anything large is fetched. A folder or the hub may have changed."""
@@ -74,17 +80,34 @@ def check_needs(
     cache_bytes = hour.converted_bytes + min(new_seconds * bytes_a_second, budget)
     _require_room([(Path(HF_HUB_CACHE), hour.download_bytes), (workspace.cache_dir, cache_bytes)])
 
-    # What doesn't stay in the cache is computed again in each round.
-    again_seconds = seconds if seconds - known_seconds > spare_seconds else 0
-    first = hour.cpu_seconds * new_seconds / 3600 + _SEED_CPU_SECONDS + _SEARCH_CPU_SHARE * seconds
-    each = hour.cpu_seconds * again_seconds / 3600 + _ROUND_CPU_SECONDS + _SEARCH_CPU_SHARE * seconds
+    pool_seconds, seed_seconds = seconds - known_seconds, sum(own.span.seconds for own in corpus.seed)
+    training_seconds = min(3600 * training_hours, spare_seconds)
+    taught = min(training_seconds, pool_seconds)
+    student = STUDENT.scaled(effort).steps(seed_seconds + taught / len(FOLDS)) + FINISH.scaled(effort).steps(
+        seed_seconds
+    )
+    # A pool that the cache can't hold is encoded again in each round, and so is what it pushed out.
+    again_seconds = seconds + taught if pool_seconds > spare_seconds else 0
+    first, each = (
+        hour.cpu_seconds * audio / 3600 + _STEP_CPU_SECONDS * steps + _SEARCH_CPU_SHARE * seconds
+        for audio, steps in (
+            (new_seconds, SEED.scaled(effort).steps(seed_seconds)),
+            (again_seconds, len(FOLDS) * student),
+        )
+    )
     statement = (
         f"With {encoder.source} at layer {encoder.layer}, {_duration(seconds)} of audio need a download of "
         f"{_size(hour.download_bytes)} and {_size(cache_bytes)} more in the cache. "
         f"On one recent core, the first transcripts take about {_duration(first)} and each round "
         f"{_duration(each)}; more cores share the work."
     )
-    return Needs(encoder, min(3600 * training_hours, spare_seconds), shards, statement)
+    return Needs(encoder, training_seconds, shards, new_seconds > 0, statement)
+
+
+@step(version=1)
+def fetch(workspace: Workspace, encoder: FrozenEncoder, round_name: str) -> None:
+    """Download and convert the encoder alone, where the user can see it and stop it."""
+    encoder.extract(np.zeros(SAMPLE_RATE, np.float32))
 
 
 @step(version=1)

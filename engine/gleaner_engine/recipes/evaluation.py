@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gleaner_engine import artifacts
-from gleaner_engine.blobs import Digest
+from gleaner_engine.blobs import Digest, read_blob
 from gleaner_engine.card import Card, Score
 from gleaner_engine.corpus.utterance import Corpus, Span, Utterance
+from gleaner_engine.errors import InputError
 from gleaner_engine.model import Model, System, dump_model, fingerprints
+from gleaner_engine.model_file import read_model_file
 from gleaner_engine.packing import load_packed, save_packed
 from gleaner_engine.recipes.runner import Workspace
 from gleaner_engine.recipes.step import step
@@ -28,14 +30,22 @@ class Scored:
     model: Digest
     card: Card
     dev: Score | None
+    obstacle: str | None = None
+    """Why it has no score, though there may be a dev set."""
 
 
 @step(version=1)
 def evaluate(workspace: Workspace, model: Digest, transcribed: Digest) -> Scored:
-    """There is no score without a dev set, or if the model has trained on some of it."""
-    loaded, dev = stored_model(workspace, model), artifacts.load(workspace.blobs, Corpus, transcribed).dev
-    if not dev or np.isin(fingerprints(dev), loaded.learned).any():
-        return Scored(model, loaded.card, None)
+    dev = artifacts.load(workspace.blobs, Corpus, transcribed).dev
+    card = read_model_file(read_blob(workspace.blobs, model), "The current model").card
+    try:
+        loaded = stored_model(workspace, model)
+    except InputError as error:
+        return Scored(model, card, None, str(error))
+    if np.isin(fingerprints(dev), loaded.learned).any():
+        return Scored(model, card, None, "It trained on audio that is now in dev, so it can't be scored.")
+    if not dev:
+        return Scored(model, card, None)
     lattices = _search(workspace, loaded.recognizer, dev, (0, 1))
     score = score_lattices(list(lattices.values()), _truths(dev, lattices), loaded.recognizer.weights)
     return Scored(model, loaded.card, score)

@@ -25,10 +25,11 @@ class Language:
 def language_of(corpus: Corpus, blobs: Blobs, order: int) -> Language:
     """Nothing from the dev set goes into it."""
     given = given_language_model(corpus, blobs)
-    if corpus.lexicons:
-        lexicon = lexicon_of(given_pronunciations(corpus, blobs))
-    else:
+    listed = list(given_pronunciations(corpus, blobs))
+    lexicon = lexicon_of(listed)
+    if not lexicon.entries:
         words = {word for sentence in sentences(corpus, blobs) for word in sentence}
+        words |= {entry.word for entry in listed}
         lexicon = _from_spelling(corpus, words | set(given.symbols[len(SPECIAL_SYMBOLS) :] if given else ()))
 
     known = lexicon.pronunciations

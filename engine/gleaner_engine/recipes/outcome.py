@@ -15,7 +15,7 @@ class Version:
     model: Digest
     card: Card
     dev: Score | None
-    """On this round's dev set. There is none if that is empty, or if the model has trained on it."""
+    """On this round's dev set. There is none if that is empty, or if the model can't be scored on it."""
     promoted: bool
 
 

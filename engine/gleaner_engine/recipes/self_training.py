@@ -52,7 +52,11 @@ class Trainer(Protocol):
 
 
 def self_train(
-    plan: Plan, corpus: Prepared, start: Digest | None, trainer: Trainer, parameters: SelfTrainingParameters
+    plan: Plan,
+    corpus: Prepared,
+    start: Digest | None,
+    trainer: Trainer | None,
+    parameters: SelfTrainingParameters,
 ) -> Outcome:
     warnings, rounds = list(corpus.warnings), parameters.rounds
     selections: dict[Digest, Selection] = {}
@@ -71,18 +75,15 @@ def self_train(
     plan.expected_stages = len(plan.timings) + 6 + 4 * (2 if rounds is None else rounds)
     history = _History()
     if start is not None:
-        history.offer(plan.one("Scoring the current model on dev", evaluate(start, corpus.transcribed)))
-    if corpus.seed_seconds:
+        given = plan.one("Scoring the current model on dev", evaluate(start, corpus.transcribed))
+        warnings += [Rejection("The current model", given.obstacle)] if given.obstacle else []
+        history.offer(given)
+    if trainer and corpus.seed_seconds:
         # Even with a model to start from: the seed or the texts may have grown since it was made.
         whole, *parts = trainer.from_seeds("Training the seed model", [corpus.transcribed, *corpus.folds])
         examining = [cross_examine(part.model, fold) for part, fold in zip(parts, corpus.folds, strict=True)]
         evidence += plan.each("Cross-validating the seed", examining)
         seed = tuned("the seed model", whole)
-        if start is not None and history.current.dev is None:
-            reason = (
-                "It trained on audio that is now in dev, so it can't be scored. A new seed model follows it."
-            )
-            warnings.append(Rejection("The current model", reason))
         if start is None or history.current.dev is None or history.gain(seed) > 0:
             history.offer(seed)
         idle = 0

@@ -16,11 +16,10 @@ from gleaner_engine.features.cache import Extractor, FeatureCache
 from gleaner_engine.features.encoder.packing import unpack
 from gleaner_engine.training.ctc_batches import Batch, FeatureReader, batches
 from gleaner_engine.training.ctc_optimizer import Optimizer
-from gleaner_engine.training.ctc_schedule import Schedule
+from gleaner_engine.training.ctc_schedule import BATCH_SECONDS, Schedule
 from gleaner_engine.training.example import Example
 
 _WIDTH, _CONVOLUTIONS, _TAPS = 256, 3, 5
-_BATCH_SECONDS = 24
 _STATISTICS_SECONDS = 600
 _WARM_UP = 0.08
 _INPUT_DROPOUT, _DROPOUT = 0.3, 0.2
@@ -77,12 +76,11 @@ def _plan(
     human, machine = ([e for e in examples if e.is_human == is_human] for is_human in (True, False))
     human_seconds, seconds = (sum(e.utterance.span.seconds for e in own) for own in (human, examples))
     share = max(human_seconds / seconds, schedule.human_share) if human else 0.0
-    steps = np.clip(schedule.passes * seconds / _BATCH_SECONDS, schedule.fewest_steps, schedule.most_steps)
     streams = {True: _shuffled_forever(human, random), False: _shuffled_forever(machine, random)}
     heard = {True: 0.0, False: 0.0}
-    plan: list[list[Example]] = [[] for _ in range(int(steps))]
+    plan: list[list[Example]] = [[] for _ in range(schedule.steps(seconds))]
     for step, batch in enumerate(plan):
-        while (total := sum(heard.values())) < (step + 1) * min(_BATCH_SECONDS, seconds):
+        while (total := sum(heard.values())) < (step + 1) * min(BATCH_SECONDS, seconds):
             is_human = not machine or heard[True] < share * total
             batch.append(next(streams[is_human]))
             heard[is_human] += batch[-1].utterance.span.seconds
@@ -102,7 +100,7 @@ def _untrained(
 ) -> CtcHead:
     """Random weights, with the statistics of the first few minutes of features."""
     frames, sums, squares = 0, np.zeros(1), np.zeros(1)
-    for examples in plan[: _STATISTICS_SECONDS // _BATCH_SECONDS]:
+    for examples in plan[: _STATISTICS_SECONDS // BATCH_SECONDS]:
         features = np.concatenate(
             [unpack(packed) for packed in reader.packed(examples).values()], dtype=float
         )

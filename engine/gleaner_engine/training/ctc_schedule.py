@@ -1,7 +1,9 @@
-"""The plan of one CTC training run. It imports without torch."""
+"""How long CTC heads are trained. It imports without torch."""
 
 from dataclasses import dataclass, replace
 from math import ceil
+
+BATCH_SECONDS = 24
 
 
 @dataclass(frozen=True)
@@ -18,3 +20,12 @@ class Schedule:
     def scaled(self, effort: float) -> "Schedule":
         fewest, most = ceil(effort * self.fewest_steps), ceil(effort * self.most_steps)
         return replace(self, passes=effort * self.passes, fewest_steps=fewest, most_steps=most)
+
+    def steps(self, seconds: float) -> int:
+        return int(min(max(self.passes * seconds / BATCH_SECONDS, self.fewest_steps), self.most_steps))
+
+
+SEED = Schedule(passes=15, fewest_steps=400, most_steps=4000, learning_rate=8e-3)
+STUDENT = Schedule(passes=4, fewest_steps=400, most_steps=4000, learning_rate=6e-3, human_share=0.2)
+FINISH = Schedule(passes=9, fewest_steps=150, most_steps=1500, learning_rate=3e-3)
+"""Without this last part on the seed alone, a student keeps its teacher's mistakes."""

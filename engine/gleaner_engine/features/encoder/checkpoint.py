@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -40,8 +40,7 @@ class Checkpoint:
             return self._required(CONFIG).parent.name
         digest = hashlib.sha256()
         for path in filter(None, [self._required(CONFIG), self._file(PREPROCESSOR), *self.weight_files]):
-            with path.open("rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
+            digest.update(_file_digest(path, path.stat().st_size, path.stat().st_mtime_ns))
         return digest.hexdigest()
 
     def settings(self, name: str) -> dict[str, Any]:
@@ -142,7 +141,14 @@ class Checkpoint:
             raise InputError(
                 f"The encoder {self.source} could not be downloaded ({type(error).__name__}). Check the "
                 "network and the disk. Offline, use the recipe `hmm`, which needs no download, or run "
-                f"`hf download {self.source}{revision} --local-dir FOLDER` on another machine, copy the "
-                "folder here and pass `--encoder FOLDER`. A model that is already trained needs a copy of "
-                "that machine's Hugging Face cache (HF_HOME) instead."
+                f"`hf download {self.source}{revision}` on another machine and copy its Hugging Face cache "
+                "(HF_HOME) here. To train a new model you can instead add `--local-dir FOLDER` there, copy "
+                "the folder, and pass `--encoder FOLDER@LAYER` (16 for `default`, 6 for `fast`)."
             ) from error
+
+
+@cache
+def _file_digest(path: Path, size: int, modified_ns: int) -> bytes:
+    """Weights take seconds to read, so a file is read again only once its size or time has changed."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()

@@ -1,10 +1,11 @@
 """A pretrained encoder cut at a layer: what a model file records of it, and the features that it gives."""
 
+import os
 import threading
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
@@ -16,6 +17,7 @@ from gleaner_engine.errors import InputError
 from gleaner_engine.features.encoder.packing import FRAME_MS, pack
 
 if TYPE_CHECKING:
+    from gleaner_engine.features.encoder.checkpoint import Checkpoint
     from gleaner_engine.features.encoder.runtime import Network
 
 _FORMAT = 1
@@ -25,6 +27,7 @@ _WINDOW_FRAMES = 750
 """Longer clips are cut, since attention costs the square of the length."""
 _CONTEXT_FRAMES = 50
 """What is heard on each side of a cut, and then dropped."""
+_MOVED_TO = "GLEANER_ENCODER_FOLDER"
 
 _loading = threading.Lock()
 
@@ -69,20 +72,22 @@ class FrozenEncoder:
             raise InputError(f"The encoder {self.source} gives values that aren't numbers. Choose another.")
         return cast(Floats, pack(features))
 
-    def check(self) -> None:
-        """Refuse a folder that is gone, or no longer holds these weights. The hub's commits can't change."""
+    def locate(self) -> "Checkpoint":
+        """Refuses a folder that is gone, or no longer holds these weights. The hub's commits can't change."""
         from gleaner_engine.features.encoder.checkpoint import Checkpoint
 
-        checkpoint = Checkpoint(self.source)
-        if checkpoint.is_folder and not Path(self.source).is_dir():
-            raise InputError(
-                f"This model needs the encoder in {self.source}, which is missing. Put that folder back."
-            )
-        if checkpoint.is_folder and checkpoint.identity() != self.revision:
-            raise InputError(
-                f"The encoder in {self.source} is different from the one that this model was trained on. "
-                "Put the original files back, or train a new model."
-            )
+        if not PureWindowsPath(self.source).root:  # It knows the absolute paths of every system.
+            return Checkpoint(self.source, self.revision)
+        places = (Path(own).resolve() for own in (self.source, os.environ.get(_MOVED_TO)) if own)
+        folders = [Checkpoint(str(place)) for place in places if place.is_dir()]
+        for checkpoint in folders:
+            if checkpoint.identity() == self.revision:
+                return checkpoint
+        fault = f"the one in {folders[-1].source} is different" if folders else "it is missing"
+        raise InputError(
+            f"This model needs the encoder that was in {self.source}, and {fault}. "
+            f"Put the original files back, or set {_MOVED_TO} to the folder that holds them now."
+        )
 
 
 @lru_cache(maxsize=2)
@@ -90,11 +95,9 @@ def _network(encoder: FrozenEncoder) -> "Network":
     # Imported here so that computing on stored features needs neither onnxruntime nor the hub's client.
     import torch
 
-    from gleaner_engine.features.encoder.checkpoint import Checkpoint
     from gleaner_engine.features.encoder.runtime import int8_network, torch_network
 
-    encoder.check()
-    checkpoint = Checkpoint(encoder.source, encoder.revision)
+    checkpoint = encoder.locate()
     if torch.cuda.is_available():
         return torch_network(checkpoint, encoder.layer, "cuda", torch.float16)
     return int8_network(checkpoint, encoder.layer, encoder.int8_folder)

@@ -29,7 +29,7 @@ def int8_network(checkpoint: Checkpoint, layer: int, folder: Path) -> Network:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.enable_mem_pattern = False  # It would keep a plan for each length of clip.
-    if not folder.exists():
+    if not _is_whole(folder):
         try:
             _convert(checkpoint, layer, folder)
         except OSError as error:
@@ -41,13 +41,19 @@ def int8_network(checkpoint: Checkpoint, layer: int, folder: Path) -> Network:
     return lambda samples: session.run(None, {INPUT: architecture.prepare(samples, config)[None]})[0][0]
 
 
+def _is_whole(folder: Path) -> bool:
+    """Programs that clean caches delete files one by one."""
+    return all((folder / name).exists() for name in (GRAPH_FILE, WEIGHTS_FILE))
+
+
 def _convert(checkpoint: Checkpoint, layer: int, folder: Path) -> None:
     """One process converts while the others wait, and the folder appears only when it is whole."""
     architecture, config = describe(checkpoint)
     folder.parent.mkdir(parents=True, exist_ok=True)
     with filelock.FileLock(folder.with_suffix(".lock")):
-        if folder.exists():
+        if _is_whole(folder):
             return
+        shutil.rmtree(folder, ignore_errors=True)
         partial = folder.with_suffix(".part")
         partial.mkdir(exist_ok=True)
         try:
