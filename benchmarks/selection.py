@@ -17,7 +17,7 @@ from gleaner_engine.recipes.parameters import HmmTrainingParameters, SelectionPa
 from gleaner_engine.recipes.self_training import Lesson
 from gleaner_engine.selection.error_rates import right_words
 
-SHARES = (0.15, 0.4, 0.7, 1.0)
+SHARES = (0.2, 0.55, 1.0)
 METHODS = {"Word confidence": "#1b7837", "Utterance confidence": "#2166ac", "Phone frequency": "#d6604d"}
 
 
