@@ -61,7 +61,7 @@ _OTHER_VOICES = (
 
 
 def write_corpus(
-    folder: Path, seed_seconds: float = 180, dev_seconds: float = 90, pool_seconds: float = 600
+    folder: Path, seed_seconds: float = 45, dev_seconds: float = 90, pool_seconds: float = 600
 ) -> None:
     """Write seed/, dev/ and pool/, each with its metadata.csv, then text.txt and pool-truth.csv.
 

@@ -66,8 +66,8 @@ def test_openapi_types_every_answer_and_names_the_key(api):
     for _, path, operation in operations(api):
         assert (operation.get("security") == [{"HTTPBearer": []}]) == path.startswith("/v1")
         assert list(operation["responses"]["4XX"]["content"]) == ["application/problem+json"]
-        for response in operation["responses"].values():
-            assert all(content["schema"] for content in response["content"].values())
+        for status, response in operation["responses"].items():
+            assert status == "204" or all(content["schema"] for content in response["content"].values())
     document = api.get("/openapi.json")
     assert (
         set(re.findall(r'schemas/([\w-]+)"', document.text))
