@@ -28,7 +28,7 @@ from gleaner_engine.recipes.preparation import Prepared, sample
 from gleaner_engine.recipes.runner import Workspace
 from gleaner_engine.recipes.self_training import TOO_LONG, Lesson, Trained, self_train
 from gleaner_engine.recipes.step import Plan, step
-from gleaner_engine.recipes.stored import feature_cache, stored_model
+from gleaner_engine.recipes.stored import feature_cache, report_between, stored_model
 from gleaner_engine.search.ctc import CtcRecognizer
 from gleaner_engine.training.ctc_schedule import FINISH, SEED, STUDENT, Schedule
 from gleaner_engine.training.example import Example, human_example
@@ -182,9 +182,7 @@ def _train(
 ) -> CtcHead:
     from gleaner_engine.training.ctc import train_head  # Here, so that other recipes don't load torch.
 
-    def report(share: float) -> None:
-        workspace.report(progress[0] + share * (progress[1] - progress[0]))
-
+    report = report_between(workspace, progress)
     return train_head(examples, frozen, feature_cache(workspace), schedule, seed, start, report)
 
 

@@ -14,10 +14,10 @@ from gleaner_engine.corpus.utterance import SAMPLE_RATE, Corpus, Utterance
 from gleaner_engine.errors import InputError
 from gleaner_engine.features.encoder.frozen import FrozenEncoder
 from gleaner_engine.model import FOLDS
+from gleaner_engine.recipes.preparation import save_shards
 from gleaner_engine.recipes.runner import Workspace
 from gleaner_engine.recipes.step import step
 from gleaner_engine.recipes.stored import feature_cache, reporting
-from gleaner_engine.search.recognizer import GROUP_SECONDS, packed_groups
 from gleaner_engine.training.ctc_schedule import FINISH, SEED, STUDENT
 
 _CACHE_SHARE = 0.85
@@ -57,12 +57,7 @@ def check_needs(
     encoder, cache = resolve_encoder(choice), feature_cache(workspace)
     corpus = artifacts.load(workspace.blobs, Corpus, transcribed)
     known = [*corpus.seed, *corpus.dev]
-    shards = tuple(
-        artifacts.save(
-            workspace.blobs, list[Utterance], [utterance for group in groups for utterance in group]
-        )
-        for groups in packed_groups(known, GROUP_SECONDS / 2)
-    )
+    shards = save_shards(workspace.blobs, known)
     seconds = new_seconds = 0.0
     for shard in (*shards, *pool):
         for utterance in artifacts.load(workspace.blobs, list[Utterance], shard):

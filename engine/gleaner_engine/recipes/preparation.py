@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 
 from gleaner_engine import artifacts
-from gleaner_engine.blobs import Digest, digest_of
+from gleaner_engine.blobs import Blobs, Digest, digest_of
 from gleaner_engine.corpus.batch import Rejection
 from gleaner_engine.corpus.utterance import Corpus, Span, Utterance
 from gleaner_engine.errors import InputError
@@ -63,11 +63,10 @@ def prepare(workspace: Workspace, corpus: Digest, has_model: bool, hours: float 
     pool = whole_pool if hours is None else sample(whole_pool, 3600 * hours)
     texts, lexicons = (tuple(sorted(set(digests))) for digests in (given.texts, given.lexicons))
     transcribed = replace(given, seed=seed, dev=dev, pool=(), texts=texts, lexicons=lexicons)
-    shards = ([u for group in groups for u in group] for groups in packed_groups(pool, GROUP_SECONDS / 2))
     folds = cross_validation(transcribed, pool) if is_held_out else []
     return Prepared(
         transcribed=artifacts.save(workspace.blobs, Corpus, transcribed),
-        shards=tuple(artifacts.save(workspace.blobs, list[Utterance], shard) for shard in shards),
+        shards=save_shards(workspace.blobs, pool),
         folds=tuple(artifacts.save(workspace.blobs, Corpus, fold) for fold in folds),
         seed_seconds=_seconds(seed),
         dev_seconds=_seconds(dev),
@@ -75,6 +74,14 @@ def prepare(workspace: Workspace, corpus: Digest, has_model: bool, hours: float 
         left_out_seconds=round(_seconds(whole_pool) - _seconds(pool), 3),
         dev_is_held_out=is_held_out,
         warnings=(*warnings, *text_warnings(transcribed, workspace.blobs)),
+    )
+
+
+def save_shards(blobs: Blobs, utterances: Iterable[Utterance]) -> tuple[Digest, ...]:
+    """Artifacts of `list[Utterance]`, each a few minutes of whole speaker groups."""
+    return tuple(
+        artifacts.save(blobs, list[Utterance], [utterance for group in groups for utterance in group])
+        for groups in packed_groups(utterances, GROUP_SECONDS / 2)
     )
 
 

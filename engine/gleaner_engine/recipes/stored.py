@@ -3,7 +3,7 @@
 import shutil
 import threading
 import uuid
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
@@ -60,10 +60,17 @@ def _remove(folder: Path) -> None:
         folder.with_suffix(".lock").unlink()
 
 
+def report_between(workspace: Workspace, between: tuple[float, float]) -> Callable[[float], None]:
+    """For work that is only this part of the step, and knows its own progress from 0 to 1."""
+    start, end = between
+    return lambda share: workspace.report(start + (end - start) * share)
+
+
 def reporting(
     workspace: Workspace, items: Iterable[T], of: Sized, between: tuple[float, float] = (0.0, 1.0)
 ) -> Iterator[T]:
     """The items, with the step's progress moving through `between` as they pass."""
+    report = report_between(workspace, between)
     for number, item in enumerate(items, 1):
-        workspace.report(between[0] + (between[1] - between[0]) * number / len(of))
+        report(number / len(of))
         yield item
