@@ -95,3 +95,12 @@ def test_audio_that_fits_far_worse_than_any_checked_can_never_be_selected():
     assert calibration.confidences(Evidence(features, line, misfit=0))[1].max() > 0.95
     _, words, is_familiar = calibration.confidences(Evidence(features, line, misfit=6))
     assert not is_familiar and words.max() < LEAST_CONFIDENCE
+
+
+def test_one_sure_word_over_noise_is_unfamiliar_but_a_sure_sentence_is_not():
+    calibration = calibrate(simulate(0, 200))
+    for words, is_familiar in ((1, False), (2, False), (6, True)):
+        features = np.zeros((words, WORD_FEATURES))
+        features[:, 0] = 20
+        evidence = Evidence(features, np.array([words, 2.0, 0]), misfit=6)
+        assert calibration.confidences(evidence)[2] == is_familiar

@@ -60,7 +60,7 @@ def cross_examine(workspace: Workspace, model: Digest, transcribed: Digest) -> D
     )
 
 
-@step(version=1)
+@step(version=2)
 def tune(workspace: Workspace, model: Digest, transcribed: Digest, more_evidence: Sequence[Digest]) -> Scored:
     """The model with the weights that suit dev best, a calibration, and its score on its card.
 

@@ -45,7 +45,7 @@ class Selection:
     """The audio of the lines or of the words that are kept, whichever `level` names."""
 
 
-@step(version=1)
+@step(version=2)
 def decode(workspace: Workspace, model: Digest, shard: Digest) -> Digest:
     """An artifact of `list[Hypothesis]`."""
     utterances = artifacts.load(workspace.blobs, list[Utterance], shard)
@@ -95,7 +95,7 @@ def select(
     )
 
 
-@step(version=1)
+@step(version=2)
 def promise(workspace: Workspace, model: Digest, shards: Sequence[Shard], examined: Digest | None) -> Promise:
     """What can be promised of these transcripts. `examined` takes the place of the model's own evidence."""
     lines, words, speakers = array("d"), array("d"), defaultdict[str | None, float](float)

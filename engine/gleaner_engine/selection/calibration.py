@@ -20,6 +20,8 @@ _FOLDS = 5
 _UNFAMILIAR_PERCENTILE, _UNFAMILIAR_DEVIATIONS = 96, 1.8
 _UNFAMILIAR_FACTOR = 0.9 * LEAST_CONFIDENCE
 """Calibration says nothing of audio unlike the evidence, so none of it may reach a threshold."""
+_LEAST_SURE_WORDS = 3
+"""Over noise, a search invents a frequent word or two, and is sure of them because they have no rival."""
 _DECIMALS = 4
 
 
@@ -31,7 +33,7 @@ class Calibration:
     """A line's expected deletions, from its features and then its expected wrong words."""
     most_misfit: float
     usual_confidence: float
-    """A line that fits worse than `most_misfit` is unfamiliar, unless its words are surer than this."""
+    """A line that fits worse than `most_misfit` is unfamiliar, unless it has several words, surer than this."""
 
     def __post_init__(self) -> None:
         if (self.word_weights.shape, self.deletion_weights.shape) != (
@@ -51,7 +53,8 @@ class Calibration:
         words = _chances(evidence.words, self.word_weights)
         if not len(words):
             return 0.0, words, True
-        is_familiar = bool(evidence.misfit <= self.most_misfit or words.mean() > self.usual_confidence)
+        is_sure = len(words) >= _LEAST_SURE_WORDS and words.mean() > self.usual_confidence
+        is_familiar = bool(evidence.misfit <= self.most_misfit or is_sure)
         deletions = _deletion_features(evidence, words) @ self.deletion_weights
         words = words if is_familiar else _UNFAMILIAR_FACTOR * words
         line = round(float(words.sum() / (len(words) + deletions)), _DECIMALS)
