@@ -17,7 +17,8 @@ from gleaner_service.views import Job, Jobs, Recipe, Recipes
 from gleaner_store import ledger
 from gleaner_store.corpus import require_seed_or_model
 from gleaner_store.requests import BatchRequest, RoundRequest, StoredFile
-from gleaner_store.tables import JobRow, ProjectRow
+from gleaner_store.tables.jobs import JobRow
+from gleaner_store.tables.projects import ProjectRow
 
 
 def submit_batch(session: Session, project: str, role: Role, files: tuple[StoredFile, ...]) -> Job:

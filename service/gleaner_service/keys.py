@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from gleaner_engine.blobs import digest_of
 from gleaner_engine.errors import InputError
 from gleaner_store.settings import Settings
-from gleaner_store.tables import KeyRow
+from gleaner_store.tables.projects import KeyRow
 
 _FIRST = "first admin"
 

@@ -14,7 +14,7 @@ from gleaner_service.projects import find_project
 from gleaner_service.uploads import Upload
 from gleaner_service.views import DevScore, Model, Models
 from gleaner_store.models import add_model, latest_promotion, promote
-from gleaner_store.tables import EvaluationRow, ModelRow, ParentRow
+from gleaner_store.tables.models import EvaluationRow, ModelRow, ParentRow
 
 
 @dataclass(frozen=True)

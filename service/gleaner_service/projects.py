@@ -11,7 +11,8 @@ from gleaner_engine.errors import InputError
 from gleaner_service.errors import Conflict, NotFound
 from gleaner_service.views import Amount, Project, ProjectDetails, Projects
 from gleaner_store.models import latest_promotion
-from gleaner_store.tables import ProjectRow, UtteranceRow
+from gleaner_store.tables.corpus import UtteranceRow
+from gleaner_store.tables.projects import ProjectRow
 
 NAME_RULE = (
     "A project's name has 1 to 64 letters or digits of any script, spaces, '.', '_' or '-'. "

@@ -6,7 +6,7 @@ from sqlalchemy.orm import Session
 from gleaner_service.errors import NotFound
 from gleaner_service.projects import find_project
 from gleaner_service.views import Resource, Resources
-from gleaner_store.tables import ResourceRow
+from gleaner_store.tables.corpus import ResourceRow
 
 
 def list_resources(session: Session, project: str) -> Resources:

@@ -16,16 +16,10 @@ from gleaner_service.cursors import BAD_CURSOR, read_cursor, write_cursor
 from gleaner_service.errors import NotFound
 from gleaner_service.projects import find_project
 from gleaner_service.views import PromiseSummary, TranscriptLine, Transcripts
-from gleaner_store.tables import (
-    MAX_ID,
-    ConfidenceRow,
-    HypothesisRow,
-    ModelRow,
-    RecordingRow,
-    RoundRow,
-    SelectionRow,
-    UtteranceRow,
-)
+from gleaner_store.tables.columns import MAX_ID
+from gleaner_store.tables.corpus import RecordingRow, UtteranceRow
+from gleaner_store.tables.models import ModelRow
+from gleaner_store.tables.rounds import ConfidenceRow, HypothesisRow, RoundRow, SelectionRow
 
 Level: TypeAlias = Literal["line", "word"]
 

@@ -12,7 +12,7 @@ from gleaner_engine.corpus.utterance import Corpus, Span, Utterance
 from gleaner_engine.errors import InputError
 from gleaner_store.chunks import chunks
 from gleaner_store.models import latest_promotion
-from gleaner_store.tables import HumanTranscriptRow, RecordingRow, ResourceRow, UtteranceRow
+from gleaner_store.tables.corpus import HumanTranscriptRow, RecordingRow, ResourceRow, UtteranceRow
 
 
 @dataclass(frozen=True, slots=True)

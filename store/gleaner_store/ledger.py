@@ -18,7 +18,9 @@ from gleaner_engine.blobs import Digest
 from gleaner_engine.recipes.runner import Call, Done, Json, Stage
 from gleaner_store.chunks import chunks
 from gleaner_store.store import outbox
-from gleaner_store.tables import JobKind, JobRow, JobState, ProjectRow, now
+from gleaner_store.tables.columns import now
+from gleaner_store.tables.jobs import JobKind, JobRow, JobState
+from gleaner_store.tables.projects import ProjectRow
 
 UNFINISHED: tuple[JobState, ...] = ("waiting", "queued", "running")
 _LONGEST_BACK_OFF_SECONDS = 300

@@ -6,7 +6,7 @@ from sqlalchemy.orm import Session
 from gleaner_engine.blobs import Digest
 from gleaner_engine.card import Card
 from gleaner_store.ledger import lock_project
-from gleaner_store.tables import ModelRow, ParentRow, PromotionRow
+from gleaner_store.tables.models import ModelRow, ParentRow, PromotionRow
 
 
 def add_model(

@@ -8,7 +8,8 @@ from sqlalchemy.orm import Session
 
 from gleaner_store import ledger
 from gleaner_store.store import Store, outbox
-from gleaner_store.tables import JobRow, now
+from gleaner_store.tables.columns import now
+from gleaner_store.tables.jobs import JobRow
 
 SWEEP_SECONDS = 1.0
 _LOST_MESSAGES_A_SWEEP = 1000

@@ -10,7 +10,7 @@ from gleaner_service.keys import install_first_key
 from gleaner_service.rest.app import create_app
 from gleaner_store.settings import Settings
 from gleaner_store.store import open_store
-from gleaner_store.tables import JobRow
+from gleaner_store.tables.jobs import JobRow
 from gleaner_workers.jobs import run_job
 from tests.service.client import AUTHORIZED, KEY, files_of, ok
 

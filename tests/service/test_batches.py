@@ -8,7 +8,7 @@ from sqlalchemy import select
 
 from gleaner_engine.blobs import read_blob
 from gleaner_store.corpus import current_corpus
-from gleaner_store.tables import HumanTranscriptRow
+from gleaner_store.tables.corpus import HumanTranscriptRow
 from tests.service.client import job, ok, refused, start_round, table, upload, zipped
 
 

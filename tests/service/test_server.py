@@ -16,7 +16,7 @@ from sqlalchemy import func, select
 from gleaner_engine.blobs import digest_of
 from gleaner_store.settings import Settings
 from gleaner_store.store import open_store
-from gleaner_store.tables import JobRow
+from gleaner_store.tables.jobs import JobRow
 from tests.service.client import eventually, files_of, job, lines, models, ok, start_round, upload, zipped
 
 GLEANER = [sys.executable, "-m", "gleaner"]

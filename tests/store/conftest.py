@@ -4,7 +4,7 @@ import pytest
 
 from gleaner_store.settings import Settings
 from gleaner_store.store import open_store
-from gleaner_store.tables import ProjectRow
+from gleaner_store.tables.projects import ProjectRow
 
 
 @pytest.fixture

@@ -13,7 +13,8 @@ from gleaner_engine.blobs import digest_of, read_blob
 from gleaner_engine.errors import InputError
 from gleaner_store.blob_storage import open_storage
 from gleaner_store.settings import read_settings
-from gleaner_store.tables import ProjectRow, Row
+from gleaner_store.tables.columns import Row
+from gleaner_store.tables.projects import ProjectRow
 
 
 def test_the_migrations_make_the_tables_that_the_code_declares(store):

@@ -10,7 +10,8 @@ from gleaner_engine.recipes.runner import Call, Done, Stage
 from gleaner_store import ledger, sweeper
 from gleaner_store.broker import QUEUE
 from gleaner_store.sweeper import Sweeper
-from gleaner_store.tables import JobRow, now
+from gleaner_store.tables.columns import now
+from gleaner_store.tables.jobs import JobRow
 
 DONE = to_json(Done, Done("value", 1.0, 1.0))
 CALLS = [Call("decode", 1, {"shard": shard}) for shard in range(2)]

@@ -11,7 +11,8 @@ from gleaner_engine.corpus.batch import Batch, Entry, Rejection, Resource, Role
 from gleaner_engine.corpus.utterance import Span
 from gleaner_engine.recipes.runner import Json
 from gleaner_store.corpus import KnownUtterance, utterances_in
-from gleaner_store.tables import HumanTranscriptRow, JobRow, RecordingRow, ResourceRow, UtteranceRow
+from gleaner_store.tables.corpus import HumanTranscriptRow, RecordingRow, ResourceRow, UtteranceRow
+from gleaner_store.tables.jobs import JobRow
 
 # Audio only moves up. A transcript is worth more than none, and what was dev is never trained on.
 _RANK = {"pool": 0, "seed": 1, "dev": 2}

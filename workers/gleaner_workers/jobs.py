@@ -10,7 +10,7 @@ from gleaner_engine.errors import InputError
 from gleaner_store import ledger
 from gleaner_store.ledger import ClaimLost
 from gleaner_store.store import Store
-from gleaner_store.tables import JobRow
+from gleaner_store.tables.jobs import JobRow
 from gleaner_workers.batches import run_batch
 from gleaner_workers.lease import Lease
 from gleaner_workers.rounds import run_round, run_step

@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 from gleaner_store import ledger
 from gleaner_store.ledger import Claim, ClaimLost
 from gleaner_store.store import Store
-from gleaner_store.tables import JobRow
+from gleaner_store.tables.jobs import JobRow
 
 BEAT_SECONDS = 1.0
 _GRACE_SECONDS = 5.0

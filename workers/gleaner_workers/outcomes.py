@@ -15,7 +15,8 @@ from gleaner_engine.transcript import Hypothesis
 from gleaner_store import ledger
 from gleaner_store.corpus import utterances_in
 from gleaner_store.models import add_model, latest_promotion, promote
-from gleaner_store.tables import ConfidenceRow, EvaluationRow, HypothesisRow, ModelRow, RoundRow, SelectionRow
+from gleaner_store.tables.models import EvaluationRow, ModelRow
+from gleaner_store.tables.rounds import ConfidenceRow, HypothesisRow, RoundRow, SelectionRow
 from gleaner_workers.lease import Lease
 
 

@@ -13,7 +13,8 @@ from gleaner_store import ledger
 from gleaner_store.corpus import current_corpus, require_seed_or_model
 from gleaner_store.models import latest_promotion
 from gleaner_store.requests import RoundRequest
-from gleaner_store.tables import ModelRow, RoundRow
+from gleaner_store.tables.models import ModelRow
+from gleaner_store.tables.rounds import RoundRow
 from gleaner_workers.lease import Lease
 from gleaner_workers.outcomes import record_outcome
 

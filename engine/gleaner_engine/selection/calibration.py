@@ -33,7 +33,7 @@ class Calibration:
     """A line's expected deletions, from its features and then its expected wrong words."""
     most_misfit: float
     usual_confidence: float
-    """A line that fits worse than `most_misfit` is unfamiliar, unless it has several words, surer than this."""
+    """A line that fits worse than that is unfamiliar, unless it has several words surer than this."""
 
     def __post_init__(self) -> None:
         if (self.word_weights.shape, self.deletion_weights.shape) != (

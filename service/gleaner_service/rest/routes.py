@@ -16,7 +16,7 @@ from gleaner_service import jobs, models, projects, resources, transcripts, view
 from gleaner_service.rest.forms import received_files
 from gleaner_service.uploads import Upload, store_uploads
 from gleaner_store.store import Store
-from gleaner_store.tables import MAX_ID
+from gleaner_store.tables.columns import MAX_ID
 
 _BINARY = {"type": "string", "format": "binary", "contentMediaType": "application/octet-stream"}
 

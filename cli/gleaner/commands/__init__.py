@@ -1,0 +1,1 @@
+"""The commands and their options. Each imports its own work, so that `--help` answers at once."""

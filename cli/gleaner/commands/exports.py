@@ -1,0 +1,5 @@
+"""Commands that write a corpus in other programs' formats."""
+
+from typer import Typer
+
+app = Typer()
