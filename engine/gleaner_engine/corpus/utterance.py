@@ -1,11 +1,13 @@
 """Utterances, and the frozen corpus that is a round's only input."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from gleaner_engine.blobs import Digest
 
 SAMPLE_RATE = 16_000
 """Samples a second of everything that the engine hears."""
+LONGEST_MS = 30_000
+"""A longer span is cut into utterances before anything is learned from it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,6 +18,8 @@ class Span:
     channel: int
     start_ms: int
     end_ms: int
+    alone: bool = field(default=False, compare=False)
+    """The channel is heard by itself, as one side of a call is. Otherwise all channels are mixed."""
 
     @property
     def seconds(self) -> float:
@@ -23,7 +27,7 @@ class Span:
 
     @property
     def key(self) -> str:
-        return f"{self.recording}:{self.channel}:{self.start_ms}:{self.end_ms}"
+        return f"{self.recording}:{self.channel}:{self.start_ms}:{self.end_ms}{':alone' if self.alone else ''}"
 
 
 @dataclass(frozen=True, slots=True)
