@@ -3,7 +3,7 @@
 import os
 import re
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import BinaryIO
 
@@ -19,11 +19,9 @@ MAX_HOURS = 24
 MAX_CHANNELS = 32
 SAMPLES_PER_MS = SAMPLE_RATE // 1000
 
-# Only containers that hold their own audio: a playlist named .wav would open other files.
-_CONTAINERS = (
-    "aac,ac3,aiff,amr,amrnb,amrwb,ape,asf,au,avi,caf,dss,dts,dv,eac3,flac,flv,ircam,loas,matroska,mov,mp3,"
-    "mpc,mpc8,mpeg,mpegts,mxf,nistsphere,nut,ogg,oma,qcp,rm,shn,sox,tak,tta,voc,w64,wav,wv,xwma"
-)
+# Playlists, scripts, streams and devices take their sound from elsewhere: one named .wav would open it.
+_POINTERS = "alsa concat dash hls image2 imf lavfi oss rtp rtsp sap sbg sdp vobsub webm_dash_manifest".split()
+_CONTAINERS = ",".join(sorted(name for name in av.formats_available - set(_POINTERS) if "," not in name))
 _OPTIONS = {"protocol_whitelist": "none", "format_whitelist": _CONTAINERS}
 _SAMPLE_RATES = range(4_000, 768_001)
 _BLOCK_SECONDS = 10
@@ -36,43 +34,70 @@ _LONGEST_DROPOUT_SECONDS = 60
 
 
 def duration_ms(file: BinaryIO) -> int:
-    """From counted samples, since headers lie."""
-    return int(1000 * sum(frame.samples / frame.sample_rate for frame in _frames(file)) + 1e-3)
+    blocks = Blocks(file)
+    deque(blocks, maxlen=0)
+    return blocks.duration_ms
+
+
+class Blocks:
+    """The whole recording at 16 kHz, a few seconds at a time: channels × samples."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self._seconds = 0.0
+
+    @property
+    def duration_ms(self) -> int:
+        """Of what has been read so far. It comes from counted samples, since headers lie."""
+        return int(1000 * self._seconds + 1e-3)
+
+    def __iter__(self) -> Iterator[Floats]:
+        for (_, _, rate), frames in groupby(_frames(self._file), _encoding):
+            resampler = av.AudioResampler("flt", rate=SAMPLE_RATE, threads=1)
+            waiting = av.AudioFifo()
+            for frame in frames:
+                self._seconds += frame.samples / rate
+                frame.pts = None
+                waiting.write(frame)
+                if waiting.samples >= _BLOCK_SECONDS * rate:
+                    yield from map(_samples, resampler.resample(waiting.read()))
+            if waiting.samples:
+                yield from map(_samples, resampler.resample(waiting.read()))
+            yield from map(_samples, resampler.resample(None))
 
 
 def read_spans(file: BinaryIO, spans: Sequence[Span]) -> Iterator[Floats]:
     """The float32 samples, in [-1, 1], of each span of one recording. Spans are sorted by start."""
-    blocks = read_blocks(file)
+    times = [(span.start_ms * SAMPLES_PER_MS, span.end_ms * SAMPLES_PER_MS) for span in spans]
+    return map(signal_of, spans, stretches(Blocks(file), times))
+
+
+def stretches(blocks: Iterable[Floats], times: Iterable[tuple[int, int]]) -> Iterator[Floats]:
+    """Channels × samples, from each start to its end. Past the last block there are no channels."""
+    blocks = iter(blocks)
     held: deque[tuple[int, Floats]] = deque()
     decoded = 0
-    for span in spans:
-        start, end = span.start_ms * SAMPLES_PER_MS, span.end_ms * SAMPLES_PER_MS
+    for start, end in times:
         while held and held[0][0] + held[0][1].shape[1] <= start:
             held.popleft()
         while decoded < end and (block := next(blocks, None)) is not None:
             if decoded + block.shape[1] > start:
                 held.append((decoded, block))
             decoded += block.shape[1]
-        channels = np.zeros((max((len(block) for _, block in held), default=1), end - start), np.float32)
+        channels = np.zeros((max((len(block) for _, block in held), default=0), end - start), np.float32)
         for first, block in held:
             part, at = block[:, max(start - first, 0) : max(end - first, 0)], max(first - start, 0)
             channels[: len(part), at : at + part.shape[1]] = part
-        yield np.clip(_mix(channels), -1, 1)
+        yield channels
 
 
-def read_blocks(file: BinaryIO) -> Iterator[Floats]:
-    """The whole recording at 16 kHz, a few seconds at a time: channels × samples."""
-    for (_, _, rate), frames in groupby(_frames(file), _encoding):
-        resampler = av.AudioResampler("flt", rate=SAMPLE_RATE, threads=1)
-        waiting = av.AudioFifo()
-        for frame in frames:
-            frame.pts = None
-            waiting.write(frame)
-            if waiting.samples >= _BLOCK_SECONDS * rate:
-                yield from map(_samples, resampler.resample(waiting.read()))
-        if waiting.samples:
-            yield from map(_samples, resampler.resample(waiting.read()))
-        yield from map(_samples, resampler.resample(None))
+def signal_of(span: Span, channels: Floats) -> Floats:
+    """What the engine hears of a span, from all the channels of its stretch."""
+    own = channels[span.channel : span.channel + 1] if span.alone else channels
+    return np.clip(mix(own), -1, 1) if len(own) else np.zeros(channels.shape[1], np.float32)
+
+
+read_blocks = Blocks
 
 
 def _encoding(frame: av.AudioFrame) -> tuple[str, int, int]:
@@ -85,7 +110,7 @@ def _samples(frame: av.AudioFrame) -> Floats:
     return samples if np.isfinite(samples).all() else np.nan_to_num(samples, posinf=1, neginf=-1)
 
 
-def _mix(channels: Floats) -> Floats:
+def mix(channels: Floats) -> Floats:
     """The sum of the channels, each turned to agree with the loudest, which keeps its level.
 
     An average would cancel a voice that is wired in opposite phase, and halve one with a silent partner.
