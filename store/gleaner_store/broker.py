@@ -1,7 +1,8 @@
 """The queue between the ledger and the workers. A message holds only a job's id, and may be lost."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from queue import Empty
 from typing import Any
 
@@ -11,7 +12,8 @@ from kombu.transport import sqlalchemy as kombu_sql
 from sqlalchemy import text
 
 TASK = "gleaner.run_job"
-QUEUE = "gleaner.cpu"
+CPU_QUEUE, GPU_QUEUE = "gleaner.cpu", "gleaner.gpu"
+_REDIS_OPTIONS = {"socket_connect_timeout": 2, "socket_timeout": 10, "socket_keepalive": True}
 
 _OLDEST = text(
     "SELECT m.id, m.payload FROM kombu_message m JOIN kombu_queue q ON q.id = m.queue_id "
@@ -53,25 +55,37 @@ class Broker:
             broker_read_url=url,
             broker_write_url=url,
             broker_connection_max_retries=None,
-            task_default_queue=QUEUE,
+            broker_transport_options={} if url.startswith("sqla+") else _REDIS_OPTIONS,
+            task_default_queue=CPU_QUEUE,
+            task_publish_retry=False,  # The sweeper sends what is lost, and no request waits for that.
             task_ignore_result=True,
             worker_prefetch_multiplier=1,
             worker_enable_remote_control=False,
         )
 
     def declare(self) -> None:
-        """Make the queue. Do so before any worker starts, or they race to make its tables."""
-        with self.app.connection_for_write() as connection:
+        """Make the queues. Do so before any worker starts, or they race to make their tables."""
+        with self._connected() as connection:
             channel = connection.default_channel
-            self.app.amqp.queues[QUEUE](channel).declare()
+            for queue in (CPU_QUEUE, GPU_QUEUE):
+                self.app.amqp.queues[queue](channel).declare()
             if isinstance(channel, _Channel) and channel.session.bind.name == "sqlite":
                 channel.session.execute(text("PRAGMA journal_mode=WAL"))
 
-    def send(self, job_ids: Iterable[int]) -> None:
-        with self.app.connection_for_write() as connection:
-            for job_id in job_ids:
-                self.app.send_task(TASK, (job_id,), connection=connection, ignore_result=True)
+    def send(self, messages: Iterable[tuple[int, str]]) -> None:
+        """Each is a job's id and a queue."""
+        with self._connected() as connection:
+            for job_id, queue in messages:
+                self.app.send_task(TASK, (job_id,), queue=queue, connection=connection, ignore_result=True)
 
-    def is_empty(self) -> bool:
+    def lengths(self) -> dict[str, int]:
+        with self._connected() as connection:
+            return {
+                queue: connection.default_channel.queue_declare(queue, durable=True).message_count
+                for queue in (CPU_QUEUE, GPU_QUEUE)
+            }
+
+    @contextmanager
+    def _connected(self) -> Iterator[Any]:
         with self.app.connection_for_write() as connection:
-            return not connection.default_channel.queue_declare(QUEUE, durable=True).message_count
+            yield connection.ensure_connection(max_retries=0)

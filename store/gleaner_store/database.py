@@ -1,12 +1,13 @@
 """Connecting to the database, and bringing its tables up to date."""
 
+import re
 from importlib.resources import files
 from typing import Any
 
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
-from sqlalchemy import Connection, Engine, create_engine, event
+from sqlalchemy import Connection, Engine, create_engine, event, func, select
 
 from gleaner_engine.errors import InputError
 
@@ -15,8 +16,19 @@ _LOCK_WAIT_SECONDS = 120
 
 def connect(url: str) -> Engine:
     if not url.startswith("sqlite"):
-        return create_engine(url, pool_pre_ping=True)
-    engine = create_engine(url, connect_args={"timeout": _LOCK_WAIT_SECONDS}, max_overflow=-1)
+        engine = create_engine(
+            re.sub(r"^postgres(ql)?://", "postgresql+psycopg://", url),
+            connect_args={"connect_timeout": 5, "keepalives_idle": 30, "client_encoding": "utf8"},
+            pool_pre_ping=True,
+            pool_size=10,
+            max_overflow=30,
+            hide_parameters=True,  # They are transcripts, and errors end in logs.
+        )
+        event.listen(engine, "begin", _begin_postgresql)
+        return engine
+    engine = create_engine(
+        url, connect_args={"timeout": _LOCK_WAIT_SECONDS}, max_overflow=-1, hide_parameters=True
+    )
     event.listen(engine, "connect", _prepare_sqlite)
     event.listen(engine, "begin", _begin_sqlite)
     return engine
@@ -26,10 +38,28 @@ def for_writing(engine: Engine) -> Engine:
     return engine.execution_options(writes=True)
 
 
+def for_reading(engine: Engine) -> Engine:
+    """One snapshot for each transaction, as SQLite gives by itself."""
+    return engine if engine.name == "sqlite" else engine.execution_options(isolation_level="REPEATABLE READ")
+
+
+def exclude_other_starts(connection: Connection) -> None:
+    """Until the transaction ends. On SQLite every writer does."""
+    if connection.dialect.name == "postgresql":
+        connection.execute(select(func.pg_advisory_xact_lock(func.hashtext("gleaner"))))
+
+
+def _begin_postgresql(connection: Connection) -> None:
+    # A writer whose machine froze would otherwise keep its project locked for ever.
+    if connection.get_execution_options().get("writes"):
+        connection.exec_driver_sql(f"SET LOCAL idle_in_transaction_session_timeout = '{_LOCK_WAIT_SECONDS}s'")
+
+
 def _prepare_sqlite(connection: Any, _: Any) -> None:
     connection.isolation_level = None  # The driver's own BEGIN comes too late.
     connection.execute("PRAGMA journal_mode=WAL")
     connection.execute("PRAGMA foreign_keys=ON")
+    connection.execute("PRAGMA secure_delete=ON")
 
 
 def _begin_sqlite(connection: Connection) -> None:
@@ -46,6 +76,7 @@ def migration_config(connection: Connection) -> Config:
 
 def migrate(engine: Engine) -> None:
     with for_writing(engine).begin() as connection:
+        exclude_other_starts(connection)
         try:
             command.upgrade(migration_config(connection), "head")
         except CommandError as error:

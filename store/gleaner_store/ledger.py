@@ -10,20 +10,24 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
-from sqlalchemy import func, select, update
+from sqlalchemy import ColumnElement, delete, func, insert, select, update
 from sqlalchemy.orm import Session
 
 from gleaner_engine.artifacts import from_json, to_json
 from gleaner_engine.blobs import Digest
 from gleaner_engine.recipes.runner import Call, Done, Json, Stage
+from gleaner_store.broker import CPU_QUEUE, GPU_QUEUE
 from gleaner_store.chunks import chunks
 from gleaner_store.store import outbox
-from gleaner_store.tables.columns import now
-from gleaner_store.tables.jobs import JobKind, JobRow, JobState
+from gleaner_store.tables.columns import MAX_ID, now
+from gleaner_store.tables.jobs import JobKind, JobRow, JobState, WorkerRow
 from gleaner_store.tables.projects import ProjectRow
+from gleaner_store.tables.rounds import HypothesisRow, RoundRow
 
 UNFINISHED: tuple[JobState, ...] = ("waiting", "queued", "running")
 _LONGEST_BACK_OFF_SECONDS = 300
+_FEWEST_QUEUED_STEPS = 4
+_COMES_AFTER: dict[JobKind, tuple[JobKind, ...]] = {"round": ("batch",), "export": ("batch", "round")}
 
 
 @dataclass(frozen=True)
@@ -52,8 +56,17 @@ def lock_job(session: Session, job: JobRow) -> JobRow:
     return job
 
 
+def locked(session: Session, *where: ColumnElement[bool]) -> Sequence[JobRow]:
+    """The jobs that meet the conditions even once their projects are locked."""
+    projects = session.scalars(select(JobRow.project_id).where(*where).distinct().order_by(JobRow.project_id))
+    for project_id in (project_ids := projects.all()):
+        lock_project(session, project_id)
+    jobs = select(JobRow).where(*where, JobRow.project_id.in_(project_ids)).order_by(JobRow.id)
+    return session.scalars(jobs.execution_options(populate_existing=True)).all() if project_ids else []
+
+
 def unfinished_jobs(session: Session, project_id: int) -> Sequence[JobRow]:
-    """A project's batches and rounds that are still to end, oldest first."""
+    """A project's jobs that are still to end, oldest first, without their steps."""
     return session.scalars(
         select(JobRow)
         .where(JobRow.project_id == project_id, JobRow.parent_id.is_(None), JobRow.state.in_(UNFINISHED))
@@ -62,7 +75,7 @@ def unfinished_jobs(session: Session, project_id: int) -> Sequence[JobRow]:
 
 
 def submit(session: Session, project_id: int, kind: JobKind, request: Json) -> JobRow:
-    """Accept a batch or a round. It is queued as soon as its turn comes."""
+    """Accept a job. It is queued as soon as its turn comes."""
     lock_project(session, project_id)
     job = JobRow(project_id=project_id, kind=kind, request=request, state="waiting")
     session.add(job)
@@ -114,24 +127,15 @@ def finished_steps(session: Session, project_id: int, keys: Collection[Digest]) 
 
 
 def start_stage(session: Session, job: JobRow, stage: Stage, missing: Collection[Call]) -> None:
-    """Queue the calls that a round lacks. The round is queued again when the last of them succeeds."""
+    """Add the calls that a round lacks. The round is queued again when the last of them succeeds."""
     job.state, job.failures = "waiting", 0
     job.stage, job.stage_to, job.steps_left = stage.label, stage.progress_to, len(missing)
     job.step_share = (stage.progress_to - stage.progress_from) / len(stage.calls)
-    steps = [
-        JobRow(
-            project_id=job.project_id,
-            parent_id=job.id,
-            kind="step",
-            key=call.key,
-            request=to_json(Call, call),
-            state="queued",
-        )
-        for call in missing
-    ]
-    session.add_all(steps)
-    session.flush()
-    outbox(session).extend(step.id for step in steps)
+    step = {"project_id": job.project_id, "parent_id": job.id, "kind": "step", "state": "waiting"}
+    session.execute(
+        insert(JobRow),
+        [step | {"key": c.key, "request": to_json(Call, c), "is_for_gpu": c.is_for_gpu} for c in missing],
+    )
     _advance_round(session, job)
 
 
@@ -159,6 +163,32 @@ def cancel(session: Session, job: JobRow) -> None:
     _end(session, job, "cancelled")
 
 
+def restart(session: Session, job: JobRow) -> None:
+    """Give a locked job that failed or was cancelled a new start, in its turn.
+
+    A round freezes its corpus again, since mending that may be why it is retried, and reuses what it can.
+    """
+    session.execute(delete(HypothesisRow).where(HypothesisRow.round_id == job.id))
+    session.execute(delete(RoundRow).where(RoundRow.id == job.id))
+    job.state, job.failures, job.progress = "waiting", 0, 0.0
+    job.error = job.result = job.stage = job.due_at = job.started_at = job.finished_at = None
+    _queue_next(session, job.project_id)
+
+
+def replan(session: Session, step: JobRow) -> None:
+    """Drop what is left of a stage that another release planned, and have its round replayed."""
+    parent = session.get_one(JobRow, step.parent_id)
+    _cancel_steps(session, parent)
+    put_back(parent, wait_seconds=1)  # Old and new workers may be handing it to and fro.
+
+
+def forget_steps(session: Session, project_id: int, *where: ColumnElement[bool]) -> int:
+    """Their artifacts are free to be collected. No round of the project may be under way."""
+    lock_project(session, project_id)
+    steps = delete(JobRow).where(JobRow.project_id == project_id, JobRow.parent_id.is_not(None), *where)
+    return session.connection().execute(steps).rowcount
+
+
 def retry(session: Session, job: JobRow, reason: str, max_attempts: int) -> None:
     """Count a lost attempt, and try again after a wait that doubles each time."""
     job.failures += 1
@@ -175,36 +205,62 @@ def put_back(job: JobRow, wait_seconds: float = 0) -> None:
 
 def queue(session: Session, job: JobRow) -> None:
     job.state, job.due_at = "queued", None
-    outbox(session).append(job.id)
+    is_for_gpu = job.is_for_gpu and has_gpu_worker(session)
+    outbox(session).append((job.id, GPU_QUEUE if is_for_gpu else CPU_QUEUE))
 
 
-def held_by(session: Session, worker: str) -> list[JobRow]:
+def has_gpu_worker(session: Session) -> bool:
+    return session.scalar(select(WorkerRow.name).where(WorkerRow.gpu.is_not(None)).limit(1)) is not None
+
+
+def held_by(session: Session, worker: str) -> Sequence[JobRow]:
     """The jobs that a worker is running, locked."""
-    jobs = session.scalars(select(JobRow).where(JobRow.state == "running", JobRow.worker == worker)).all()
-    return [job for job in jobs if lock_job(session, job).state == "running" and job.worker == worker]
+    return locked(session, JobRow.state == "running", JobRow.worker == worker)
 
 
 def _end(session: Session, job: JobRow, state: JobState) -> None:
     job.state, job.finished_at = state, now()
     if job.parent_id is None:
-        session.execute(
-            update(JobRow)
-            .where(JobRow.parent_id == job.id, JobRow.state.in_(UNFINISHED))
-            .values(state="cancelled", finished_at=now())
-        )
+        _cancel_steps(session, job)
         _queue_next(session, job.project_id)
 
 
+def _cancel_steps(session: Session, job: JobRow) -> None:
+    session.execute(
+        update(JobRow)
+        .where(JobRow.parent_id == job.id, JobRow.state.in_(UNFINISHED))
+        .values(state="cancelled", finished_at=now())
+    )
+
+
 def _queue_next(session: Session, project_id: int) -> None:
-    """A round waits for every job before it. A batch waits for earlier batches, which it may supersede."""
+    """Batches take turns, since one may supersede another. So do rounds.
+
+    A round waits for the batches before it, and an export for the batches and rounds before it.
+    """
     jobs = unfinished_jobs(session, project_id)
-    first_batch = [job for job in jobs if job.kind == "batch"][:1]
-    for job in (*jobs[:1], *first_batch):
-        if job.state == "waiting" and job.started_at is None:
+    waiting = [job for job in jobs if job.state == "waiting" and job.started_at is None]
+    # A job that is retried comes before later ones, but those that have begun are left to end.
+    busy = {job.kind for job in jobs if job.state != "waiting" or job.started_at}
+    first = {job.kind: job.id for job in reversed(jobs)}
+    for job in waiting:
+        if job.kind in ("batch", "round") and job.kind in busy:
+            continue
+        busy.add(job.kind)
+        if all(job.id < first.get(kind, MAX_ID) for kind in _COMES_AFTER.get(job.kind, ())):
             queue(session, job)
 
 
 def _advance_round(session: Session, job: JobRow) -> None:
+    """Only a few of its steps are queued at a time, so that no other job waits behind thousands."""
+    steps = select(JobRow).where(JobRow.parent_id == job.id)
+    workers, queued = (
+        session.scalar(select(func.count()).select_from(rows)) or 0
+        for rows in (WorkerRow, steps.where(JobRow.state == "queued").subquery())
+    )
+    room = max(_FEWEST_QUEUED_STEPS, workers, queued) - queued
+    for step in session.scalars(steps.where(JobRow.state == "waiting").order_by(JobRow.id).limit(room)).all():
+        queue(session, step)
     under_way = session.scalar(
         select(func.sum(JobRow.progress)).where(JobRow.parent_id == job.id, JobRow.state == "running")
     )

@@ -1,10 +1,10 @@
 """Settings of the server and its workers, read from `GLEANER_` environment variables."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import platformdirs
-from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic import Field, FilePath, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 from sqlalchemy import URL
 
@@ -25,6 +25,8 @@ class Settings(BaseSettings):
     api_key: SecretStr | None = None
     allowed_hosts: str = ""
     """Host names with commas between them."""
+    tls_certificate: FilePath | None = None
+    tls_key: FilePath | None = None
     max_upload_gb: float = Field(100, gt=0)
     max_upload_files: int = Field(100_000, gt=0)
     max_model_gb: float = Field(2, gt=0)
@@ -36,6 +38,13 @@ class Settings(BaseSettings):
     stall_seconds: int = Field(3600, ge=1)
     """How long a job may go without reporting progress before it is killed."""
     max_attempts: int = Field(5, ge=1)
+    stop_seconds: float = Field(2, ge=0)
+    """How long a worker that is told to stop lets its job go on, to finish or save a checkpoint."""
+    keep_steps_days: float = Field(14, ge=0)
+    """How long a project that runs no round keeps its steps' artifacts, for the next one to reuse."""
+
+    log_format: Literal["text", "json"] = "text"
+    log_level: Literal["debug", "info", "warning", "error"] = "warning"
 
     @field_validator("home")
     @classmethod

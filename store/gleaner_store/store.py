@@ -10,7 +10,8 @@ from sqlalchemy.orm import Session
 
 from gleaner_store.blob_storage import BlobStorage, open_storage
 from gleaner_store.broker import Broker
-from gleaner_store.database import connect, for_writing, migrate
+from gleaner_store.database import connect, for_reading, for_writing, migrate
+from gleaner_store.installation import tie_storage
 from gleaner_store.settings import Settings
 
 _log = logging.getLogger(__name__)
@@ -24,29 +25,32 @@ class Store:
     broker: Broker
 
     def prepare(self) -> None:
-        """Migrate the database and declare the queue."""
+        """Migrate the database, tie it to the storage, and declare the queues."""
         migrate(self.engine)
+        with self.writing() as session:
+            tie_storage(session, self.blobs)
         self.broker.declare()
 
     def reading(self) -> Session:
-        return Session(self.engine)
+        """It sees the database as it was at its first query."""
+        return Session(for_reading(self.engine))
 
     @contextmanager
     def writing(self) -> Iterator[Session]:
         """A transaction. On SQLite it holds the one write lock, so do slow work before it."""
         with Session(for_writing(self.engine), expire_on_commit=False) as session, session.begin():
-            job_ids = outbox(session)
+            messages = outbox(session)
             yield session
-        if job_ids:
+        if messages:
             try:
-                self.broker.send(job_ids)
-            except Exception:
+                self.broker.send(messages)
+            except Exception as error:
                 # The work is committed, and the sweeper sends what the broker lacks.
-                _log.exception("The broker did not take a job. It will be sent again.")
+                _log.warning("The broker did not take a job, which will be sent again: %s", error)
 
 
-def outbox(session: Session) -> list[int]:
-    """The ids of jobs to send once the session commits."""
+def outbox(session: Session) -> list[tuple[int, str]]:
+    """The ids of jobs, and the queues to send them to once the session commits."""
     return session.info.setdefault("outbox", [])
 
 

@@ -59,4 +59,4 @@ def test_storage_is_a_path_or_a_file_url(tmp_path):
     assert open_storage((tmp_path / "my blobs").as_uri()).put_file(source) == digest_of(b"sound")
     assert read_blob(open_storage(str(tmp_path / "my blobs")), digest_of(b"sound")) == b"sound"
     with pytest.raises(InputError, match="GLEANER_STORAGE_URL"):
-        open_storage("s3://bucket")
+        open_storage("ftp://bucket")

@@ -8,7 +8,7 @@ import pytest
 from gleaner_engine.artifacts import to_json
 from gleaner_engine.recipes.runner import Call, Done, Stage
 from gleaner_store import ledger, sweeper
-from gleaner_store.broker import QUEUE
+from gleaner_store.broker import CPU_QUEUE
 from gleaner_store.sweeper import Sweeper
 from gleaner_store.tables.columns import now
 from gleaner_store.tables.jobs import JobRow
@@ -41,7 +41,7 @@ def messages(store):
     """Empties the queue, and returns the job ids that it held."""
     ids = []
     with store.broker.app.connection_for_read() as connection:
-        while message := connection.default_channel.basic_get(QUEUE, no_ack=True):
+        while message := connection.default_channel.basic_get(CPU_QUEUE, no_ack=True):
             ids += message.payload[0]
     return ids
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from sqlalchemy import select
 
 from gleaner_engine.errors import InputError
-from gleaner_store import ledger
+from gleaner_store import collection, ledger
 from gleaner_store.ledger import ClaimLost
 from gleaner_store.store import Store
 from gleaner_store.tables.jobs import JobRow
@@ -28,7 +28,8 @@ def run_job(store: Store, job_id: int, worker: str) -> None:
     lease = Lease(store, claim)
     with lease.renewed(), suppress(ClaimLost):
         try:
-            _RUN[claim.kind](lease)
+            with store.blobs.held(collection.holder(claim.job_id, claim.attempt)):
+                _RUN[claim.kind](lease)
         except ClaimLost:
             raise
         except InputError as error:

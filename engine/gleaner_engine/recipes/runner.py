@@ -18,6 +18,8 @@ class Call:
     step: str
     version: int
     arguments: Json
+    is_for_gpu: bool = False
+    """It is much faster on a GPU, though it never needs one."""
 
     @property
     def key(self) -> Digest:

@@ -1,4 +1,4 @@
-"""The ledger of jobs."""
+"""The ledger of jobs, the workers that take them, and the state of the installation."""
 
 from datetime import datetime
 from typing import Literal, TypeAlias
@@ -6,24 +6,25 @@ from typing import Literal, TypeAlias
 from sqlalchemy import (
     ForeignKey,
     Index,
+    false,
 )
 from sqlalchemy.orm import Mapped, mapped_column
 
 from gleaner_engine.recipes.runner import Json
 from gleaner_store.tables.columns import LASTING_IDS, CreatedAt, Id, ProjectId, Row, Sha256
 
-JobKind: TypeAlias = Literal["batch", "round", "step"]
+JobKind: TypeAlias = Literal["batch", "round", "export", "transcription", "step"]
 JobState: TypeAlias = Literal["waiting", "queued", "running", "succeeded", "failed", "cancelled"]
 
 
 class JobRow(Row):
-    """A batch or a round, which users see, or one step of a round, which they don't."""
+    """A job that users see, or one step of a round, which they don't."""
 
     __tablename__ = "jobs"
     __table_args__ = (
         Index(None, "project_id", "parent_id", "id"),
         Index(None, "project_id", "key"),
-        Index(None, "parent_id", "state"),
+        Index(None, "parent_id", "state", "id"),
         Index(None, "state", "due_at"),
         LASTING_IDS,
     )
@@ -46,6 +47,8 @@ class JobRow(Row):
     worker: Mapped[str | None]
     due_at: Mapped[datetime | None]
     """When the sweeper is to send a job that was put back."""
+    is_for_gpu: Mapped[bool] = mapped_column(default=False, server_default=false())
+    """It goes to the GPU queue while there is a GPU worker."""
 
     progress: Mapped[float] = mapped_column(default=0.0)
     stage: Mapped[str | None]
@@ -57,3 +60,27 @@ class JobRow(Row):
     created_at: Mapped[CreatedAt]
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
+
+
+class WorkerRow(Row):
+    """A worker that is alive, or was until a moment ago."""
+
+    __tablename__ = "workers"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    gpu: Mapped[str | None]
+    """The name of the GPU that it took."""
+    heartbeats: Mapped[int] = mapped_column(default=0)
+    started_at: Mapped[CreatedAt]
+
+
+class InstallationRow(Row):
+    """The one row that ties a database to its storage."""
+
+    __tablename__ = "installation"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    """Random. The storage holds it too."""
+    collections_asked: Mapped[int] = mapped_column(default=0)
+    collections_done: Mapped[int] = mapped_column(default=0)
+    collected_at: Mapped[CreatedAt]
