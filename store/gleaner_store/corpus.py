@@ -4,15 +4,22 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, select, update
 from sqlalchemy.orm import Session
 
 from gleaner_engine.blobs import Digest
+from gleaner_engine.corpus.normalising import Normaliser, Normalising
 from gleaner_engine.corpus.utterance import Corpus, Span, Utterance
 from gleaner_engine.errors import InputError
 from gleaner_store.chunks import chunks
 from gleaner_store.models import latest_promotion
-from gleaner_store.tables.corpus import HumanTranscriptRow, RecordingRow, ResourceRow, UtteranceRow
+from gleaner_store.tables.corpus import (
+    HumanTranscriptRow,
+    NormalisingRow,
+    RecordingRow,
+    ResourceRow,
+    UtteranceRow,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +43,50 @@ def require_seed_or_model(session: Session, project_id: int) -> None:
     seed = select(UtteranceRow.id).where(UtteranceRow.project_id == project_id, UtteranceRow.role == "seed")
     if session.scalar(seed.limit(1)) is None and latest_promotion(session, project_id) is None:
         raise NothingToLearnFrom
+
+
+def normalising_of(session: Session, project_id: int) -> Normalising:
+    row = session.get(NormalisingRow, project_id)
+    return Normalising.model_validate(row.setting if row else {})
+
+
+def set_normalising(session: Session, project_id: int, setting: Normalising) -> None:
+    """Transcripts are normalised again from what was typed. Texts and lexicons are when a round starts."""
+    session.merge(NormalisingRow(project_id=project_id, setting=setting.model_dump(mode="json")))
+    normalise = Normaliser(setting)
+    transcripts = (
+        select(HumanTranscriptRow.id, HumanTranscriptRow.text, HumanTranscriptRow.text_as_typed)
+        .join(RecordingRow)
+        .where(RecordingRow.project_id == project_id)
+    )
+    changed = [
+        {"id": transcript_id, "text": normal}
+        for transcript_id, text, as_typed in session.execute(transcripts)
+        if (normal := normalise(as_typed)) != text
+    ]
+    if changed:
+        session.execute(update(HumanTranscriptRow), changed)
+
+
+def correct(session: Session, row: UtteranceRow, text_as_typed: str) -> HumanTranscriptRow:
+    """Append a person's transcript of one utterance. What was pool becomes seed."""
+    transcript = HumanTranscriptRow(
+        recording_id=row.recording_id,
+        channel=row.channel,
+        start_ms=row.start_ms,
+        end_ms=row.end_ms,
+        text=Normaliser(normalising_of(session, row.project_id))(text_as_typed),
+        text_as_typed=text_as_typed,
+    )
+    session.add(transcript)
+    if row.role == "pool":
+        row.role = "seed"
+    return transcript
+
+
+def utterances_of(session: Session, project_id: int) -> Iterator[KnownUtterance]:
+    """Those that stand, by recording and time."""
+    return _utterances(session, project_id, UtteranceRow.role.is_not(None))
 
 
 def utterances_in(
@@ -88,4 +139,5 @@ def _utterances(session: Session, project_id: int, *where: ColumnElement[bool]) 
         .order_by(RecordingRow.digest, *place)
     )
     for row, digest, audio, transcript in session.execute(query.execution_options(yield_per=1000)):
-        yield KnownUtterance(row, Span(digest, row.channel, row.start_ms, row.end_ms), audio, transcript)
+        span = Span(digest, row.channel, row.start_ms, row.end_ms, row.alone)
+        yield KnownUtterance(row, span, audio, transcript)

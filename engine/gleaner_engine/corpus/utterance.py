@@ -27,7 +27,9 @@ class Span:
 
     @property
     def key(self) -> str:
-        return f"{self.recording}:{self.channel}:{self.start_ms}:{self.end_ms}{':alone' if self.alone else ''}"
+        return (
+            f"{self.recording}:{self.channel}:{self.start_ms}:{self.end_ms}{':alone' if self.alone else ''}"
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,3 +67,5 @@ class Corpus:
     """Artifacts of `list[Pronunciation]`. If none has units, words are said as they are spelled."""
     arpa: Digest | None = None
     """A UTF-8 ARPA file to use in place of a language model estimated from the texts."""
+    digraphs: tuple[str, ...] = ()
+    """Letters that are one unit together, where words are said as they are spelled."""

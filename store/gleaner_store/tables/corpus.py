@@ -1,15 +1,16 @@
 """What users bring: recordings, their utterances and transcripts, and resources."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from sqlalchemy import (
     ForeignKey,
     Index,
     UniqueConstraint,
+    false,
 )
 from sqlalchemy.orm import Mapped, mapped_column
 
-from gleaner_engine.corpus.batch import Role
+from gleaner_engine.corpus.batch import Role, SourceKind
 from gleaner_engine.recipes.runner import Json
 from gleaner_store.tables.columns import LASTING_IDS, CreatedAt, Id, ProjectId, Row, Sha256
 
@@ -47,6 +48,13 @@ class UtteranceRow(Row):
     speaker: Mapped[str | None]
     extras: Mapped[Json]
     """The uploader's own columns."""
+    source: Mapped[str | None]
+    """The name of the annotation file that a revision of it would replace this by."""
+    is_overlapped: Mapped[bool] = mapped_column(default=False, server_default=false())
+    alone: Mapped[bool] = mapped_column(default=False, server_default=false())
+    """As in `Span`."""
+    is_cut: Mapped[bool] = mapped_column(default=False, server_default=false())
+    """Whether a round retired it by cutting it into the utterances that now stand in its time."""
 
 
 class HumanTranscriptRow(Row):
@@ -62,6 +70,7 @@ class HumanTranscriptRow(Row):
     start_ms: Mapped[int]
     end_ms: Mapped[int]
     text: Mapped[str]
+    """The one column that changes: it follows the project's normalising."""
     text_as_typed: Mapped[str]
     created_at: Mapped[CreatedAt]
 
@@ -78,3 +87,32 @@ class ResourceRow(Row):
     digest: Mapped[Sha256]
     file: Mapped[str]
     size: Mapped[int]
+    original: Mapped[Sha256 | None]
+    """The file as it was given. The first release kept none."""
+    normalising: Mapped[Json | None]
+    """The setting that `digest` was made with. None stands for the default."""
+
+
+class SourceRow(Row):
+    """A user's own ELAN, TextGrid or subtitle file. Append-only: the newest of a recording counts."""
+
+    __tablename__ = "sources"
+    __table_args__ = (Index(None, "recording_id"), LASTING_IDS)
+
+    id: Mapped[Id]
+    batch_id: Mapped[int] = mapped_column(ForeignKey("jobs.id"))
+    recording_id: Mapped[int] = mapped_column(ForeignKey("recordings.id"))
+    file: Mapped[str]
+    digest: Mapped[Sha256]
+    kind: Mapped[SourceKind]
+    offset_ms: Mapped[int]
+    tiers: Mapped[list[Any]]
+
+
+class NormalisingRow(Row):
+    """A project that has none takes the default."""
+
+    __tablename__ = "normalisings"
+
+    project_id: Mapped[ProjectId] = mapped_column(primary_key=True)
+    setting: Mapped[Json]
