@@ -1,5 +1,6 @@
 """Runs a recipe's steps in this process, and keeps each result so that a later run resumes."""
 
+import shutil
 import threading
 import uuid
 from collections.abc import Callable
@@ -11,6 +12,7 @@ from pydantic import TypeAdapter
 
 from gleaner.progress import Report, progress
 from gleaner.terminal import say
+from gleaner_engine.checkpoints import Checkpoint
 from gleaner_engine.folder_blobs import written_whole
 from gleaner_engine.recipes.runner import Call, Done, Stage, Workspace
 
@@ -49,9 +51,14 @@ class LocalRunner:
 
             report_own(0)
             threads = self.workspace.threads if len(calls) == 1 else 1
-            done = self.execute(calls[index], replace(self.workspace, threads=threads, report=report_own))
+            kept = self.folder / "checkpoints" / calls[index].key
+            workspace = replace(
+                self.workspace, threads=threads, report=report_own, checkpoint=_checkpoint(kept)
+            )
+            done = self.execute(calls[index], workspace)
             with written_whole(self._path(calls[index])) as file:
                 file.write(_DONE.dump_json(done))
+            shutil.rmtree(kept, ignore_errors=True)
             report_own(1)
 
         if len(calls) == 1:
@@ -66,3 +73,14 @@ class LocalRunner:
 
     def _path(self, call: Call) -> Path:
         return self.folder / f"{call.key}.json"
+
+
+def _checkpoint(folder: Path) -> Checkpoint:
+    def read(name: str) -> bytes | None:
+        return (folder / name).read_bytes() if (folder / name).exists() else None
+
+    def write(name: str, data: bytes) -> None:
+        with written_whole(folder / name) as file:
+            file.write(data)
+
+    return Checkpoint(read, write)

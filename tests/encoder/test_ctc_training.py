@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from gleaner_engine.acoustic.ctc_head import BLANK
+from gleaner_engine.checkpoints import Checkpoint
 from gleaner_engine.corpus.utterance import Span, Utterance
 from gleaner_engine.errors import InputError
 from gleaner_engine.features.encoder.frozen import FrozenEncoder
@@ -89,6 +90,25 @@ def test_the_result_depends_on_the_seed_and_not_on_order_or_threads():
         first, again, other = pool.map(train, [own, own[::-1], own], [3, 3, 3], [0, 0, 1])
     assert all(map(np.array_equal, first.kernels, again.kernels))
     assert not np.array_equal(first.kernels[0], other.kernels[0])
+
+
+def test_training_that_is_stopped_again_and_again_ends_as_if_it_never_was():
+    own, shelf, reports = examples("abc", 12, seed=1), {}, []
+    checkpoint = Checkpoint(shelf.get, shelf.__setitem__, is_urgent=lambda: True)
+
+    def stop_after_three_steps(done):
+        reports.extend([done] if done else [])
+        if done and len(reports) % 3 == 0:
+            raise KeyboardInterrupt
+
+    for _ in range(2):
+        with pytest.raises(KeyboardInterrupt):
+            train(own, steps=8, report=stop_after_three_steps, checkpoint=checkpoint)
+    resumed, undisturbed = train(own, 8, report=stop_after_three_steps, checkpoint=checkpoint), train(own, 8)
+    assert reports == [step / 8 for step in range(1, 9)]
+    assert all(
+        map(np.array_equal, resumed.kernels + resumed.biases, undisturbed.kernels + undisturbed.biases)
+    )
 
 
 def test_a_transcript_too_long_for_its_clip_does_no_harm():

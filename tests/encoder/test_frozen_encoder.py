@@ -12,7 +12,7 @@ import torch
 import transformers
 
 from gleaner_engine.errors import InputError
-from gleaner_engine.features.encoder import inputs
+from gleaner_engine.features.encoder import frozen, inputs
 from gleaner_engine.features.encoder.checkpoint import Checkpoint
 from gleaner_engine.features.encoder.choice import encoder_cost, resolve_encoder
 from gleaner_engine.features.encoder.packing import pack, unpack
@@ -26,7 +26,7 @@ def sound(samples):
 
 def error_against_torch(encoder, samples):
     network = torch_network(Checkpoint(encoder.source, encoder.revision), encoder.layer, "cpu", torch.float32)
-    expected, found = network(samples), unpack(encoder.extract(samples))
+    expected, found = network([samples])[0], unpack(encoder.extract(samples))
     assert found.shape == expected.shape == (len(samples) // 320, encoder.dimensions)
     return np.linalg.norm(found - expected) / np.linalg.norm(expected - expected.mean(axis=0))
 
@@ -35,6 +35,39 @@ def error_against_torch(encoder, samples):
 def test_int8_matches_transformers(tiny_encoder, kind):
     encoder = resolve_encoder(f"{tiny_encoder(kind)}@2")
     assert error_against_torch(encoder, sound(32000)) < 0.06
+
+
+@pytest.mark.parametrize("kind", ["whisper", "wav2vec2", "xls-r", "mms", "w2v-bert"])
+def test_batch_mates_do_not_change_a_clips_features(tiny_encoder, kind):
+    encoder = resolve_encoder(f"{tiny_encoder(kind)}@2")
+    network = torch_network(Checkpoint(encoder.source, encoder.revision), encoder.layer, "cpu", torch.float32)
+    clips = [sound(320 * frames) for frames in (7, 50, 2, 31)]
+    for clip, together in zip(clips, network(clips), strict=True):
+        np.testing.assert_allclose(together, network([clip])[0], atol=1e-3)
+
+
+def test_a_gpu_batches_by_duration_and_halves_when_memory_runs_out(tiny_encoder, monkeypatch):
+    encoder = resolve_encoder(f"{tiny_encoder('w2v-bert')}@1")
+    clips = [sound(320 * frames) for frames in 4 * (10, 40)]
+    forward, tried, room = transformers.Wav2Vec2BertModel.forward, [], 100
+
+    def with_little_memory(model, x, mask):
+        tried.append(tuple(x.shape[:2]))
+        if mask.numel() > room:
+            raise torch.OutOfMemoryError
+        return forward(model, x, mask)
+
+    network = torch_network(Checkpoint(encoder.source, encoder.revision), 1, "cpu", torch.float32)
+    expected = [network([clip])[0] for clip in clips]
+    monkeypatch.setattr(transformers.Wav2Vec2BertModel, "forward", with_little_memory)
+    monkeypatch.setattr(frozen, "_has_gpu", lambda: True)
+    monkeypatch.setattr(frozen, "_network", lambda _: network)
+    for packed, alone in zip(encoder.extract_each(clips), expected, strict=True):
+        np.testing.assert_allclose(unpack(packed), alone, atol=0.05)
+    assert tried == [(8, 40), (4, 40), (2, 40), (2, 40), (4, 10)]
+    room = 1
+    with pytest.raises(InputError, match="too little free memory"):
+        encoder.extract(clips[0])
 
 
 @pytest.mark.weights

@@ -20,7 +20,23 @@ MAX_CHANNELS = 32
 SAMPLES_PER_MS = SAMPLE_RATE // 1000
 
 # Playlists, scripts, streams and devices take their sound from elsewhere: one named .wav would open it.
-_POINTERS = "alsa concat dash hls image2 imf lavfi oss rtp rtsp sap sbg sdp vobsub webm_dash_manifest".split()
+_POINTERS = [
+    "alsa",
+    "concat",
+    "dash",
+    "hls",
+    "image2",
+    "imf",
+    "lavfi",
+    "oss",
+    "rtp",
+    "rtsp",
+    "sap",
+    "sbg",
+    "sdp",
+    "vobsub",
+    "webm_dash_manifest",
+]
 _CONTAINERS = ",".join(sorted(name for name in av.formats_available - set(_POINTERS) if "," not in name))
 _OPTIONS = {"protocol_whitelist": "none", "format_whitelist": _CONTAINERS}
 _SAMPLE_RATES = range(4_000, 768_001)

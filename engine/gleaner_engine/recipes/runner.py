@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
 from gleaner_engine.blobs import Blobs, Digest, digest_of
+from gleaner_engine.checkpoints import Checkpoint
 
 Json: TypeAlias = dict[str, Any]
 
@@ -72,3 +73,4 @@ class Workspace:
     threads: int
     report: Callable[[float], None]
     """Told the step's progress, from 0 to 1, every few seconds. It may raise to stop the step."""
+    checkpoint: Checkpoint = field(default_factory=Checkpoint)

@@ -3,7 +3,7 @@
 import inspect
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar, get_type_hints
 
 from gleaner_engine.artifacts import from_json, to_json
@@ -26,16 +26,18 @@ class Planned(Generic[R]):
 class Step(Generic[P, R]):
     """Calling a step only describes the work. A `Plan` has it run."""
 
-    def __init__(self, function: Callable[Concatenate[Workspace, P], R], version: int) -> None:
+    def __init__(self, function: Callable[Concatenate[Workspace, P], R], version: int, gpu: bool) -> None:
+        self.name = function.__name__
+        self.version = version
         self._function = function
-        self._version = version
+        self._gpu = gpu
         self._types = get_type_hints(function)
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> Planned[R]:
         bound = inspect.signature(self._function).bind(None, *args, **kwargs)
         given = list(bound.arguments.items())[1:]
         arguments = {name: to_json(self._types[name], value) for name, value in given}
-        return Planned(Call(self._function.__name__, self._version, arguments), self._types["return"])
+        return Planned(Call(self.name, self.version, arguments, self._gpu), self._types["return"])
 
     def execute(self, arguments: Json, workspace: Workspace) -> Done:
         # One-thread calls may share a process with others, so they count their own thread's time.
@@ -48,11 +50,14 @@ class Step(Generic[P, R]):
         return Done(to_json(self._types["return"], result), cpu_clock() - cpu, time.perf_counter() - wall)
 
 
-def step(version: int) -> Callable[[Callable[Concatenate[Workspace, P], R]], Step[P, R]]:
-    """Declare a step. Raise its version whenever the same arguments would give another result."""
+def step(version: int, gpu: bool = False) -> Callable[[Callable[Concatenate[Workspace, P], R]], Step[P, R]]:
+    """Declare a step. Raise its version whenever the same arguments would give another result.
+
+    With `gpu`, its calls go to a GPU worker whenever there is one.
+    """
 
     def declare(function: Callable[Concatenate[Workspace, P], R]) -> Step[P, R]:
-        STEPS[function.__name__] = declared = Step(function, version)
+        STEPS[function.__name__] = declared = Step(function, version, gpu)
         return declared
 
     return declare
@@ -65,6 +70,8 @@ class Plan:
     runner: Runner
     expected_stages: int = 1
     timings: list[Json] = field(default_factory=list)
+    gpu_steps: Sequence[Step[Any, Any]] = ()
+    """Steps that are GPU work only in this recipe, because of the models that it gives them."""
     _progress: float = 0.0
 
     def one(self, label: str, planned: Planned[R]) -> R:
@@ -76,7 +83,11 @@ class Plan:
             return []
         start = self._progress
         self._progress += (1 - start) / max(self.expected_stages - len(self.timings), 2)
-        done = self.runner.run(Stage(label, [own.call for own in planned], start, self._progress))
+        on_gpu = {own.name for own in self.gpu_steps}
+        calls = [
+            replace(own.call, is_for_gpu=True) if own.call.step in on_gpu else own.call for own in planned
+        ]
+        done = self.runner.run(Stage(label, calls, start, self._progress))
         self.timings.append(
             {
                 "label": label,

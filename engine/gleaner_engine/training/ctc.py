@@ -9,19 +9,17 @@ from torch import Tensor
 from torch.nn import functional
 
 from gleaner_engine.acoustic.ctc_head import BLANK, FIRST_CHARACTER, CtcHead
-from gleaner_engine.acoustic.ctc_network import forward, placement
-from gleaner_engine.arrays import Floats
+from gleaner_engine.checkpoints import Checkpoint
 from gleaner_engine.errors import InputError
 from gleaner_engine.features.cache import Extractor, FeatureCache
 from gleaner_engine.features.encoder.packing import unpack
 from gleaner_engine.training.ctc_batches import Batch, FeatureReader, batches
-from gleaner_engine.training.ctc_optimizer import Optimizer
 from gleaner_engine.training.ctc_schedule import BATCH_SECONDS, Schedule
 from gleaner_engine.training.example import Example
+from gleaner_engine.training.network import fit, random_layers
 
 _WIDTH, _CONVOLUTIONS, _TAPS = 256, 3, 5
 _STATISTICS_SECONDS = 600
-_WARM_UP = 0.08
 _INPUT_DROPOUT, _DROPOUT = 0.3, 0.2
 _WILDCARD_LOG_PROB = -1.0
 """What a frame costs under the wildcard. Were it free, it would swallow the selected words' edges."""
@@ -35,6 +33,7 @@ def train_head(
     seed: int,
     start: CtcHead | None = None,
     report: Callable[[float], None] = lambda _: None,
+    checkpoint: Checkpoint | None = None,
 ) -> CtcHead:
     """The result depends on the examples and `seed`, not on their order. `report` is told 0 to 1."""
     examples = sorted(
@@ -49,24 +48,19 @@ def train_head(
     head = start or _untrained(plan, reader, random, report)
     head = head.over(sorted({*head.alphabet, *(c for own in examples for word in own.words for c in word)}))
 
-    device, precision = placement()
-    kernels = [torch.tensor(kernel, device=device, requires_grad=True) for kernel in head.kernels]
-    biases = [torch.tensor(bias, device=device, requires_grad=True) for bias in head.biases]
-    optimizer = Optimizer(kernels, biases, precision)
-    drop_input, drop = _dropout(_INPUT_DROPOUT, random), _dropout(_DROPOUT, random)
-    for step, batch in enumerate(batches(plan, head, reader, random)):
-        logits = forward(
-            [kernel.to(precision) for kernel in kernels],
-            [bias.to(precision) for bias in biases],
-            drop_input(torch.from_numpy(batch.features).to(device, precision)),
-            torch.from_numpy(batch.is_frame).to(device, precision),
-            drop,
-        )
-        done = (step + 0.5) / len(plan)
-        rate = schedule.learning_rate * min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
-        optimizer.step(_loss(logits, batch), rate)
-        report((step + 1) / len(plan))
-    return replace(head, kernels=_arrays(kernels), biases=_arrays(biases))
+    kernels, biases = fit(
+        (head.kernels, head.biases),
+        lambda first: batches(plan[first:], head, reader, random),
+        _loss,
+        steps=len(plan),
+        learning_rate=schedule.learning_rate,
+        input_dropout=_INPUT_DROPOUT,
+        dropout=_DROPOUT,
+        random=random,
+        report=report,
+        checkpoint=checkpoint or Checkpoint(),
+    )
+    return replace(head, kernels=kernels, biases=biases)
 
 
 def _plan(
@@ -113,29 +107,7 @@ def _untrained(
         *_CONVOLUTIONS * [(_WIDTH, _TAPS, _WIDTH)],
         (FIRST_CHARACTER, 1, _WIDTH),
     ]
-    kernels = (random.uniform(-1, 1, shape) / np.sqrt(shape[1] * shape[2]) for shape in shapes)
-    return CtcHead(
-        alphabet=(),
-        mean=mean.astype(np.float32),
-        deviation=deviation.astype(np.float32),
-        kernels=tuple(kernel.astype(np.float32) for kernel in kernels),
-        biases=tuple(np.zeros(shape[0], np.float32) for shape in shapes),
-    )
-
-
-def _dropout(share: float, random: np.random.Generator) -> Callable[[Tensor], Tensor]:
-    """Masks are cut from one long draw: random numbers cost far more than multiplying by them."""
-    draw = torch.empty(0)
-
-    def drop(x: Tensor) -> Tensor:
-        nonlocal draw
-        if len(draw) < 2 * x.numel():
-            is_kept = random.random(3 * x.numel(), np.float32) >= share
-            draw = torch.from_numpy(is_kept).to(x.device, x.dtype) / (1 - share)
-        first = int(random.integers(len(draw) - x.numel()))
-        return x * draw[first : first + x.numel()].view(x.shape)
-
-    return drop
+    return CtcHead((), mean.astype(np.float32), deviation.astype(np.float32), *random_layers(shapes, random))
 
 
 def _loss(logits: Tensor, batch: Batch) -> Tensor:
@@ -152,7 +124,3 @@ def _loss(logits: Tensor, batch: Batch) -> Tensor:
         zero_infinity=True,  # A transcript with more characters than frames teaches nothing.
     )
     return losses @ torch.tensor(batch.weights) / sum(batch.lengths)
-
-
-def _arrays(tensors: Sequence[Tensor]) -> tuple[Floats, ...]:
-    return tuple(tensor.detach().cpu().numpy() for tensor in tensors)

@@ -9,6 +9,7 @@ _MOMENTUM = 0.9
 _WEIGHT_DECAY = 0.1
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 _ITERATIONS = 4
+_ADAM = ("step", "exp_avg", "exp_avg_sq")
 
 
 class Optimizer:
@@ -20,6 +21,22 @@ class Optimizer:
         self._adam = torch.optim.Adam([kernels[-1], *biases], betas=(0.9, 0.98), fused=True)
         self._parameters = [*kernels, *biases]
         self._precision = precision
+
+    def state(self) -> list[Tensor]:
+        """The parameters, and all that it has learned about them in at least one step."""
+        adam = self._adam.state_dict()["state"]
+        return [*self._parameters, *self._momenta, *(own[name] for own in adam.values() for name in _ADAM)]
+
+    def restore(self, state: Sequence[Tensor]) -> None:
+        rest = iter(state)
+        with torch.no_grad():
+            for own in (*self._parameters, *self._momenta):
+                own.copy_(next(rest))
+        adam = self._adam.state_dict()
+        for index in adam["param_groups"][0]["params"]:
+            own_state = {name: next(rest) for name in _ADAM}
+            adam["state"][index] = own_state | {"step": own_state["step"].squeeze()}
+        self._adam.load_state_dict(adam)
 
     def step(self, loss: Tensor, learning_rate: float) -> None:
         for parameter in self._parameters:

@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
@@ -14,7 +15,7 @@ from gleaner_engine.arrays import Floats
 from gleaner_engine.blobs import digest_of
 from gleaner_engine.corpus.utterance import SAMPLE_RATE
 from gleaner_engine.errors import InputError
-from gleaner_engine.features.encoder.packing import FRAME_MS, pack
+from gleaner_engine.features.encoder.packing import FRAME_SAMPLES, pack
 
 if TYPE_CHECKING:
     from gleaner_engine.features.encoder.checkpoint import Checkpoint
@@ -22,7 +23,8 @@ if TYPE_CHECKING:
 
 _FORMAT = 1
 """Raised whenever the features or the int8 graph change, so that stored ones are not reused."""
-_FRAME_SAMPLES = SAMPLE_RATE * FRAME_MS // 1000
+_LOT_SAMPLES = 600 * SAMPLE_RATE
+"""What is sorted by duration into a GPU's batches."""
 _WINDOW_FRAMES = 750
 """Longer clips are cut, since attention costs the square of the length."""
 _CONTEXT_FRAMES = 50
@@ -55,22 +57,32 @@ class FrozenEncoder:
 
     def extract(self, samples: Floats) -> Floats:
         """Packed features (see `packing.unpack`): one frame for each 20 ms, and never none."""
+        [features] = self.extract_each([samples])
+        return features
+
+    def extract_each(self, clips: Iterable[Floats]) -> Iterator[Floats]:
+        """A GPU takes many clips together. A CPU takes each alone, so no other clip can change its result."""
+        lot: list[Floats] = []
+        for clip in clips:
+            lot.append(clip)
+            if not _has_gpu() or sum(map(len, lot)) >= _LOT_SAMPLES:
+                yield from self._extract_lot(lot)
+                lot = []
+        if lot:
+            yield from self._extract_lot(lot)
+
+    def _extract_lot(self, clips: Sequence[Floats]) -> Iterator[Floats]:
         with _loading:
             network = _network(self)
-        frames = max(1, round(len(samples) / _FRAME_SAMPLES))
-        whole = np.zeros(frames * _FRAME_SAMPLES, np.float32)
-        if len(samples):
-            whole[:] = np.pad(samples, (0, _FRAME_SAMPLES), "symmetric")[: len(whole)]
-        cuts = np.linspace(0, frames, -(-frames // _WINDOW_FRAMES) + 1).astype(int)
-        parts = []
-        for start, end in pairwise(cuts.tolist()):
-            first = max(0, start - _CONTEXT_FRAMES)
-            heard = network(whole[first * _FRAME_SAMPLES : (end + _CONTEXT_FRAMES) * _FRAME_SAMPLES])
-            parts.append(heard[start - first : end - first])
-        features = np.concatenate(parts)
-        if not np.isfinite(features).all():
-            raise InputError(f"The encoder {self.source} gives values that aren't numbers. Choose another.")
-        return cast(Floats, pack(features))
+        windows = [_windows(clip) for clip in clips]
+        heard = iter(network([samples for own in windows for samples, _ in own]))
+        for own in windows:
+            features = np.concatenate([next(heard)[kept] for _, kept in own])
+            if not np.isfinite(features).all():
+                raise InputError(
+                    f"The encoder {self.source} gives values that aren't numbers. Choose another."
+                )
+            yield cast(Floats, pack(features))
 
     def locate(self) -> "Checkpoint":
         """Refuses a folder that is gone, or no longer holds these weights. The hub's commits can't change."""
@@ -90,6 +102,27 @@ class FrozenEncoder:
         )
 
 
+def _windows(samples: Floats) -> list[tuple[Floats, slice]]:
+    """What the network hears of a clip, and which frames of each part to keep."""
+    frames = max(1, round(len(samples) / FRAME_SAMPLES))
+    whole = np.zeros(frames * FRAME_SAMPLES, np.float32)
+    if len(samples):
+        whole[:] = np.pad(samples, (0, FRAME_SAMPLES), "symmetric")[: len(whole)]
+    cuts = np.linspace(0, frames, -(-frames // _WINDOW_FRAMES) + 1).astype(int)
+    windows = []
+    for start, end in pairwise(cuts.tolist()):
+        first = max(0, start - _CONTEXT_FRAMES)
+        heard = whole[first * FRAME_SAMPLES : (end + _CONTEXT_FRAMES) * FRAME_SAMPLES]
+        windows.append((heard, slice(start - first, end - first)))
+    return windows
+
+
+def _has_gpu() -> bool:
+    import torch
+
+    return torch.cuda.is_available()
+
+
 @lru_cache(maxsize=2)
 def _network(encoder: FrozenEncoder) -> "Network":
     # Imported here so that computing on stored features needs neither onnxruntime nor the hub's client.
@@ -98,6 +131,6 @@ def _network(encoder: FrozenEncoder) -> "Network":
     from gleaner_engine.features.encoder.runtime import int8_network, torch_network
 
     checkpoint = encoder.locate()
-    if torch.cuda.is_available():
+    if _has_gpu():
         return torch_network(checkpoint, encoder.layer, "cuda", torch.float16)
     return int8_network(checkpoint, encoder.layer, encoder.int8_folder)

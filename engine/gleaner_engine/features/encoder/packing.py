@@ -3,8 +3,10 @@
 import numpy as np
 
 from gleaner_engine.arrays import Floats, Ints
+from gleaner_engine.corpus.utterance import SAMPLE_RATE
 
 FRAME_MS = 20
+FRAME_SAMPLES = SAMPLE_RATE * FRAME_MS // 1000
 HEADER_ROWS = 8
 """The bytes of each dimension's lowest value and step, in float32, come before the frames."""
 

@@ -4,7 +4,7 @@ import logging
 import os
 import shutil
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -14,13 +14,18 @@ import onnxruntime
 import torch
 
 from gleaner_engine.arrays import Floats
+from gleaner_engine.corpus.utterance import SAMPLE_RATE
 from gleaner_engine.errors import InputError
 from gleaner_engine.features.encoder.architectures import describe
 from gleaner_engine.features.encoder.checkpoint import Checkpoint
 from gleaner_engine.features.encoder.graph import GRAPH_FILE, INPUT, WEIGHTS_FILE, Graph
+from gleaner_engine.features.encoder.packing import FRAME_SAMPLES
 
-Network: TypeAlias = Callable[[Floats], Floats]
-"""From the samples of a whole number of frames to frames × dimensions. Threads may share one."""
+Network: TypeAlias = Callable[[Sequence[Floats]], list[Floats]]
+"""From clips of whole numbers of frames to frames × dimensions for each. Threads may share one."""
+
+_BATCH_SAMPLES = 240 * SAMPLE_RATE
+"""With the padding. It is halved whenever the GPU's memory runs out."""
 
 
 def int8_network(checkpoint: Checkpoint, layer: int, folder: Path) -> Network:
@@ -38,7 +43,9 @@ def int8_network(checkpoint: Checkpoint, layer: int, folder: Path) -> Network:
                 "Make room there, or set GLEANER_CACHE_DIR to another folder."
             ) from error
     session = onnxruntime.InferenceSession(folder / GRAPH_FILE, options, providers=["CPUExecutionProvider"])
-    return lambda samples: session.run(None, {INPUT: architecture.prepare(samples, config)[None]})[0][0]
+    return lambda clips: [
+        session.run(None, {INPUT: architecture.prepare(clip, config)[None]})[0][0] for clip in clips
+    ]
 
 
 def _is_whole(folder: Path) -> bool:
@@ -88,23 +95,60 @@ def torch_network(checkpoint: Checkpoint, layer: int, device: str, precision: to
     if config.get("do_stable_layer_norm"):
         model.encoder.layer_norm = torch.nn.Identity()  # It belongs after the last layer of all.
     model = (model.encoder if is_whisper else model).to(device).eval()
-    one_at_a_time = threading.Lock()  # Bounds the GPU's memory, however many threads prepare input.
 
-    def network(samples: Floats) -> Floats:
-        prepared = torch.from_numpy(architecture.prepare(samples, config))[None]
-        with one_at_a_time, torch.inference_mode():
-            x = prepared.to(device, precision)
-            x = _whisper_unpadded(model, x) if is_whisper else model(x.squeeze(2)).last_hidden_state
-            return x[0].float().cpu().numpy()
+    def run(clips: Sequence[Floats]) -> list[Floats]:
+        inputs = [torch.from_numpy(architecture.prepare(clip, config)) for clip in clips]
+        frames = [len(clip) // FRAME_SAMPLES for clip in clips]
+        with torch.inference_mode():
+            x = torch.nn.utils.rnn.pad_sequence(inputs, batch_first=True).to(device, precision)
+            if is_whisper:
+                x = _whisper_unpadded(model, x, _is_within(frames, device))
+            else:
+                x = model(x.squeeze(2), _is_within(list(map(len, inputs)), device).long()).last_hidden_state
+            return [own[:length] for own, length in zip(x.float().cpu().numpy(), frames, strict=True)]
 
-    return network
+    # A group norm takes its statistics over the padding too, and no mask can stop it.
+    return _Batched(run, 0 if config.get("feat_extract_norm") == "group" else _BATCH_SAMPLES)
 
 
-def _whisper_unpadded(encoder: Any, x: torch.Tensor) -> torch.Tensor:
-    """Whisper's own forward pass insists on 30 seconds."""
+class _Batched:
+    """Runs clips of like duration together, in batches as large as memory has allowed so far."""
+
+    def __init__(self, run: Network, most_samples: int) -> None:
+        self._run = run
+        self._most_samples = most_samples
+        self._one_at_a_time = threading.Lock()  # Bounds the GPU's memory, however many threads there are.
+
+    def __call__(self, clips: Sequence[Floats]) -> list[Floats]:
+        order = sorted(range(len(clips)), key=lambda index: -len(clips[index]))
+        found: list[Floats] = []
+        with self._one_at_a_time:
+            while rest := order[len(found) :]:
+                longest = len(clips[rest[0]])
+                batch = [clips[index] for index in rest[: max(1, self._most_samples // longest)]]
+                try:
+                    found += self._run(batch)
+                except torch.OutOfMemoryError as error:
+                    if len(batch) == 1:
+                        raise InputError(
+                            "The GPU has too little free memory for this encoder. Free some, choose the "
+                            "encoder `fast`, or hide the GPU with CUDA_VISIBLE_DEVICES=-1."
+                        ) from error
+                    self._most_samples = len(batch) * longest // 2
+        return [found[place] for place in np.argsort(order)]
+
+
+def _is_within(lengths: list[int], device: str) -> torch.Tensor:
+    """Clips × places: false in the padding."""
+    return torch.arange(max(lengths), device=device) < torch.tensor(lengths, device=device)[:, None]
+
+
+def _whisper_unpadded(encoder: Any, x: torch.Tensor, is_frame: torch.Tensor) -> torch.Tensor:
+    """Whisper's own forward pass insists on 30 seconds, and takes no mask."""
     x = torch.nn.functional.gelu(encoder.conv1(x.transpose(1, 2)))
     x = torch.nn.functional.gelu(encoder.conv2(x)).transpose(1, 2)
     x = x + encoder.embed_positions.weight[: x.shape[1]]
+    mask = torch.where(is_frame, 0, -torch.inf).to(x.dtype)[:, None, None]
     for layer in encoder.layers:
-        x = layer(x, None)
+        x = layer(x, mask)
     return x
