@@ -14,12 +14,14 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Everything but the assumption that there are no infinities: pruned scores are infinite.
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp", "nnan"}
+_SHARING_PACKAGES = ("acoustic", "features", "language", "search", "selection")
+"""Those whose kernels use each other's steps and constants. Elsewhere a kernel must stand alone."""
 
 
 def _cache_folder() -> Path | None:
     """A writable folder named after the kernels' source, since numba misses changes in other files."""
     paths = sorted(Path(__file__).parent.glob("*/*.py"))
-    sources = (path.read_bytes() for path in paths if path.parent.name not in ("corpus", "recipes"))
+    sources = (path.read_bytes() for path in paths if path.parent.name in _SHARING_PACKAGES)
     version = hashlib.sha256(b"".join(sources)).hexdigest()
     with suppress(OSError, RuntimeError):
         home = os.environ.get("NUMBA_CACHE_DIR") or Path.home() / ".cache" / "gleaner-kernels"
