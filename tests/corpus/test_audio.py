@@ -1,13 +1,21 @@
 import io
+from dataclasses import astuple
 
+import av
 import numpy as np
 import pytest
 
-from gleaner_engine.corpus.audio import duration_ms, read_spans
-from gleaner_engine.corpus.cutting import cut
+from gleaner_engine.corpus.audio import read_spans
+from gleaner_engine.corpus.survey import survey
 from gleaner_engine.corpus.utterance import Span
 from gleaner_engine.errors import InputError
+from gleaner_engine.features.cache import FeatureCache
+from gleaner_engine.folder_blobs import FolderBlobs
 from tests.corpus.sounds import encoded, tone, wav
+
+
+def duration_ms(file):
+    return survey(file).duration_ms
 
 
 def heard(data):
@@ -30,6 +38,8 @@ def amplitude(samples, hertz):
         ("mp4", "aac", 44_100),
         ("ogg", "libopus", 48_000),
         ("webm", "libopus", 48_000),
+        ("wv", "wavpack", 192_000),
+        ("adx", "adpcm_adx", 32_000),
     ],
 )
 def test_every_encoding_gives_the_same_sound(container, codec, rate):
@@ -108,10 +118,101 @@ def test_audio_past_a_limit_is_refused(data, cause):
         duration_ms(io.BytesIO(data))
 
 
-def test_a_long_recording_is_cut_in_its_pauses():
-    sound = tone(70)
-    for second in (22, 47):
-        sound[second * 16_000 : second * 16_000 + 8_000] = 0
-    (zero, first), (same, second), (_, end) = cut(io.BytesIO(wav(sound)), 70_000)
-    assert (zero, same, end) == (0, first, 70_000)
-    assert 22_100 < first < 22_400 and 47_100 < second < 47_400
+def test_a_video_gives_its_sound():
+    data = io.BytesIO()
+    with av.open(data, "w", format="mp4") as output:
+        video = output.add_stream("mpeg4", rate=5, width=32, height=32)
+        sound = output.add_stream("aac", rate=48_000, layout="mono")
+        for _ in range(10):
+            output.mux(video.encode(av.VideoFrame.from_ndarray(np.zeros((32, 32, 3), np.uint8))))
+        frame = av.AudioFrame.from_ndarray(tone(2, rate=48_000).astype(np.float32)[None], "flt", "mono")
+        frame.sample_rate, frame.pts = 48_000, 0
+        output.mux([*video.encode(None), *sound.encode(frame), *sound.encode(None)])
+    assert amplitude(heard(data.getvalue()), 440) == pytest.approx(0.3, abs=0.02)
+
+
+def talk(*turns, seed=0):
+    """Ten seconds, with noise that swells like syllables during each turn."""
+    time = np.arange(160_000) / 16_000
+    is_on = np.any([(start <= time) & (time < end) for start, end in turns], axis=0)
+    swell = np.sin((9 + 2 * seed) * time) ** 2
+    return np.random.default_rng(seed).normal(0, 0.1, len(time)) * swell * is_on
+
+
+ONE, OTHER = talk((0, 3), (6, 8)), talk((3, 6), (8, 9), seed=1)
+HISS = np.random.default_rng(9).normal(0, 0.001, 160_000)
+
+
+@pytest.mark.parametrize(
+    ("channels", "signals"),
+    [
+        ((ONE, OTHER), (0, 1)),
+        ((ONE + HISS, 0.05 * OTHER), (0, 1)),
+        ((ONE + 0.2 * OTHER + HISS, OTHER + 0.2 * ONE + HISS), (0, 1)),
+        ((talk((0, 10)), talk((0, 10), seed=1)), (0, 1)),
+        ((ONE, talk((4, 4.6), seed=1)), (0, 1)),
+        ((0.5 * ONE, ONE, HISS, OTHER), (1, 3)),
+        ((ONE, -ONE), ()),
+        ((0 * ONE, ONE), ()),
+        ((ONE, 30 * HISS), ()),
+        ((ONE + HISS, 0.1 * np.roll(ONE, 100) - HISS), ()),
+        ((ONE + 0.6 * OTHER, OTHER + 0.6 * ONE), ()),
+    ],
+)
+def test_channels_are_heard_apart_only_if_they_hold_other_voices(channels, signals):
+    assert survey(io.BytesIO(wav(*channels))).signals == signals
+
+
+def test_each_side_of_a_call_is_found_and_heard_alone():
+    file = io.BytesIO(wav(ONE, 0.1 * OTHER))
+    sound = survey(file)
+    assert [sound.speaking([own]) for own in [(0, 3000), (3000, 6000), (0, 10_000)]] == [0, 1, None]
+    spans = [Span("", channel, 2000, 5000, alone=True) for channel in (0, 1)]
+    for span, samples, side in zip(spans, read_spans(file, spans), (ONE, 0.1 * OTHER), strict=True):
+        np.testing.assert_allclose(samples, side[32_000:80_000], atol=1e-4)
+        assert sound.figures(span).level_db == pytest.approx(10 * np.log10(np.mean(samples**2)), abs=0.1)
+
+
+@pytest.mark.parametrize("snr_db", [5, 20, 40])
+def test_noise_is_estimated(snr_db):
+    voice = tone(10) * (np.arange(160_000) // 16_000 % 2)
+    noise = HISS / HISS.std() * tone().std() * 10 ** (-snr_db / 20)
+    figures = survey(io.BytesIO(wav(voice + noise))).figures(Span("", 0, 0, 10_000))
+    assert (figures.snr_db, figures.clipped_share) == (pytest.approx(snr_db, abs=1), 0)
+
+
+def test_clipping_is_counted_and_silence_has_figures():
+    sound = survey(io.BytesIO(wav(np.concatenate([np.clip(tone() / 0.15, -1, 1), np.zeros(16_000)]))))
+    assert sound.figures(Span("", 0, 0, 1000)).clipped_share == pytest.approx(2 / 3, abs=0.01)
+    assert astuple(sound.figures(Span("", 0, 1000, 2000))) == (-100, 0, 0)
+
+
+class CountingBlobs(FolderBlobs):
+    opened = 0
+
+    def open(self, digest):
+        self.opened += 1
+        return super().open(digest)
+
+
+class Samples:
+    cache_key = "samples"
+
+    def extract(self, samples):
+        return samples
+
+
+@pytest.mark.parametrize(("budget_bytes", "most_decodes"), [(10**9, 1), (8_000_000, 5), (0, 5)])
+def test_a_span_is_the_same_however_it_is_reached(tmp_path, budget_bytes, most_decodes):
+    blobs = CountingBlobs(tmp_path / "blobs")
+    sound = np.random.default_rng(0).normal(0, 0.1, 200 * 8000)
+    recording = blobs.put(encoded(sound, 8000, "mp3", "libmp3lame"))
+    starts = [159_500, 121_000, 199_700, 139_999, 180_000]
+    spans = [Span(recording, 0, start, start + 1000) for start in starts]
+    cache = FeatureCache(blobs, tmp_path / "cache", budget_bytes)
+    found = {span.start_ms: cache.features(Samples(), [span])[0] for span in spans}
+    assert blobs.opened <= most_decodes
+    with blobs.open(recording) as file:
+        [whole] = read_spans(file, [Span(recording, 0, 0, 201_000)])
+    for start, samples in found.items():
+        np.testing.assert_array_equal(samples, whole[16 * start : 16 * start + 16_000])
