@@ -10,9 +10,11 @@ from rich.table import Table
 
 from gleaner_engine.corpus.batch import Role
 from gleaner_engine.errors import InputError
-from gleaner_service import jobs, models, projects, transcripts
+from gleaner_service import batches, jobs, models, projects, rounds, transcripts
 from gleaner_service.errors import Conflict
-from gleaner_service.uploads import Upload, store_uploads, upload_folder
+from gleaner_service.keys import first_admin
+from gleaner_service.requests import InProject, JobId
+from gleaner_service.uploads import Upload, upload_folder
 from gleaner_service.views import Job
 from gleaner_store.store import Store
 
@@ -45,32 +47,27 @@ def show_demo(store: Store, url: str, key_instruction: str, stop: threading.Even
 
 def _usable_round(store: Store) -> Job | None:
     """The project's latest round that has succeeded or still may."""
-    with suppress(Conflict), store.writing() as session:
-        projects.create_project(session, PROJECT)
-    with store.reading() as session:
-        past = jobs.list_jobs(session, PROJECT, cursor=None, limit=1000).items
-    return next(
-        (job for job in past if job.kind == "round" and job.state not in ("failed", "cancelled")), None
-    )
+    admin = first_admin(store)
+    with suppress(Conflict):
+        projects.create_project(store, admin, projects.CreateProject(name=PROJECT))
+    past = jobs.list_jobs(store, admin, jobs.ListJobs(project=PROJECT, kind="round")).items
+    return next((job for job in past if job.state not in ("failed", "cancelled")), None)
 
 
 def _start(store: Store) -> Job:
     # Imported here so that `serve` loads nothing of the synthesiser.
     from gleaner.synthetic import write_corpus
 
-    folder = upload_folder(store.settings)
+    admin, folder = first_admin(store), upload_folder(store.settings)
     try:
         write_corpus(folder)
-        batches = {}
         for role, name in _PARTS.items():
             paths = sorted((folder / name).iterdir()) if (folder / name).is_dir() else [folder / name]
-            batches[role] = store_uploads(store.blobs, (Upload(path.name, path) for path in paths))
+            files = [Upload(path.name, path) for path in paths]
+            batches.upload_batch(store, admin, batches.UploadBatch(project=PROJECT, role=role), files)
     finally:
         shutil.rmtree(folder, ignore_errors=True)
-    with store.writing() as session:
-        for role, files in batches.items():
-            jobs.submit_batch(session, PROJECT, role, files)
-        return jobs.submit_round(session, PROJECT, "hmm", {})
+    return rounds.start_round(store, admin, rounds.StartRound(project=PROJECT, recipe="hmm")).job
 
 
 def _follow(store: Store, job: Job, console: Console, stop: threading.Event) -> bool:
@@ -80,8 +77,7 @@ def _follow(store: Store, job: Job, console: Console, stop: threading.Event) -> 
         while job.finished_at is None:
             if stop.wait(0.2):
                 return False
-            with store.reading() as session:
-                job = jobs.read_job(session, job.id)
+            job = jobs.read_job(store, first_admin(store), JobId(id=job.id))
             waiting = "Reading the uploads" if job.state == "queued" else None
             progress.update(bar, completed=job.progress, description=waiting or job.stage or "")
         progress.update(bar, completed=job.progress, description=f"The round {job.state}")
@@ -92,20 +88,16 @@ def _follow(store: Store, job: Job, console: Console, stop: threading.Event) -> 
 
 def _print_models(store: Store, console: Console) -> None:
     table = Table("Model", "Human speech", "Machine speech", "Dev WER", "Dev CER", "", box=None)
-    with store.reading() as session:
-        for model in models.list_models(session, PROJECT).items:
-            errors = (f"{model.dev.wer:.1f}%", f"{model.dev.cer:.1f}%") if model.dev else ("", "")
-            speech = (f"{model.human_seconds:.0f} s", f"{model.machine_seconds:.0f} s")
-            table.add_row(str(model.version), *speech, *errors, "current" if model.current else "")
+    for model in models.list_models(store, first_admin(store), InProject(project=PROJECT)).items:
+        errors = (f"{model.dev.wer:.1f}%", f"{model.dev.cer:.1f}%") if model.dev else ("", "")
+        speech = (f"{model.human_seconds:.0f} s", f"{model.machine_seconds:.0f} s")
+        table.add_row(str(model.version), *speech, *errors, "current" if model.current else "")
     console.print(table, "")
 
 
 def _print_transcripts(store: Store, console: Console) -> None:
     table = Table("Audio", "Confidence", "Selected transcript", box=None)
-    with store.reading() as session:
-        page = transcripts.list_transcripts(
-            session, PROJECT, selected=True, level="line", cursor=None, limit=5
-        )
-    for line in page.items:
+    request = transcripts.ListTranscripts(project=PROJECT, selected=True, limit=5)
+    for line in transcripts.list_transcripts(store, first_admin(store), request).items:
         table.add_row(line.audio, f"{line.confidence:.2f}", line.text)
     console.print(table, "")

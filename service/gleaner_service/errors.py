@@ -1,4 +1,34 @@
-"""Why a use case refuses. Each adapter maps these, and the engine's `InputError`, to its own statuses."""
+"""Why a use case refuses, in words that each adapter maps to its own statuses."""
+
+import errno
+from typing import Literal, TypeAlias
+
+from pydantic import ValidationError
+from sqlalchemy.exc import InterfaceError, OperationalError, TimeoutError
+
+from gleaner_engine.errors import InputError
+from gleaner_store.corpus import NothingToLearnFrom
+
+Refusal: TypeAlias = Literal[
+    "unauthenticated",
+    "forbidden",
+    "not_found",
+    "conflict",
+    "too_large",
+    "out_of_range",
+    "invalid",
+    "full",
+    "unavailable",
+    "internal",
+]
+
+
+class Unauthenticated(Exception):
+    """No key came, or one that the server doesn't accept."""
+
+
+class Forbidden(Exception):
+    """The key is good, but not for this."""
 
 
 class NotFound(Exception):
@@ -11,3 +41,38 @@ class Conflict(Exception):
 
 class TooLarge(Exception):
     pass
+
+
+class OutOfRange(Exception):
+    """A download was asked for bytes that it doesn't have."""
+
+
+REFUSALS: dict[type[Exception], Refusal] = {
+    Unauthenticated: "unauthenticated",
+    Forbidden: "forbidden",
+    NotFound: "not_found",
+    Conflict: "conflict",
+    NothingToLearnFrom: "conflict",
+    TooLarge: "too_large",
+    OutOfRange: "out_of_range",
+    InputError: "invalid",
+}
+OUTAGES = (OperationalError, InterfaceError, TimeoutError)
+
+
+def refusal(error: BaseException) -> tuple[Refusal, str]:
+    """The kind of an error, and what a client may be told of it."""
+    for kind in type(error).__mro__:
+        if kind in REFUSALS:
+            return REFUSALS[kind], str(error)
+    if isinstance(error, ValidationError):
+        faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}." for fault in error.errors())
+        return "invalid", " ".join(faults)
+    is_outage = isinstance(error, OUTAGES)
+    if (isinstance(error, OSError) and error.errno == errno.ENOSPC) or (
+        is_outage and "disk is full" in str(getattr(error, "orig", ""))
+    ):
+        return "full", "The server's disk is full. Free some space and send the request again."
+    if is_outage:
+        return "unavailable", "The database doesn't answer. Send the request again in a moment."
+    return "internal", "The server failed. Its log has the cause."

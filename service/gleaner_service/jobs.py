@@ -1,97 +1,97 @@
-"""Use cases: submitting batches and rounds, and following or cancelling their jobs."""
+"""Use cases: following, cancelling and retrying jobs."""
 
-from collections.abc import Collection, Mapping
-from typing import Any
+import asyncio
+from collections.abc import AsyncIterator
 
-from sqlalchemy import select
-from sqlalchemy.orm import Session, undefer
+from sqlalchemy import ColumnElement, select
+from sqlalchemy.orm import undefer
 
-from gleaner_engine.artifacts import to_json
-from gleaner_engine.corpus.batch import Role
-from gleaner_engine.errors import InputError
-from gleaner_engine.recipes.parameters import DEFAULT_RECIPE, RECIPES, parse_parameters
-from gleaner_service.cursors import read_cursor, write_cursor
+from gleaner_service.access import Caller, find_caller
+from gleaner_service.cursors import page_by_id
 from gleaner_service.errors import Conflict, NotFound
-from gleaner_service.projects import find_project
-from gleaner_service.views import Job, Jobs, Recipe, Recipes
+from gleaner_service.operations import Call, operation
+from gleaner_service.requests import InProject, JobId, Limit, Page
+from gleaner_service.views import Job, JobKind, Jobs, JobState
 from gleaner_store import ledger
-from gleaner_store.corpus import require_seed_or_model
-from gleaner_store.requests import BatchRequest, RoundRequest, StoredFile
+from gleaner_store.store import Store
 from gleaner_store.tables.jobs import JobRow
-from gleaner_store.tables.projects import ProjectRow
+from gleaner_store.tables.projects import KeyRow
+
+_WATCH_SECONDS = 0.5
 
 
-def submit_batch(session: Session, project: str, role: Role, files: tuple[StoredFile, ...]) -> Job:
-    request = to_json(BatchRequest, BatchRequest(role, files))
-    return _view(session, ledger.submit(session, find_project(session, project).id, "batch", request))
+class ListJobs(Page, InProject):
+    limit: Limit = 100
+    kind: JobKind | None = None
+    state: JobState | None = None
 
 
-def submit_round(
-    session: Session,
-    project: str,
-    recipe: str | None,
-    parameters: Mapping[str, Any],
-    batches: Collection[int] | None = None,
-) -> Job:
-    project_id = find_project(session, project).id
-    recipe = DEFAULT_RECIPE if recipe is None else recipe
-    chosen = None if batches is None else tuple(sorted(set(batches)))
-    request = RoundRequest(recipe, parse_parameters(recipe, parameters).model_dump(mode="json"), chosen)
-    for batch_id in chosen or ():
-        batch = session.get(JobRow, batch_id)
-        if not (batch and batch.project_id == project_id and batch.request.get("role") == "pool"):
-            raise InputError(
-                f"Job {batch_id} is not a pool batch of this project. Its jobs list those that are."
-            )
-    if not any(job.kind == "batch" for job in ledger.unfinished_jobs(session, project_id)):
-        require_seed_or_model(session, project_id)
-    return _view(session, ledger.submit(session, project_id, "round", to_json(RoundRequest, request)))
-
-
-def list_recipes() -> Recipes:
-    return Recipes(
-        items=[
-            Recipe(name=name, default=name == DEFAULT_RECIPE, parameters=schema.model_json_schema())
-            for name, schema in RECIPES.items()
-        ]
-    )
-
-
-def read_job(session: Session, job_id: int) -> Job:
-    return _view(session, _find_job(session, job_id))
-
-
-def list_jobs(session: Session, project: str, cursor: str | None, limit: int) -> Jobs:
+@operation("reader")
+def list_jobs(call: Call, request: ListJobs) -> Jobs:
     """Newest first."""
-    query = select(JobRow).filter_by(project_id=find_project(session, project).id, parent_id=None)
-    if cursor:
-        query = query.where(JobRow.id < read_cursor(cursor, 1)[0])
-    rows = session.scalars(
-        query.options(undefer(JobRow.result)).order_by(JobRow.id.desc()).limit(limit + 1)
-    ).all()
-    return Jobs(
-        items=[_view(session, row) for row in rows[:limit]],
-        next_cursor=write_cursor(rows[limit - 1].id) if len(rows) > limit else None,
+    query = (
+        select(JobRow).filter_by(project_id=call.project_id, parent_id=None).options(undefer(JobRow.result))
     )
+    if request.kind:
+        query = query.filter_by(kind=request.kind)
+    if request.state:
+        query = query.where(_is_seen_as(request.state))
+    rows, cursor = page_by_id(call.session, query, JobRow.id, request, newest_first=True)
+    return Jobs(items=[job_view(call, row) for (row,) in rows], next_cursor=cursor)
 
 
-def cancel_job(session: Session, job_id: int) -> Job:
-    job = ledger.lock_job(session, _find_job(session, job_id))
+@operation("reader")
+def read_job(call: Call, request: JobId) -> Job:
+    return job_view(call, find_job(call, request))
+
+
+@operation("editor", writes=True)
+def cancel_job(call: Call, request: JobId) -> Job:
+    """Its running steps stop within seconds. The next round reuses those that had finished."""
+    job = find_job(call, request)
     if job.state in ledger.UNFINISHED:
-        ledger.cancel(session, job)
+        ledger.cancel(call.session, job)
     elif job.state != "cancelled":
-        raise Conflict(f"Job {job_id} has already {job.state}, so it can't be cancelled.")
-    return _view(session, job)
+        raise Conflict(f"Job {job.id} has already {job.state}, so it can't be cancelled.")
+    return job_view(call, job)
 
 
-def _find_job(session: Session, job_id: int) -> JobRow:
-    job = session.get(JobRow, job_id)
-    if job is None or job.kind == "step":
-        raise NotFound(f"There is no job {job_id}.")
+@operation("editor", writes=True)
+def retry_job(call: Call, request: JobId) -> Job:
+    """Start a failed or cancelled job again, under the same id. A round reuses its finished steps."""
+    job = find_job(call, request)
+    if job.state not in ("failed", "cancelled"):
+        raise Conflict(f"Job {job.id} has neither failed nor been cancelled, so it can't be retried.")
+    if job.request.get("files") == [] and not job.request.get("path"):
+        raise Conflict(f"The files of job {job.id} were erased when audio was deleted. Send them again.")
+    ledger.restart(call.session, job)
+    return job_view(call, job)
+
+
+async def job_changes(store: Store, caller: Caller, request: JobId) -> AsyncIterator[Job]:
+    """The job as it is, then whenever it changes, until it ends or the key is revoked."""
+
+    def look() -> Job:
+        return read_job(store, find_caller(store, KeyRow.id == caller.key_id), request)
+
+    last = None
+    while True:
+        job = await asyncio.to_thread(look)
+        if job != last:
+            yield (last := job)
+        if job.finished_at:
+            return
+        await asyncio.sleep(_WATCH_SECONDS)
+
+
+def find_job(call: Call, request: JobId) -> JobRow:
+    job = call.session.get(JobRow, request.id, options=[undefer(JobRow.result)])
+    if job is None:
+        raise NotFound(f"There is no job {request.id}.")
     return job
 
 
-def _view(session: Session, job: JobRow) -> Job:
+def job_view(call: Call, job: JobRow) -> Job:
     assert job.kind != "step"
     state, stage = job.state, job.stage
     if state == "waiting" and job.started_at is None:
@@ -101,7 +101,7 @@ def _view(session: Session, job: JobRow) -> Job:
         state = "running" if job.started_at else "queued"
     return Job(
         id=job.id,
-        project=session.get_one(ProjectRow, job.project_id).name,
+        project=call.project.name,
         kind=job.kind,
         state=state,
         progress=job.progress,
@@ -112,3 +112,10 @@ def _view(session: Session, job: JobRow) -> Job:
         started_at=job.started_at,
         finished_at=job.finished_at,
     )
+
+
+def _is_seen_as(state: JobState) -> ColumnElement[bool]:
+    if state not in ("queued", "running"):
+        return JobRow.state == state
+    has_begun = JobRow.started_at.is_not(None)
+    return JobRow.state.in_(ledger.UNFINISHED) & (has_begun if state == "running" else ~has_begun)

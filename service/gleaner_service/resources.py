@@ -1,23 +1,31 @@
 """Use cases: listing and withdrawing a project's texts, lexicons and ARPA models."""
 
 from sqlalchemy import select
-from sqlalchemy.orm import Session
 
-from gleaner_service.errors import NotFound
-from gleaner_service.projects import find_project
-from gleaner_service.views import Resource, Resources
+from gleaner_service.operations import Call, operation
+from gleaner_service.requests import InProject, OneOf
+from gleaner_service.views import Empty, Resource, Resources
 from gleaner_store.tables.corpus import ResourceRow
 
+_NOUN = "text, lexicon or ARPA model with the id"
 
-def list_resources(session: Session, project: str) -> Resources:
-    query = select(ResourceRow).filter_by(project_id=find_project(session, project).id)
-    rows = session.scalars(query.order_by(ResourceRow.id))
+
+@operation("reader")
+def list_resources(call: Call, request: InProject) -> Resources:
+    """The texts, lexicons and ARPA models that the next round will use."""
+    rows = call.session.scalars(
+        select(ResourceRow).filter_by(project_id=call.project_id).order_by(ResourceRow.id)
+    )
     return Resources(items=[Resource.model_validate(row, from_attributes=True) for row in rows])
 
 
-def withdraw_resource(session: Session, project: str, resource_id: int) -> None:
+@operation("reader")
+def read_resource(call: Call, request: OneOf) -> Resource:
+    return Resource.model_validate(call.find(ResourceRow, request.id, _NOUN), from_attributes=True)
+
+
+@operation("editor", writes=True)
+def withdraw_resource(call: Call, request: OneOf) -> Empty:
     """Later rounds do without it. Models that were made with it stay as they are."""
-    row = session.get(ResourceRow, resource_id)
-    if row is None or row.project_id != find_project(session, project).id:
-        raise NotFound(f"The project has no text, lexicon or ARPA model with the id {resource_id}.")
-    session.delete(row)
+    call.session.delete(call.find(ResourceRow, request.id, _NOUN))
+    return Empty()

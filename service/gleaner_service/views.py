@@ -1,15 +1,43 @@
 """What the use cases answer with. These are the API's schemas, and their field names are public."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from gleaner_engine.selection.decision import Reason
+from gleaner_store.tables.projects import KeyRole
+
+JobKind: TypeAlias = Literal["batch", "round", "export", "transcription"]
+JobState: TypeAlias = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 
 class View(BaseModel):
     model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
+
+
+class Empty(View):
+    pass
+
+
+class Key(View):
+    id: int
+    name: str
+    role: KeyRole
+    projects: list[str]
+    """None for an admin, who has access to all."""
+    created_at: datetime
+    revoked_at: datetime | None
+
+
+class NewKey(Key):
+    key: str
+    """What goes after `Bearer`."""
+
+
+class Keys(View):
+    items: list[Key]
+    next_cursor: str | None
 
 
 class Amount(View):
@@ -31,13 +59,88 @@ class ProjectDetails(Project):
 
 class Projects(View):
     items: list[Project]
+    next_cursor: str | None
+
+
+class Speaker(View):
+    name: str
+    seed: Amount
+    dev: Amount
+    pool: Amount
+
+
+class Speakers(View):
+    items: list[Speaker]
+    next_cursor: str | None
+
+
+class Recording(View):
+    id: int
+    audio: str
+    """Its path, as it was first given."""
+    digest: str
+    """The SHA-256 of its file."""
+    seconds: float
+    batch_id: int
+
+
+class Recordings(View):
+    items: list[Recording]
+    next_cursor: str | None
+
+
+class Utterance(View):
+    id: int
+    recording_id: int
+    batch_id: int
+    role: Literal["seed", "dev", "pool"]
+    audio: str
+    channel: int
+    start: float
+    end: float
+    speaker: str | None
+    text: str | None
+    """A person's transcript, normalised."""
+    text_as_typed: str | None
+    metadata: dict[str, Any]
+    """The uploader's own columns."""
+
+
+class Utterances(View):
+    items: list[Utterance]
+    next_cursor: str | None
+
+
+class ResumableUpload(View):
+    id: int
+    name: str
+    size: int
+    offset: int
+    """How many of its bytes the server has."""
+    sha256: str | None
+    expires_at: datetime
+
+
+class ResumableUploads(View):
+    items: list[ResumableUpload]
+    next_cursor: str | None
+
+
+class Source(View):
+    id: int
+    path: str
+    created_at: datetime
+
+
+class Sources(View):
+    items: list[Source]
 
 
 class Job(View):
     id: int
     project: str
-    kind: Literal["batch", "round"]
-    state: Literal["queued", "running", "succeeded", "failed", "cancelled"]
+    kind: JobKind
+    state: JobState
     progress: float = Field(ge=0, le=1)
     """It never goes backwards."""
     stage: str | None
@@ -72,11 +175,32 @@ class Resources(View):
     items: list[Resource]
 
 
-class Word(View):
+class TimedWord(View):
     word: str
     start: float
     end: float
     confidence: float
+
+
+class TranscribedLine(View):
+    """One utterance of audio that was sent to be transcribed."""
+
+    audio: str
+    channel: int
+    start: float
+    end: float
+    speaker: str | None
+    text: str
+    confidence: float
+    words: list[TimedWord]
+
+
+class TranscribedLines(View):
+    items: list[TranscribedLine]
+    next_cursor: str | None
+
+
+class Word(TimedWord):
     selected: bool
     training: Reason
 
@@ -89,7 +213,8 @@ class TranscriptLine(View):
     id: int
     """The utterance's."""
     recording_id: int
-    model_id: int
+    model_id: int | None
+    """None for a person's line, or once the model is deleted."""
     origin: Literal["machine", "human"]
     audio: str
     channel: int
@@ -100,8 +225,8 @@ class TranscriptLine(View):
     confidence: float
     """The share of its true words that is expected to be right."""
     selected: bool
-    training: Reason
-    """Why a round would or would not learn from it."""
+    training: Reason | None
+    """Why a round would or would not learn from a model's line."""
     words: list[Word]
 
 
@@ -146,6 +271,8 @@ class Model(View):
     version: int
     """Counts from 1 in each project."""
     current: bool
+    withheld: bool
+    """It learned from audio that has since been deleted, so it can't be downloaded."""
     origin: Literal["trained", "uploaded"]
     recipe: str
     parents: list[int]
@@ -162,6 +289,16 @@ class Model(View):
 
 class Models(View):
     items: list[Model]
+
+
+class Deletion(View):
+    recordings: int
+    utterances: int
+    exports: int
+    cancelled_jobs: list[int]
+    """Rounds that were using what went."""
+    models: list[Model]
+    """Those that learned from it, which are now withheld."""
 
 
 class Recipe(View):

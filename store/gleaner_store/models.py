@@ -6,6 +6,7 @@ from sqlalchemy.orm import Session
 from gleaner_engine.blobs import Digest
 from gleaner_engine.card import Card
 from gleaner_store.ledger import lock_project
+from gleaner_store.tables.corpus import UtteranceRow
 from gleaner_store.tables.models import ModelRow, ParentRow, PromotionRow
 
 
@@ -29,7 +30,28 @@ def add_model(
     session.add(model)
     session.flush()
     session.add_all(ParentRow(model_id=model.id, parent=parent) for parent in set(card.parents))
+    withhold_descendants(session, project_id)
     return model
+
+
+def withhold_descendants(session: Session, project_id: int) -> None:
+    """A model learns its teacher's words, so what descends from a withheld model is withheld too."""
+    withheld = select(ModelRow.digest).filter_by(project_id=project_id, is_withheld=True)
+    children = select(ParentRow.model_id).where(ParentRow.parent.in_(withheld))
+    free = select(ModelRow).filter_by(project_id=project_id, is_withheld=False)
+    while models := session.scalars(free.where(ModelRow.id.in_(children))).all():
+        for model in models:
+            model.is_withheld = True
+
+
+def starting_model(session: Session, project_id: int) -> Digest | None:
+    """The current model, unless it is withheld and there is a seed to train a new one on."""
+    promotion = latest_promotion(session, project_id)
+    if promotion is None:
+        return None
+    model = session.get_one(ModelRow, promotion.model_id)
+    seed = select(UtteranceRow.id).filter_by(project_id=project_id, role="seed").limit(1)
+    return None if model.is_withheld and session.scalar(seed) else model.digest
 
 
 def latest_promotion(session: Session, project_id: int) -> PromotionRow | None:

@@ -1,4 +1,4 @@
-"""What the service asks of the workers: the stored requests of batch and round jobs."""
+"""What the service asks of the workers: the stored requests of their jobs."""
 
 from dataclasses import dataclass
 
@@ -17,6 +17,16 @@ class StoredFile:
 @dataclass(frozen=True)
 class BatchRequest:
     role: Role
+    files: tuple[StoredFile, ...]
+    tiers: tuple[str, ...] = ()
+    """Globs that name the transcription tiers of annotation files."""
+    path: str | None = None
+    """A folder, file or S3 prefix to read where it is, in place of `files`."""
+
+
+@dataclass(frozen=True)
+class TranscriptionRequest:
+    model_id: int
     files: tuple[StoredFile, ...]
 
 

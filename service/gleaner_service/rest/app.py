@@ -1,18 +1,21 @@
 """The FastAPI application and its OpenAPI document."""
 
+from functools import cache
 from importlib.metadata import version
 from typing import Any, Literal
 
-from fastapi import FastAPI
+from fastapi import APIRouter, Depends, FastAPI
 from fastapi.responses import RedirectResponse
+from fastapi.security import HTTPBearer
+from fastapi_offline import FastAPIOffline
 from pydantic import BaseModel
 from sqlalchemy import select
-from sqlalchemy.exc import SQLAlchemyError
-from starlette.exceptions import HTTPException
 
-from gleaner_service.rest.guard import Guard
+from gleaner_service.rest import events, tus
+from gleaner_service.rest.endpoints import add_route
+from gleaner_service.rest.guard import DOCS_FILES, Guard
 from gleaner_service.rest.problems import MEDIA_TYPE, Problem, answer_errors_with_problems
-from gleaner_service.rest.routes import router
+from gleaner_service.rest.routes import ROUTES
 from gleaner_store.store import Store
 
 _PROBLEM = {"content": {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}}
@@ -22,21 +25,14 @@ class Health(BaseModel):
     status: Literal["ok"]
 
 
-class _Api(FastAPI):
-    def openapi(self) -> dict[str, Any]:
-        document = super().openapi()
-        document["components"]["schemas"]["Problem"] = Problem.model_json_schema()
-        return document
-
-
 def create_app(store: Store, host: str) -> FastAPI:
     """`host` is the name or address that the server listens on."""
-    app = _Api(
+    app = FastAPIOffline(
         title="Gleaner",
         summary="Turn untranscribed speech into a transcribed corpus.",
         version=version("gleaner-speech"),
         redoc_url=None,
-        swagger_ui_oauth2_redirect_url=None,
+        static_url=DOCS_FILES,
         swagger_ui_parameters={"validatorUrl": None},
         generate_unique_id_function=lambda route: route.name,
         responses={
@@ -47,19 +43,33 @@ def create_app(store: Store, host: str) -> FastAPI:
     app.state.store = store
     app.add_middleware(Guard, store=store, host=host)
     answer_errors_with_problems(app)
-    app.include_router(router)
+    for router in (_operations(), events.router, tus.router):
+        # The guard checks keys. This only declares the scheme in the OpenAPI document.
+        app.include_router(router, prefix="/v1", dependencies=[Depends(HTTPBearer(auto_error=False))])
 
     @app.get("/healthz", tags=["server"])
     def read_health() -> Health:
-        try:
-            with store.reading() as session:
-                session.execute(select(1))
-        except SQLAlchemyError as error:
-            raise HTTPException(503, "The database doesn't answer.") from error
+        with store.reading() as session:
+            session.execute(select(1))
         return Health(status="ok")
 
     @app.get("/", include_in_schema=False)
     def show_docs() -> RedirectResponse:
         return RedirectResponse("/docs")
 
+    def openapi() -> dict[str, Any]:
+        document = FastAPI.openapi(app)
+        document["components"]["schemas"]["Problem"] = Problem.model_json_schema()
+        return document
+
+    app.openapi = openapi  # type: ignore[method-assign]
     return app
+
+
+@cache
+def _operations() -> APIRouter:
+    router = APIRouter()
+    for tag, routes in ROUTES.items():
+        for route in routes:
+            add_route(router, route, tag)
+    return router

@@ -8,17 +8,32 @@ from fastapi import Response
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
+from starlette.routing import compile_path
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from gleaner_service.keys import is_known_key
-from gleaner_service.rest.problems import problem
+from gleaner_service.access import authenticate
+from gleaner_service.errors import OUTAGES, Unauthenticated
+from gleaner_service.rest import tus
+from gleaner_service.rest.problems import problem, problem_of
+from gleaner_service.rest.routes import ROUTES
+from gleaner_service.uploads import batch_limit
 from gleaner_store.store import Store
 
-OPEN_PATHS = ("/", "/healthz", "/docs", "/openapi.json")
+DOCS_FILES = "/docs/static"
+OPEN_PATHS = re.compile(rf"/|/healthz|/docs|/openapi\.json|{DOCS_FILES}/[\w.-]+")
 """These say nothing about any project. Every other path, known or not, needs a key."""
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
-_MAX_JSON_BYTES = 1_000_000
+_TUS_PATHS = re.compile("/v1/projects/[^/]+/uploads(/[^/]+)?")
+_JSON_LIMIT = 1_000_000, "This route takes a body of at most 1 MB."
+_LARGE_BODIES = [
+    (method, compile_path(f"/v1{path}")[0], limit)
+    for method, path, limit in [
+        *((route.method, route.path, route.operation.limit) for own in ROUTES.values() for route in own),
+        ("PATCH", tus.UPLOADS + "/{id}", batch_limit),
+    ]
+    if limit
+]
 
 
 class Guard:
@@ -32,8 +47,10 @@ class Guard:
             await self._app(scope, receive, send)
             return
         headers = Headers(scope=scope)
-        limit, too_large = self._limit(scope["path"])
-        refusal = self._check_host(headers) or await self._check_key(scope["path"], headers)
+        if _TUS_PATHS.fullmatch(scope["path"]):
+            scope, send = tus.by_its_rules(scope, send)
+        limit, too_large = self._limit(scope)
+        refusal = self._check_host(headers) or await self._check_key(scope, headers)
         if refusal is None and int(headers.get("content-length", 0)) > limit:
             refusal = problem(413, too_large)
         await (refusal or self._app)(scope, _limited(receive, limit, too_large), send)
@@ -45,32 +62,22 @@ class Guard:
             return None
         return problem(400, "This server doesn't answer to that Host. Add the name to GLEANER_ALLOWED_HOSTS.")
 
-    async def _check_key(self, path: str, headers: Headers) -> Response | None:
-        if path in OPEN_PATHS:
+    async def _check_key(self, scope: Scope, headers: Headers) -> Response | None:
+        if OPEN_PATHS.fullmatch(scope["path"]):
             return None
-        scheme, _, key = headers.get("authorization", "").partition(" ")
-        if scheme.lower() != "bearer":
-            detail = "Send an API key in the header Authorization: Bearer KEY."
-        elif await run_in_threadpool(self._is_known, key.strip()):
-            return None
-        else:
-            detail = "This server doesn't know that API key."
-        return problem(401, detail, {"WWW-Authenticate": "Bearer"})
+        try:
+            caller = await run_in_threadpool(authenticate, self._store, headers.get("authorization"))
+        except (Unauthenticated, *OUTAGES) as error:
+            return problem_of(error)
+        scope["state"] = scope.get("state", {}) | {"caller": caller}
+        return None
 
-    def _is_known(self, key: str) -> bool:
-        with self._store.reading() as session:
-            return is_known_key(session, key)
-
-    def _limit(self, path: str) -> tuple[float, str]:
+    def _limit(self, scope: Scope) -> tuple[float, str]:
         """The most bytes that a body may have, and what to say of one that has more."""
-        settings = self._store.settings
-        if re.fullmatch("/v1/projects/[^/]+/batches/?", path):
-            gb = settings.max_upload_gb
-            return gb * 1e9, f"A batch may be at most {gb:g} GB. Split it, or raise GLEANER_MAX_UPLOAD_GB."
-        if re.fullmatch("/v1/projects/[^/]+/models/?", path):
-            gb = settings.max_model_gb
-            return gb * 1e9, f"A model may be at most {gb:g} GB. GLEANER_MAX_MODEL_GB sets this."
-        return _MAX_JSON_BYTES, "This route takes a body of at most 1 MB."
+        for method, path, limit in _LARGE_BODIES:
+            if method == scope["method"] and path.match(scope["path"].rstrip("/")):
+                return limit(self._store.settings)
+        return _JSON_LIMIT
 
 
 def _host_names(hosts: Iterable[str]) -> list[str]:

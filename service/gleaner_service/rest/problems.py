@@ -1,30 +1,35 @@
 """Every error as an RFC 9457 problem document."""
 
-import errno
 import json
+import logging
 from collections.abc import Mapping
 from http import HTTPStatus
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from gleaner_engine.errors import InputError
-from gleaner_service.errors import Conflict, NotFound, TooLarge
-from gleaner_store.corpus import NothingToLearnFrom
+from gleaner_service.errors import OUTAGES, REFUSALS, Refusal, refusal
 
 MEDIA_TYPE = "application/problem+json"
 
-_STATUSES: dict[type[Exception], int] = {
-    ClientDisconnect: 400,
-    NotFound: 404,
-    Conflict: 409,
-    NothingToLearnFrom: 409,
-    TooLarge: 413,
-    InputError: 422,
+_STATUSES: dict[Refusal, int] = {
+    "unauthenticated": 401,
+    "forbidden": 403,
+    "not_found": 404,
+    "conflict": 409,
+    "too_large": 413,
+    "out_of_range": 416,
+    "invalid": 422,
+    "internal": 500,
+    "unavailable": 503,
+    "full": 507,
 }
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}
+
+_log = logging.getLogger(__name__)
 
 
 class Problem(BaseModel):
@@ -42,8 +47,14 @@ def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) 
     return Response(json.dumps(document.model_dump()), status, headers, MEDIA_TYPE)
 
 
+def problem_of(error: Exception) -> Response:
+    kind, detail = refusal(error)
+    return problem(_STATUSES[kind], detail, _HEADERS.get(_STATUSES[kind]))
+
+
 def answer_errors_with_problems(app: FastAPI) -> None:
-    for kind in (*_STATUSES, HTTPException, RequestValidationError, Exception):
+    known = (*REFUSALS, *OUTAGES, ClientDisconnect, HTTPException, RequestValidationError, ValidationError)
+    for kind in (*known, Exception):
         app.add_exception_handler(kind, _answer)
 
 
@@ -52,12 +63,11 @@ async def _answer(request: Request, error: Exception) -> Response:
         return problem(error.status_code, error.detail, error.headers)
     if isinstance(error, RequestValidationError):
         return problem(422, _describe(request, error))
-    if isinstance(error, OSError) and error.errno == errno.ENOSPC:
-        return problem(507, "The server's disk is full. Free some space and send the request again.")
-    for kind in type(error).__mro__:
-        if kind in _STATUSES:
-            return problem(_STATUSES[kind], str(error))
-    return problem(500, "The server failed. Its log has the cause.")
+    if isinstance(error, ClientDisconnect):
+        return problem(400, "The request was cut short.")
+    if isinstance(error, OUTAGES):
+        _log.warning("A request found the database away: %s", getattr(error, "orig", error))
+    return problem_of(error)
 
 
 def _describe(request: Request, error: RequestValidationError) -> str:

@@ -1,10 +1,6 @@
 """Model versions, their lineage and their scores."""
 
-from sqlalchemy import (
-    ForeignKey,
-    Index,
-    UniqueConstraint,
-)
+from sqlalchemy import ForeignKey, Index, UniqueConstraint, false
 from sqlalchemy.orm import Mapped, mapped_column
 
 from gleaner_store.tables.columns import LASTING_IDS, CreatedAt, Id, ProjectId, Row, Sha256
@@ -27,6 +23,8 @@ class ModelRow(Row):
     recipe: Mapped[str]
     human_seconds: Mapped[float]
     machine_seconds: Mapped[float]
+    is_withheld: Mapped[bool] = mapped_column(server_default=false())
+    """It learned from audio that has since been deleted."""
     created_at: Mapped[CreatedAt]
 
 
@@ -34,6 +32,7 @@ class ParentRow(Row):
     """By digest, since the parents of an uploaded model may arrive later, or never."""
 
     __tablename__ = "model_parents"
+    __table_args__ = ({"info": {"holds_blobs": False}},)
 
     model_id: Mapped[int] = mapped_column(ForeignKey("model_versions.id"), primary_key=True)
     parent: Mapped[Sha256] = mapped_column(primary_key=True)

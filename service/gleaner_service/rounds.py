@@ -1,0 +1,60 @@
+"""Use cases: starting a round, and the recipes that one can follow."""
+
+import re
+from typing import Any
+
+from pydantic import Field
+
+from gleaner_engine.artifacts import to_json
+from gleaner_engine.errors import InputError
+from gleaner_engine.features.encoder.presets import PRESETS
+from gleaner_engine.recipes.parameters import DEFAULT_RECIPE, RECIPES, parse_parameters
+from gleaner_service.access import require
+from gleaner_service.jobs import job_view
+from gleaner_service.operations import Call, operation
+from gleaner_service.requests import Id, InProject, Request
+from gleaner_service.views import Accepted, Recipe, Recipes
+from gleaner_store import ledger
+from gleaner_store.corpus import require_seed_or_model
+from gleaner_store.requests import RoundRequest
+from gleaner_store.tables.jobs import JobRow
+
+
+class StartRound(InProject):
+    recipe: str | None = Field(default=None, examples=["hmm"])
+    """By default, the recipe that the list of recipes marks so."""
+    parameters: dict[str, Any] | None = Field(default=None, examples=[{"rounds": 1}])
+    batches: list[Id] | None = Field(default=None, min_length=1, max_length=1000)
+    """The pool batches to use, by job id. By default, all."""
+
+
+@operation("editor", creates=True)
+def start_round(call: Call, request: StartRound) -> Accepted:
+    """Self-train from the current model, or from a new seed model. It waits for earlier jobs."""
+    recipe = DEFAULT_RECIPE if request.recipe is None else request.recipe
+    parameters = parse_parameters(recipe, request.parameters or {}).model_dump(mode="json")
+    encoder = parameters.get("encoder") or "default"
+    if re.sub(r"@[0-9]+\Z", "", encoder.strip().lower()) not in PRESETS:
+        require(call.caller, "admin", f"Naming an encoder other than {' or '.join(PRESETS)}")
+    session, project_id = call.session, call.project.id
+    chosen = None if request.batches is None else tuple(sorted(set(request.batches)))
+    for batch_id in chosen or ():
+        batch = session.get(JobRow, batch_id)
+        if not (batch and batch.project_id == project_id and batch.request.get("role") == "pool"):
+            raise InputError(
+                f"Job {batch_id} is not a pool batch of this project. Its jobs list those that are."
+            )
+    if not any(job.kind == "batch" for job in ledger.unfinished_jobs(session, project_id)):
+        require_seed_or_model(session, project_id)
+    asked = to_json(RoundRequest, RoundRequest(recipe, parameters, chosen))
+    return Accepted(job=job_view(call, ledger.submit(session, project_id, "round", asked)))
+
+
+@operation("any")
+def list_recipes(call: Call, request: Request) -> Recipes:
+    return Recipes(
+        items=[
+            Recipe(name=name, default=name == DEFAULT_RECIPE, parameters=schema.model_json_schema())
+            for name, schema in RECIPES.items()
+        ]
+    )

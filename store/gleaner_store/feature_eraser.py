@@ -1,0 +1,65 @@
+"""Removing deleted recordings' features from this machine's cache. Every server and worker runs one."""
+
+import logging
+import os
+import re
+import threading
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+
+from sqlalchemy import func, select
+
+from gleaner_engine.blobs import Digest
+from gleaner_engine.features.cache_settings import cache_dir
+from gleaner_store.store import Store
+from gleaner_store.tables.corpus import RecordingRow
+from gleaner_store.tables.uploads import ForgottenRow
+
+_PASS_SECONDS = 2.0
+_PASSES_UNTIL_AGAIN = 10
+"""A step that a deletion cancelled may write features for a few seconds more."""
+
+_log = logging.getLogger(__name__)
+
+
+class FeatureEraser:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._done = 0
+        self._seen = 0
+        self._passes = 0
+
+    def run(self, stop: threading.Event) -> None:
+        while not stop.wait(_PASS_SECONDS):
+            try:
+                self.erase()
+            except Exception as error:
+                _log.warning("Deleted recordings' features are not yet erased: %s", error)
+
+    def erase(self) -> None:
+        """At once after a deletion or a start, and once more a little later."""
+        self._passes += 1
+        with self._store.reading() as session:
+            # Counted, since ids need not be committed in their order.
+            count = session.scalar(select(func.count(ForgottenRow.id))) or 0
+            is_new = count != self._seen
+            if not is_new and (count == self._done or self._passes < _PASSES_UNTIL_AGAIN):
+                return
+            gone = select(ForgottenRow.digest).except_(select(RecordingRow.digest))
+            digests = set(session.scalars(gone))
+        erase_features(cache_dir(), digests)
+        self._seen, self._passes = count, 0
+        if not is_new:
+            self._done = count
+
+
+def erase_features(cache: Path, recordings: Collection[Digest]) -> None:
+    """A file of features ends with its recording's digest. One that doesn't could be anyone's, and goes."""
+    for path in (cache / "features").glob("*/*.npy") if recordings else ():
+        with suppress(FileNotFoundError):
+            with path.open("rb") as file:
+                file.seek(max(file.seek(0, os.SEEK_END) - 64, 0))
+                ending = file.read()
+            if not re.fullmatch(rb"[0-9a-f]{64}", ending) or ending.decode() in recordings:
+                path.unlink()

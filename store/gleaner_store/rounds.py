@@ -1,0 +1,16 @@
+"""Which rounds' transcripts stand."""
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from gleaner_store.tables.columns import MAX_ID
+from gleaner_store.tables.rounds import RoundRow
+
+
+def standing_rounds(session: Session, project_id: int, last: int = MAX_ID) -> list[RoundRow]:
+    """Newest first, back to one that transcribed the whole pool."""
+    published = (
+        select(RoundRow).filter_by(project_id=project_id, is_published=True).where(RoundRow.id <= last)
+    )
+    whole = session.scalar(published.filter_by(is_partial=False).with_only_columns(func.max(RoundRow.id)))
+    return list(session.scalars(published.where(RoundRow.id >= (whole or 0)).order_by(RoundRow.id.desc())))
