@@ -33,7 +33,7 @@ class UploadBatch(WithFiles, _Batch):
 
 class RegisterBatch(_Batch):
     path: Text = Field(min_length=1, examples=["/data/field/2026"])
-    """A folder, a file or an S3 prefix, under one of the project's sources."""
+    """A folder or an S3 prefix, under one of the project's sources."""
 
 
 class AllowSource(InProject):

@@ -21,7 +21,7 @@ class BatchRequest:
     tiers: tuple[str, ...] = ()
     """Globs that name the transcription tiers of annotation files."""
     path: str | None = None
-    """A folder, file or S3 prefix to read where it is, in place of `files`."""
+    """A folder or an S3 prefix to read where it is, in place of `files`."""
 
 
 @dataclass(frozen=True)
