@@ -17,14 +17,18 @@ MARK = re.compile(r"machine-[0-9a-f]{8}")
 
 MARK_COLUMN = "gleaner_mark"
 """In tables and manifests: `human`, or a mark. A file that has this column is Gleaner's own."""
+COLUMNS_COLUMN = "uploader_columns"
+"""In Hugging Face metadata: the uploader's own columns, as a JSON object in one string."""
 OWN_COLUMNS = frozenset(
-    {MARK_COLUMN, "origin", "confidence", "selected", "role", "words"}
+    {MARK_COLUMN, COLUMNS_COLUMN, "origin", "confidence", "selected", "role", "words", "normalised_text"}
     | {"source_audio", "source_recording", "source_channel", "source_start", "source_end"}
 )
 """What Gleaner's own tables say about a line, as against the uploader's columns."""
 
 MARKS_PROPERTY = "gleaner-marks"
 """The property in an ELAN file's header that holds `TimedMarks`."""
+TIERS_PROPERTY = "gleaner-tiers"
+"""The property that lists, as JSON, the user's tiers that hold transcripts."""
 
 TierKind: TypeAlias = Literal["machine", "human", "confidence", "words", "phones"]
 
