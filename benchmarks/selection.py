@@ -11,7 +11,8 @@ from benchmarks.steps import prepared_plan
 from gleaner_engine.blobs import Blobs
 from gleaner_engine.corpus.utterance import Corpus
 from gleaner_engine.recipes.evaluation import evaluate, tune
-from gleaner_engine.recipes.hmm import train_hmm
+from gleaner_engine.recipes.gmm_systems import Build
+from gleaner_engine.recipes.hmm import retrain_hmm, train_hmm
 from gleaner_engine.recipes.labelling import Selection, decode, select, selected_examples
 from gleaner_engine.recipes.parameters import HmmTrainingParameters, SelectionParameters
 from gleaner_engine.recipes.self_training import Lesson
@@ -56,21 +57,18 @@ def selected_words(blobs: Blobs, selection: Selection, truth: dict[str, list[str
 
 
 def curves(folder: Path, work: Path) -> Iterator[Curve]:
-    training, truth = HmmTrainingParameters(), pool_truth(folder)
+    truth = pool_truth(folder)
     plan, blobs, corpus = prepared_plan(folder, work)
     transcribed = corpus.transcribed
-    seed = plan.one(
-        "Tuning", tune(plan.one("Training", train_hmm(transcribed, None, training)).model, transcribed, ())
-    )
+    build = Build("hmm", transcribed, HmmTrainingParameters())
+    seed = plan.one("Tuning", tune(plan.one("Training", train_hmm(build)).model, transcribed, ()))
     decoded = plan.each("Transcribing", [decode(seed.model, shard) for shard in corpus.shards])
 
     def point(method: str, share: float) -> tuple[int, float, float]:
         selection = plan.one(
             "Selecting", select(seed.model, transcribed, decoded, parameters_for(method, share))
         )
-        student = plan.one(
-            "Retraining", train_hmm(transcribed, Lesson(seed.model, selection, seed.model), training)
-        )
+        student = plan.one("Retraining", retrain_hmm(build, Lesson(seed.model, selection, seed.model)))
         dev = plan.one("Scoring", evaluate(student.model, transcribed)).dev
         right = selected_words(blobs, selection, truth)
         assert dev is not None

@@ -199,7 +199,7 @@ def test_promotion_and_stopping(bench, rounds, errors, promoted):
 
     class Scripted:
         def run(self, stage):
-            if stage.calls[0].step == "train_hmm":
+            if stage.calls[0].step in ("train_hmm", "retrain_hmm"):
                 return [Done({"model": seed.model, "warnings": []}, 0, 0)]
             if stage.calls[0].step != "tune":
                 return bench.run(stage)

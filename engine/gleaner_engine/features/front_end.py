@@ -1,4 +1,4 @@
-"""The front end of a GMM system: cepstra, normalised by speaker, spliced and projected."""
+"""A GMM system's front end: cepstra normalised by speaker and spliced, any tandem features, a projection."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,7 +7,10 @@ import numpy as np
 
 from gleaner_engine.arrays import Floats
 from gleaner_engine.compiled import kernel
+from gleaner_engine.corpus.utterance import Span
+from gleaner_engine.features.cache import FeatureCache
 from gleaner_engine.features.cepstra import COEFFICIENTS, Cepstra
+from gleaner_engine.features.tandem import Tandem
 
 CONTEXT = 4
 """Frames spliced on each side."""
@@ -18,15 +21,37 @@ SPLICED_SIZE = (2 * CONTEXT + 1) * COEFFICIENTS
 class FrontEnd:
     cepstra: Cepstra
     projection: Floats
-    """Dimensions × `SPLICED_SIZE`: deltas, or LDA with MLLT."""
+    """Dimensions × the columns of `stacked`: deltas, or LDA with MLLT."""
+    tandem: Tandem | None = None
 
     def __post_init__(self) -> None:
-        if self.projection.shape[1:] != (SPLICED_SIZE,):
-            raise ValueError("the projection doesn't fit the spliced cepstra")
+        columns = SPLICED_SIZE + (len(self.tandem.components) if self.tandem else 0)
+        if self.projection.shape[1:] != (columns,) or (
+            self.tandem and self.tandem.mlp.inputs != SPLICED_SIZE
+        ):
+            raise ValueError("the projection or the MLP doesn't fit the spliced cepstra")
 
-    def project(self, normalized: Floats) -> Floats:
-        """Frames × dimensions, from one utterance's normalised cepstra."""
-        return splice(normalized) @ self.projection.T
+    def inputs(self, spans: Sequence[Span], cache: FeatureCache) -> list[Floats]:
+        """For each of one speaker's spans, the normalised cepstra and then any tandem features."""
+        normalized = normalize(cache.features(self.cepstra, spans))
+        if self.tandem is None:
+            return normalized
+        return [np.hstack([own, self.tandem.features(splice(own))]) for own in normalized]
+
+    def project(self, inputs: Floats) -> Floats:
+        """Frames × dimensions, from one utterance's inputs."""
+        return stacked(inputs) @ self.projection.T
+
+    def with_tandem(self, tandem: Tandem) -> "FrontEnd":
+        """The same cepstra and another MLP, whose features pass unprojected."""
+        size = len(tandem.components)
+        return FrontEnd(self.cepstra, np.eye(size, SPLICED_SIZE + size, SPLICED_SIZE, np.float32), tandem)
+
+
+def stacked(inputs: Floats) -> Floats:
+    """The cepstra spliced. Tandem features have heard their neighbours already, and follow as they are."""
+    spliced = splice(np.ascontiguousarray(inputs[:, :COEFFICIENTS]))
+    return spliced if inputs.shape[1] == COEFFICIENTS else np.hstack([spliced, inputs[:, COEFFICIENTS:]])
 
 
 def with_deltas(cepstra: Cepstra) -> FrontEnd:

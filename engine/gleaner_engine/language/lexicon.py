@@ -18,6 +18,22 @@ _HANGUL = re.compile("[\uac00-\ud7a3]+")
 class Lexicon:
     entries: tuple[Pronunciation, ...]
     """Sorted by units, so that words which start alike are neighbours."""
+    continuing: tuple[str, ...] = ()
+    """The fragments that don't start a word."""
+    unfinished: tuple[str, ...] = ()
+    """The fragments that don't end one."""
+
+    def __or__(self, other: "Lexicon") -> "Lexicon":
+        entries = lexicon_of((*self.entries, *other.entries)).entries
+        return Lexicon(entries, self.continuing + other.continuing, self.unfinished + other.unfinished)
+
+    def edges(self, word: str) -> tuple[bool, bool]:
+        """Whether the entry starts a word, and whether it ends one."""
+        return word not in self._parts[0], word not in self._parts[1]
+
+    @cached_property
+    def _parts(self) -> tuple[set[str], set[str]]:
+        return set(self.continuing), set(self.unfinished)
 
     @cached_property
     def units(self) -> tuple[str, ...]:

@@ -6,16 +6,20 @@ from typing import Any
 from gleaner_engine.blobs import Digest
 from gleaner_engine.parallel import keep_blas_to_one_thread
 from gleaner_engine.recipes.encoder import encoder
+from gleaner_engine.recipes.fragments import fragments
 from gleaner_engine.recipes.hmm import hmm
 from gleaner_engine.recipes.outcome import Outcome
 from gleaner_engine.recipes.parameters import Parameters
 from gleaner_engine.recipes.preparation import Prepared, prepare
 from gleaner_engine.recipes.runner import Call, Done, Runner, Workspace
 from gleaner_engine.recipes.step import STEPS, Plan
+from gleaner_engine.recipes.two_stage import two_stage
 
 _RECIPES: dict[str, Callable[[Plan, Prepared, Digest | None, Any], Outcome]] = {
     "encoder": encoder,
+    "fragments": fragments,
     "hmm": hmm,
+    "two-stage": two_stage,
 }
 
 

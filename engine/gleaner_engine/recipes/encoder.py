@@ -20,13 +20,14 @@ from gleaner_engine.language.open_vocabulary import estimate_open_vocabulary
 from gleaner_engine.model import FOLDS, Member, Model, System, dump_model, fold_of
 from gleaner_engine.packing import load_packed, save_packed
 from gleaner_engine.recipes.encoder_needs import Needs, check_needs, extract, fetch
-from gleaner_engine.recipes.labelling import selected_examples
+from gleaner_engine.recipes.evaluation import cross_examine, evaluate, tune
+from gleaner_engine.recipes.labelling import decode, selected_examples
 from gleaner_engine.recipes.language import given_language_model, given_pronunciations, sentences
 from gleaner_engine.recipes.outcome import Outcome
 from gleaner_engine.recipes.parameters import EncoderParameters
 from gleaner_engine.recipes.preparation import Prepared, sample
 from gleaner_engine.recipes.runner import Workspace
-from gleaner_engine.recipes.self_training import TOO_LONG, Lesson, Trained, self_train
+from gleaner_engine.recipes.self_training import TOO_LONG, Lesson, Loop, Trained, self_train
 from gleaner_engine.recipes.step import Plan, step
 from gleaner_engine.recipes.stored import feature_cache, report_between, stored_model
 from gleaner_engine.search.ctc import CtcRecognizer
@@ -35,6 +36,7 @@ from gleaner_engine.training.example import Example, human_example
 
 
 def encoder(plan: Plan, corpus: Prepared, start: Digest | None, parameters: EncoderParameters) -> Outcome:
+    plan.gpu_steps = (decode, tune, evaluate, cross_examine)  # They run the encoder.
     if not corpus.seed_seconds:  # There is nothing to train, so only the given model's encoder is needed.
         return self_train(plan, corpus, start, None, parameters)
     checking = check_needs(
@@ -69,22 +71,25 @@ class _Trainer:
     needs: Needs
     effort: float
     patience: int = 2
+    stages_per_round: int = 5
 
     def from_seeds(self, label: str, corpora: Sequence[Digest]) -> list[Trained]:
         return self.plan.each(
             label, [train_seed_head(corpus, self.needs.encoder, self.effort) for corpus in corpora]
         )
 
-    def from_lesson(self, label: str, lesson: Lesson) -> Trained:
-        frozen, seconds = self.needs.encoder, self.needs.training_seconds
+    def teach(self, loop: Loop, name: str) -> None:
+        lesson, frozen, seconds = loop.lesson(), self.needs.encoder, self.needs.training_seconds
         training = [
             train_student(self.transcribed, frozen, lesson, fold, seconds, self.effort) for fold in FOLDS
         ]
-        students = self.plan.each(label, training)
-        return self.plan.one("Joining the students", join_students(self.transcribed, lesson, students))
+        students = self.plan.each(f"Training {name}", training)
+        loop.add(
+            name, self.plan.one("Joining the students", join_students(self.transcribed, lesson, students))
+        )
 
 
-@step(version=1)
+@step(version=1, gpu=True)
 def train_seed_head(
     workspace: Workspace, transcribed: Digest, frozen: FrozenEncoder, effort: float
 ) -> Trained:
@@ -100,7 +105,7 @@ def train_seed_head(
     return Trained(workspace.blobs.put(dump_model(model)), warnings)
 
 
-@step(version=1)
+@step(version=1, gpu=True)
 def train_student(
     workspace: Workspace,
     transcribed: Digest,
@@ -183,7 +188,8 @@ def _train(
     from gleaner_engine.training.ctc import train_head  # Here, so that other recipes don't load torch.
 
     report = report_between(workspace, progress)
-    return train_head(examples, frozen, feature_cache(workspace), schedule, seed, start, report)
+    checkpoint = workspace.checkpoint.part(f"from-{progress[0]}")
+    return train_head(examples, frozen, feature_cache(workspace), schedule, seed, start, report, checkpoint)
 
 
 def _seconds(examples: Sequence[Example]) -> float:

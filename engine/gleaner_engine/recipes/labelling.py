@@ -42,7 +42,7 @@ class Selection:
     lines: dict[Reason, int]
     words: dict[Reason, int]
     seconds: float
-    """The audio of the lines or of the words that are kept, whichever `level` names."""
+    """The audio of the lines, words or fragments that are kept, whichever `level` names."""
 
 
 @step(version=2)
@@ -120,7 +120,9 @@ def selected_examples(blobs: Blobs, selection: Selection, transcribed: Corpus) -
         hypotheses = artifacts.load(blobs, list[Hypothesis], shard.hypotheses)
         decisions = artifacts.load(blobs, list[Decision], shard.decisions)
         for hypothesis, decision in zip(hypotheses, decisions, strict=True):
-            reasons = decision.words if selection.level == "word" else [decision.line] * len(decision.words)
+            reasons = (
+                [decision.line] * len(decision.words) if selection.level == "utterance" else decision.words
+            )
             weights = tuple(1.0 if reason.keeps else 0.0 for reason in reasons)
             if any(weights) and not is_transcribed(hypothesis.utterance.span):
                 yield machine_example(hypothesis, weights)
@@ -134,7 +136,7 @@ def _rule(scores: "array[float]", parameters: SelectionParameters) -> PhoneFrequ
 
 
 def _kept_seconds(hypothesis: Hypothesis, decision: Decision, level: str) -> float:
-    if level == "word":
+    if level != "utterance":
         pairs = zip(hypothesis.tokens, decision.words, strict=True)
         return sum(token.end_ms - token.start_ms for token, reason in pairs if reason.keeps) / 1000
     return hypothesis.utterance.span.seconds if decision.line.keeps else 0.0

@@ -20,6 +20,8 @@ class Language:
     lexicon: Lexicon
     model: NgramModel
     warnings: tuple[Rejection, ...]
+    is_spelled: bool
+    """The user gave no pronunciations."""
 
 
 def language_of(corpus: Corpus, blobs: Blobs, order: int) -> Language:
@@ -27,7 +29,8 @@ def language_of(corpus: Corpus, blobs: Blobs, order: int) -> Language:
     given = given_language_model(corpus, blobs)
     listed = list(given_pronunciations(corpus, blobs))
     lexicon = lexicon_of(listed)
-    if not lexicon.entries:
+    is_spelled = not lexicon.entries
+    if is_spelled:
         words = {word for sentence in sentences(corpus, blobs) for word in sentence}
         words |= {entry.word for entry in listed}
         lexicon = _from_spelling(corpus, words | set(given.symbols[len(SPECIAL_SYMBOLS) :] if given else ()))
@@ -46,7 +49,7 @@ def language_of(corpus: Corpus, blobs: Blobs, order: int) -> Language:
         for utterance in corpus.seed
         if (missing := [repr(word) for word in dict.fromkeys(utterance.words) if word not in known])
     )
-    return Language(lexicon, given or estimate(sentences(corpus, blobs), known, order), warnings)
+    return Language(lexicon, given or estimate(sentences(corpus, blobs), known, order), warnings, is_spelled)
 
 
 def sentences(corpus: Corpus, blobs: Blobs) -> Iterator[Sequence[str]]:

@@ -11,6 +11,14 @@ SureShare = Annotated[float, Field(ge=0, le=1, description="The most confident s
 FairlySureShare = Annotated[
     float, Field(ge=0, le=1, description="The most confident share within which rare phones are kept.")
 ]
+Selecting = Annotated[
+    Literal["phone-frequency", "confidence"], Field(description="Whether rare phones earn a lower threshold.")
+]
+Features = Annotated[Literal["mfcc", "plp"], Field(description="The kind of cepstra.")]
+Effort = Annotated[float, Field(ge=0.01, le=20, description="Scales the number of training steps.")]
+TrainingHours = Annotated[float, Field(gt=0, description="The most pool audio that a network trains on.")]
+WordLevel = Literal["utterance", "word"]
+_LEVEL = "What is kept or left as a whole."
 
 
 class Parameters(BaseModel):
@@ -37,12 +45,8 @@ class SelectionParameters(BaseModel):
 
     model_config = Parameters.model_config
 
-    selection: Literal["phone-frequency", "confidence"] = Field(
-        default="phone-frequency", description="Whether rare phones earn a lower threshold."
-    )
-    level: Literal["utterance", "word"] = Field(
-        default="utterance", description="What is kept or left as a whole."
-    )
+    selection: Selecting = "phone-frequency"
+    level: Literal["utterance", "word", "fragment"] = "utterance"
     sure_share: SureShare = 0.7
     fairly_sure_share: FairlySureShare = 0.95
     rare_share: float = Field(
@@ -65,10 +69,14 @@ class SelfTrainingParameters(SelectionParameters, Parameters):
     """What the recipes that label the pool and retrain have in common."""
 
 
+class WordSelfTrainingParameters(SelfTrainingParameters):
+    level: WordLevel = Field(default="utterance", description=_LEVEL)
+
+
 class HmmTrainingParameters(BaseModel):
     model_config = Parameters.model_config
 
-    features: Literal["mfcc", "plp"] = Field(default="mfcc", description="The kind of cepstra.")
+    features: Features = "mfcc"
     size: float = Field(
         default=1.0, ge=0.1, le=10, description="Scales the numbers of tied states and Gaussians."
     )
@@ -81,11 +89,59 @@ class HmmTrainingParameters(BaseModel):
     )
 
 
-class HmmParameters(HmmTrainingParameters, SelfTrainingParameters):
+class HmmParameters(HmmTrainingParameters, WordSelfTrainingParameters):
     """GMM-HMM self-training. It needs no download and no pretrained model."""
 
 
-class EncoderParameters(SelfTrainingParameters):
+class NetworkParameters(BaseModel):
+    model_config = Parameters.model_config
+
+    network: Literal["default", "paper"] = Field(
+        default="default", description="The paper's MLP has one hidden layer and phone targets."
+    )
+    effort: Effort = 1.0
+    training_hours: TrainingHours = 12.0
+
+
+class TwoStageParameters(NetworkParameters, HmmParameters):
+    """Self-training of an MLP, then of GMM-HMMs on its features. It needs no download."""
+
+    features: Features = "plp"
+    stages: Literal["both", "mlp", "hmm"] = Field(default="both", description="What learns from the pool.")
+    adapt: bool = Field(default=True, description="Whether the MLP is then trained on the seed alone.")
+    network_level: WordLevel = Field(
+        default="word", description="What is kept or left as a whole, for the MLP."
+    )
+
+    @property
+    def network_selection(self) -> SelectionParameters:
+        return self.model_copy(update={"level": self.network_level})
+
+
+class InventoryParameters(BaseModel):
+    model_config = Parameters.model_config
+
+    longest_fragment: int = Field(default=6, ge=1, le=12, description="In phones.")
+    least_gain: float = Field(
+        default=4.0,
+        gt=0,
+        description="The log likelihood that a fragment must save. Less gives more of them.",
+    )
+
+
+class FragmentParameters(InventoryParameters, HmmTrainingParameters, SelfTrainingParameters):
+    """GMM-HMM self-training on the fragments of words that are sure. It needs no download."""
+
+    selection: Selecting = "confidence"
+    level: Literal["utterance", "word", "fragment"] = Field(default="fragment", description=_LEVEL)
+
+    @property
+    def by_words(self) -> SelfTrainingParameters:
+        """For the transcripts that the user gets, which have no fragments."""
+        return self.model_copy(update={"level": "word"}) if self.level == "fragment" else self
+
+
+class EncoderParameters(WordSelfTrainingParameters):
     """Self-training of a small CTC head on a frozen pretrained encoder."""
 
     encoder: str = Field(
@@ -93,15 +149,18 @@ class EncoderParameters(SelfTrainingParameters):
         max_length=4096,
         description="`default`, `fast`, or a Whisper, wav2vec2 or w2v-BERT name or folder, then any @LAYER.",
     )
-    effort: float = Field(default=1.0, ge=0.01, le=20, description="Scales the number of training steps.")
-    training_hours: float = Field(
-        default=12.0, gt=0, description="The most pool audio that a round trains on."
-    )
+    effort: Effort = 1.0
+    training_hours: TrainingHours = 12.0
     sure_share: SureShare = 0.9
     fairly_sure_share: FairlySureShare = 1.0
 
 
-RECIPES: dict[str, type[Parameters]] = {"encoder": EncoderParameters, "hmm": HmmParameters}
+RECIPES: dict[str, type[Parameters]] = {
+    "encoder": EncoderParameters,
+    "hmm": HmmParameters,
+    "two-stage": TwoStageParameters,
+    "fragments": FragmentParameters,
+}
 DEFAULT_RECIPE = "encoder"
 
 

@@ -1,16 +1,18 @@
 """The loop that recipes share: label the pool, select, retrain, and promote what is no worse."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Protocol
 
 from gleaner_engine.artifacts import to_json
 from gleaner_engine.blobs import Digest
+from gleaner_engine.card import Score
 from gleaner_engine.corpus.batch import Rejection
 from gleaner_engine.recipes.evaluation import Scored, cross_examine, evaluate, tune
 from gleaner_engine.recipes.labelling import Selection, decode, promise, select
 from gleaner_engine.recipes.outcome import Outcome, Version
-from gleaner_engine.recipes.parameters import SelfTrainingParameters
+from gleaner_engine.recipes.parameters import SelectionParameters, SelfTrainingParameters
 from gleaner_engine.recipes.preparation import Prepared
 from gleaner_engine.recipes.runner import Json
 from gleaner_engine.recipes.step import Plan
@@ -39,16 +41,21 @@ class Lesson:
 
 
 class Trainer(Protocol):
-    """What a recipe brings to the loop. Each method runs its steps under `label`."""
+    """What a recipe brings to the loop."""
 
     @property
     def patience(self) -> int:
         """The rounds in a row without a gain after which dev has stopped improving."""
 
+    @property
+    def stages_per_round(self) -> int:
+        """For showing progress."""
+
     def from_seeds(self, label: str, corpora: Sequence[Digest]) -> list[Trained]:
         """A model of each corpus's seed alone."""
 
-    def from_lesson(self, label: str, lesson: Lesson) -> Trained: ...
+    def teach(self, loop: "Loop", name: str) -> None:
+        """One round: take lessons from the loop, and add the models that learn them."""
 
 
 def self_train(
@@ -58,53 +65,123 @@ def self_train(
     trainer: Trainer | None,
     parameters: SelfTrainingParameters,
 ) -> Outcome:
-    warnings, rounds = list(corpus.warnings), parameters.rounds
-    selections: dict[Digest, Selection] = {}
-    evidence: list[Digest] = []
-
-    def tuned(name: str, trained: Trained) -> Scored:
-        warnings.extend(trained.warnings)
-        return plan.one(f"Scoring {name} on dev", tune(trained.model, corpus.transcribed, evidence))
-
-    def labelled(model: Digest) -> Selection:
-        if model not in selections:
-            decoded = plan.each("Transcribing the pool", [decode(model, shard) for shard in corpus.shards])
-            selections[model] = plan.one("Selecting", select(model, corpus.transcribed, decoded, parameters))
-        return selections[model]
-
-    plan.expected_stages = len(plan.timings) + 6 + 4 * (2 if rounds is None else rounds)
-    history = _History()
+    loop, rounds = Loop(plan, corpus, parameters), parameters.rounds
+    per_round = trainer.stages_per_round if trainer else 0
+    plan.expected_stages = len(plan.timings) + 6 + per_round * (2 if rounds is None else rounds)
     if start is not None:
-        given = plan.one("Scoring the current model on dev", evaluate(start, corpus.transcribed))
-        warnings += [Rejection("The current model", given.obstacle)] if given.obstacle else []
-        history.offer(given)
+        loop.start_from(start)
     if trainer and corpus.seed_seconds:
         # Even with a model to start from: the seed or the texts may have grown since it was made.
-        whole, *parts = trainer.from_seeds("Training the seed model", [corpus.transcribed, *corpus.folds])
-        examining = [cross_examine(part.model, fold) for part, fold in zip(parts, corpus.folds, strict=True)]
-        evidence += plan.each("Cross-validating the seed", examining)
-        seed = tuned("the seed model", whole)
-        if start is None or history.current.dev is None or history.gain(seed) > 0:
-            history.offer(seed)
+        loop.add_seed(*trainer.from_seeds("Training the seed model", [corpus.transcribed, *corpus.folds]))
         idle = 0
-        for number in range(1, 1 + (MOST_ROUNDS if rounds is None else rounds)):
-            teacher, name = history.versions[-1].model, f"round {number}'s model"
-            if not labelled(teacher).seconds:
-                break
-            lesson = Lesson(teacher, labelled(teacher), seed.model)
-            student = tuned(name, trainer.from_lesson(f"Training {name}", lesson))
-            idle = 0 if history.gain(student) >= _LEAST_GAIN else idle + 1
-            history.offer(student)
-            if rounds is None and idle == trainer.patience:
-                break
+        with suppress(_NothingSelected):
+            for number in range(1, 1 + (MOST_ROUNDS if rounds is None else rounds)):
+                before = loop.history.current.dev
+                trainer.teach(loop, f"round {number}'s model")
+                idle = 0 if _gain(before, loop.history.current.dev) >= _LEAST_GAIN else idle + 1
+                if rounds is None and idle == trainer.patience:
+                    break
+    return loop.outcome()
 
-    final, examined = history.current.model, None
-    shards = labelled(final).shards
-    if history.current.dev not in (None, history.current.card.dev):  # It was tuned on another dev set.
-        examined = plan.one("Checking its confidences on dev", cross_examine(final, corpus.transcribed))
-    promised = plan.one("Setting the thresholds", promise(final, shards, examined))
-    report = {"promise": promised.summary(parameters.max_error)} | _report(plan, corpus, selections, warnings)
-    return Outcome(tuple(history.versions), final, shards, promised, parameters.max_error, report)
+
+class _NothingSelected(Exception):
+    pass
+
+
+class Loop:
+    """The models so far, and what each has made of the pool."""
+
+    seed_model: Digest
+
+    def __init__(self, plan: Plan, corpus: Prepared, parameters: SelfTrainingParameters) -> None:
+        self.history = _History()
+        self._plan, self._corpus, self._parameters = plan, corpus, parameters
+        self._warnings = list(corpus.warnings)
+        self._evidence: list[Digest] = []
+        self._decoded: dict[Digest, list[Digest]] = {}
+        self._selections: dict[tuple[Digest, SelectionParameters], Selection] = {}
+
+    @property
+    def teacher(self) -> Digest:
+        """The newest model, even if it was not promoted."""
+        return self.history.versions[-1].model
+
+    def start_from(self, model: Digest) -> None:
+        given = self._plan.one("Scoring the current model on dev", evaluate(model, self._corpus.transcribed))
+        self._warnings += [Rejection("The current model", given.obstacle)] if given.obstacle else []
+        self.history.offer(given)
+
+    def add_seed(self, whole: Trained, *parts: Trained) -> None:
+        """`parts` were trained for the corpus's folds. It is a version only if it beats a given model."""
+        history, pairs = self.history, zip(parts, self._corpus.folds, strict=True)
+        examining = [cross_examine(part.model, fold) for part, fold in pairs]
+        self._evidence += self._plan.each("Cross-validating the seed", examining)
+        seed = self._tuned("the seed model", whole)
+        self.seed_model = seed.model
+        given = history.current.dev if history.versions else None
+        if given is None or (history.is_worthy(seed) and _gain(given, seed.dev) > 0):
+            history.offer(seed)
+
+    def add(self, name: str, trained: Trained) -> None:
+        """Tune and score a model, promote it if it is no worse, and make it the teacher."""
+        self.history.offer(self._tuned(name, trained))
+
+    def lesson(
+        self,
+        choice: SelectionParameters | None = None,
+        decoder: Digest | None = None,
+        transcribed: Digest | None = None,
+    ) -> Lesson:
+        """What is worth learning from the teacher's transcripts. If nothing is, self-training ends.
+
+        `decoder` is the teacher with another vocabulary, and `transcribed` the corpus in that vocabulary.
+        """
+        selection = self._labelled(decoder or self.teacher, choice or self._parameters, transcribed)
+        if not selection.seconds:
+            raise _NothingSelected
+        return Lesson(self.teacher, selection, self.seed_model)
+
+    def outcome(self) -> Outcome:
+        plan, current, max_error = self._plan, self.history.current, self._parameters.max_error
+        shards, examined = self._labelled(current.model, self._parameters).shards, None
+        if current.dev not in (None, current.card.dev):  # It was tuned on another dev set.
+            checking = cross_examine(current.model, self._corpus.transcribed)
+            examined = plan.one("Checking its confidences on dev", checking)
+        promised = plan.one("Setting the thresholds", promise(current.model, shards, examined))
+        report = {"promise": promised.summary(max_error)} | self._report()
+        return Outcome(tuple(self.history.versions), current.model, shards, promised, max_error, report)
+
+    def _tuned(self, name: str, trained: Trained) -> Scored:
+        self._warnings += trained.warnings
+        tuning = tune(trained.model, self._corpus.transcribed, self._evidence)
+        return self._plan.one(f"Scoring {name} on dev", tuning)
+
+    def _labelled(
+        self, model: Digest, choice: SelectionParameters, transcribed: Digest | None = None
+    ) -> Selection:
+        if model not in self._decoded:
+            decoding = [decode(model, shard) for shard in self._corpus.shards]
+            self._decoded[model] = self._plan.each("Transcribing the pool", decoding)
+        if (model, choice) not in self._selections:
+            selecting = select(model, transcribed or self._corpus.transcribed, self._decoded[model], choice)
+            self._selections[model, choice] = self._plan.one("Selecting", selecting)
+        return self._selections[model, choice]
+
+    def _report(self) -> Json:
+        corpus = self._corpus
+        return {
+            "seed_seconds": corpus.seed_seconds,
+            "dev_seconds": corpus.dev_seconds,
+            "pool_seconds": corpus.pool_seconds,
+            "left_out_seconds": corpus.left_out_seconds,
+            "dev_is_held_out": corpus.dev_is_held_out,
+            "training": [
+                {"model": model} | {k: v for k, v in to_json(Selection, selection).items() if k != "shards"}
+                for (model, _), selection in self._selections.items()
+            ],
+            "steps": self._plan.timings,
+            "warnings": to_json(list[Rejection], list(dict.fromkeys(self._warnings))),
+        }
 
 
 class _History:
@@ -124,32 +201,12 @@ class _History:
             rival is None or (candidate.dev and candidate.dev.is_no_worse_than(rival)) for rival in rivals
         )
 
-    def gain(self, candidate: Scored) -> float:
-        """The share of the current model's errors that a worthy candidate removes."""
-        before, after = self.current.dev, candidate.dev
-        if not (before and after and before.error() and self.is_worthy(candidate)):
-            return 0.0
-        return 1 - after.error() / before.error()
-
     def offer(self, candidate: Scored) -> None:
         self.versions.append(
             Version(candidate.model, candidate.card, candidate.dev, self.is_worthy(candidate))
         )
 
 
-def _report(
-    plan: Plan, corpus: Prepared, selections: dict[Digest, Selection], warnings: list[Rejection]
-) -> Json:
-    return {
-        "seed_seconds": corpus.seed_seconds,
-        "dev_seconds": corpus.dev_seconds,
-        "pool_seconds": corpus.pool_seconds,
-        "left_out_seconds": corpus.left_out_seconds,
-        "dev_is_held_out": corpus.dev_is_held_out,
-        "training": [
-            {"model": model} | {k: v for k, v in to_json(Selection, selection).items() if k != "shards"}
-            for model, selection in selections.items()
-        ],
-        "steps": plan.timings,
-        "warnings": to_json(list[Rejection], list(dict.fromkeys(warnings))),
-    }
+def _gain(before: Score | None, after: Score | None) -> float:
+    """The share of the errors that were removed."""
+    return 1 - after.error() / before.error() if before and after and before.error() else 0.0

@@ -32,11 +32,11 @@ class Alignment:
     word: Ints
     """Each frame's place in the transcript, or `NO_WORD` in a pause."""
 
-    def frame_weights(self, word_weights: Sequence[float]) -> Floats:
+    def frame_weights(self, word_weights: Sequence[float], has_pauses: bool = True) -> Floats:
         """A word's frames take its weight, a pause the lower of its neighbours', and a wildcard none."""
         around = np.array([1.0, *word_weights, 1.0], np.float32)
         passed = np.maximum.accumulate(self.word) + 1
-        pause = np.minimum(around[passed], around[passed + 1])
+        pause = np.minimum(around[passed], around[passed + 1]) * has_pauses
         return np.where(self.word == NO_WORD, pause, around[passed]) * (self.contexts[:, 0] != WILDCARD)
 
 

@@ -5,7 +5,7 @@ the same frame, with the same new history and phone context, meet in one lattice
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -81,7 +81,7 @@ class Decoder:
     """The search network of one lexicon, set of HMMs and language model: for the words that both have."""
 
     def __init__(self, lexicon: Lexicon, hmm_set: HmmSet, language_model: NgramModel) -> None:
-        lexicon = Lexicon(tuple(entry for entry in lexicon.entries if entry.word in language_model.ids))
+        lexicon = replace(lexicon, entries=tuple(e for e in lexicon.entries if e.word in language_model.ids))
         graph = Expander(hmm_set).expand(prefix_tree(lexicon, hmm_set.unit_ids))
         symbols = np.array([language_model.ids[entry.word] for entry in lexicon.entries], np.int32)
         look_ahead = build_look_ahead(graph, language_model, symbols)

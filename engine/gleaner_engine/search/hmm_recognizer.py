@@ -14,7 +14,6 @@ from gleaner_engine.arrays import Floats
 from gleaner_engine.corpus.utterance import Span
 from gleaner_engine.features.cache import FeatureCache
 from gleaner_engine.features.cepstra import FRAME_MS
-from gleaner_engine.features.front_end import normalize
 from gleaner_engine.language.lexicon import Lexicon
 from gleaner_engine.language.ngram import NgramModel
 from gleaner_engine.search.alignment import align
@@ -61,7 +60,7 @@ class HmmRecognizer:
 
     def recognize(self, spans: Sequence[Span], cache: FeatureCache) -> list[Lattice]:
         front_end = self.acoustic.front_end
-        features = [front_end.project(own) for own in normalize(cache.features(front_end.cepstra, spans))]
+        features = [front_end.project(own) for own in front_end.inputs(spans, cache)]
         if self.acoustic.unadapted_gmm:
             enough = int(np.searchsorted(np.cumsum([len(own) for own in features]), _ADAPTATION_FRAMES)) + 1
             transform = self._learn_speaker(features[:enough], self.acoustic.unadapted_gmm)

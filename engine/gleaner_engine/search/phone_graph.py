@@ -16,6 +16,8 @@ class PhoneArc(NamedTuple):
     position: int
     word: int
     """The word that the phone belongs to. Where words share the phone, it is the first of them."""
+    is_last: bool
+    """Of its entry, which may be a fragment from the middle of a word."""
 
 
 @dataclass(frozen=True)
@@ -41,31 +43,32 @@ def transcript_graph(words: Sequence[str], lexicon: Lexicon, unit_ids: Mapping[s
             path = [place, *range(states, states + len(units) - 1), place + 1]
             states += len(units) - 1
             for index, unit in enumerate(units):
-                arcs.append(PhoneArc(path[index], path[index + 1], unit, _position(index, len(units)), place))
+                position, is_last = _position(index, len(units), lexicon.edges(word)), index == len(units) - 1
+                arcs.append(PhoneArc(path[index], path[index + 1], unit, position, place, is_last))
     return PhoneGraph(arcs, len(words))
 
 
 def prefix_tree(lexicon: Lexicon, unit_ids: Mapping[str, int]) -> PhoneGraph:
     """Any sequence of words and pauses. Arcs number the lexicon's entries; each has its own last phone."""
     arcs = [_pause(0)]
-    children: dict[tuple[int, int], int] = {}
+    children: dict[tuple[int, int, int], int] = {}
     for number, entry in enumerate(lexicon.entries):
         state = 0
         for index, name in enumerate(entry.units):
-            unit, position = unit_ids[name], _position(index, len(entry.units))
-            if position & ENDS_WORD:
-                arcs.append(PhoneArc(state, 0, unit, position, number))
+            unit, position = unit_ids[name], _position(index, len(entry.units), lexicon.edges(entry.word))
+            if index == len(entry.units) - 1:
+                arcs.append(PhoneArc(state, 0, unit, position, number, is_last=True))
                 break
-            if (state, unit) not in children:
-                children[state, unit] = len(children) + 1
-                arcs.append(PhoneArc(state, len(children), unit, position, number))
-            state = children[state, unit]
+            if (state, unit, position) not in children:
+                children[state, unit, position] = len(children) + 1
+                arcs.append(PhoneArc(state, len(children), unit, position, number, is_last=False))
+            state = children[state, unit, position]
     return PhoneGraph(arcs, 0)
 
 
 def _pause(state: int) -> PhoneArc:
-    return PhoneArc(state, state, SILENCE, STARTS_WORD | ENDS_WORD, NO_WORD)
+    return PhoneArc(state, state, SILENCE, STARTS_WORD | ENDS_WORD, NO_WORD, is_last=True)
 
 
-def _position(index: int, length: int) -> int:
-    return STARTS_WORD * (index == 0) | ENDS_WORD * (index == length - 1)
+def _position(index: int, length: int, edges: tuple[bool, bool]) -> int:
+    return STARTS_WORD * (edges[0] and index == 0) | ENDS_WORD * (edges[1] and index == length - 1)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gleaner_engine.acoustic.hmm_set import ENDS_WORD, LEFT, RIGHT, SILENCE, HmmSet
+from gleaner_engine.acoustic.hmm_set import LEFT, RIGHT, SILENCE, HmmSet
 from gleaner_engine.arrays import Bools, Ints, offsets
 from gleaner_engine.search.phone_graph import PhoneGraph
 
@@ -98,7 +98,7 @@ class Expander:
                     junctions.append([first + onward for onward in node.onward])
                 else:
                     junction = between_phones(arc.target, self._left_class[arc.unit], node.rights)
-                ends_word = not node.onward and arc.position & ENDS_WORD
+                ends_word = not node.onward and arc.is_last
                 rows += (node.pdf, arc.unit, node.state, arc.position, arc.word, ends_word, junction)
 
         pdf, unit, state, position, word, ends, exits = np.array(rows, np.int32).reshape(-1, 7).T.copy()

@@ -15,6 +15,8 @@ class Example:
     weights: tuple[float, ...]
     """One for each word. A word of weight 0 is not learned from."""
     is_human: bool
+    has_pauses: bool = True
+    """Whether the pauses between its weighted words are learned from too."""
 
     @property
     def seconds(self) -> float:

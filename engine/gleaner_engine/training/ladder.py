@@ -8,17 +8,16 @@ import numpy as np
 from gleaner_engine.acoustic.acoustic_model import AcousticModel
 from gleaner_engine.acoustic.gmm_update import maximum_likelihood, same_shape, split
 from gleaner_engine.acoustic.hmm_set import SILENCE, UNIT, HmmSet, monophones
-from gleaner_engine.acoustic.occupancy import Moments, Occupancy, moments
+from gleaner_engine.acoustic.occupancy import Moments, Occupancy, moments, viterbi_occupancy
 from gleaner_engine.acoustic.transforms import TransformStatistics, lda, mllt_statistics
 from gleaner_engine.acoustic.tying import ContextStatistics, context_statistics, tie_states
 from gleaner_engine.arrays import Floats, Ints
 from gleaner_engine.errors import InputError
 from gleaner_engine.features.cepstra import Cepstra
-from gleaner_engine.features.front_end import FrontEnd, splice, with_deltas
+from gleaner_engine.features.front_end import FrontEnd, stacked, with_deltas
 from gleaner_engine.training.training_set import Block, TrainingSet
 
-PASSES_FROM_SCRATCH = 118
-RETRAINING_PASSES = 31
+PASSES_FROM_SCRATCH, REBUILDING_PASSES, RETRAINING_PASSES, ALIGNING_PASSES = 118, 69, 31, 5
 """About how often each reads the training set, for showing progress."""
 LDA_DIMENSIONS = 40
 _MLLT_STRIDE = 3
@@ -51,20 +50,30 @@ _TRANSFORMED = _Schedule(18, realign_at={6, 13}, transform_at={2, 4, 7, 11})
 def train_from_scratch(data: TrainingSet, cepstra: Cepstra, size: Size) -> AcousticModel:
     model = train_monophones(data, cepstra, size.gaussians // 3)
     model = train_triphones(data, model, size)
-    model = train_lda_mllt(data, model, size)
-    return train_speaker_adaptive(data, model, size)
+    return rebuild(data, model.front_end, model.hmm_set, size)
+
+
+def rebuild(data: TrainingSet, front_end: FrontEnd, topology: HmmSet, size: Size) -> AcousticModel:
+    """New transforms, trees and Gaussians, from the alignments that the data has."""
+    return train_speaker_adaptive(data, train_lda_mllt(data, front_end, topology, size), size)
 
 
 def retrain(data: TrainingSet, teacher: AcousticModel, size: Size) -> AcousticModel:
     """New trees and Gaussians, from the alignments of a speaker-adaptive model."""
-    data.project(teacher.front_end)
-    data.align(teacher.hmm_set, teacher.unadapted_gmm or teacher.gmm)
-    _require_speech(data)
+    _align_unadapted(data, teacher)
     return train_speaker_adaptive(data, teacher, size)
+
+
+def align_adapted(data: TrainingSet, model: AcousticModel) -> None:
+    """The best alignments that a speaker-adaptive model can give."""
+    _align_unadapted(data, model)
+    data.adapt(model, afresh=True)
+    data.align(model.hmm_set, model.gmm)
 
 
 def train_monophones(data: TrainingSet, cepstra: Cepstra, gaussians: int) -> AcousticModel:
     front_end, hmm_set = with_deltas(cepstra), monophones(data.lexicon.units)
+    data.load(front_end)
     data.project(front_end)
     data.align_evenly(hmm_set)
     _require_speech(data)
@@ -76,18 +85,18 @@ def train_triphones(data: TrainingSet, model: AcousticModel, size: Size) -> Acou
     return _refine(data, _retied(data, model.front_end, model.hmm_set, size), size.gaussians, _TRIPHONES)
 
 
-def train_lda_mllt(data: TrainingSet, model: AcousticModel, size: Size) -> AcousticModel:
+def train_lda_mllt(data: TrainingSet, front_end: FrontEnd, hmm_set: HmmSet, size: Size) -> AcousticModel:
     def rotate(model: AcousticModel) -> AcousticModel:
         rotation = data.total(lambda block: _mllt_statistics(block, model)).solve()
         front_end = replace(model.front_end, projection=rotation @ model.front_end.projection)
         data.project(front_end)
         return replace(model, front_end=front_end, gmm=replace(model.gmm, means=model.gmm.means @ rotation.T))
 
-    statistics = data.total(lambda block: _lda_statistics(block, model))
+    statistics = data.total(lambda block: _lda_statistics(block, hmm_set))
     projection = lda(statistics.classes, statistics.scatter, LDA_DIMENSIONS).astype(np.float32)
-    front_end = replace(model.front_end, projection=projection)
+    front_end = replace(front_end, projection=projection)
     data.project(front_end)
-    return _refine(data, _retied(data, front_end, model.hmm_set, size), size.gaussians, _TRANSFORMED, rotate)
+    return _refine(data, _retied(data, front_end, hmm_set, size), size.gaussians, _TRANSFORMED, rotate)
 
 
 def train_speaker_adaptive(data: TrainingSet, model: AcousticModel, size: Size) -> AcousticModel:
@@ -128,6 +137,13 @@ def _refine(
             gmm = split(gmm, pdf_frames, int(growth[number]), random)
         model = replace(model, gmm=gmm)
     return model
+
+
+def _align_unadapted(data: TrainingSet, model: AcousticModel) -> None:
+    data.load(model.front_end)
+    data.project(model.front_end)
+    data.align(model.hmm_set, model.unadapted_gmm or model.gmm)
+    _require_speech(data)
 
 
 def _require_speech(data: TrainingSet) -> None:
@@ -184,8 +200,9 @@ class _LdaStatistics:
         return _LdaStatistics(self.classes + other.classes, self.scatter + other.scatter)
 
 
-def _lda_statistics(block: Block, model: AcousticModel) -> _LdaStatistics:
+def _lda_statistics(block: Block, hmm_set: HmmSet) -> _LdaStatistics:
     contexts, weights = _speech_weights(block)
-    spliced = np.concatenate([splice(own) for own in block.cepstra.get()])
+    spliced = np.concatenate([stacked(own) for own in block.inputs.get()])
     scatter = (spliced.T * weights).astype(np.float64) @ spliced
-    return _LdaStatistics(moments(model.occupancy(contexts, weights), spliced), scatter)
+    occupancy = viterbi_occupancy(hmm_set.pdfs(contexts), weights, hmm_set.pdf_count)
+    return _LdaStatistics(moments(occupancy, spliced), scatter)

@@ -17,8 +17,8 @@ from gleaner_engine.acoustic.hmm_set import HmmSet
 from gleaner_engine.acoustic.transforms import apply_affine
 from gleaner_engine.arrays import Floats, Ints, offsets
 from gleaner_engine.features.cache import FeatureCache
-from gleaner_engine.features.cepstra import FRAME_MS, Cepstra
-from gleaner_engine.features.front_end import FrontEnd, normalize
+from gleaner_engine.features.cepstra import FRAME_MS
+from gleaner_engine.features.front_end import FrontEnd
 from gleaner_engine.language.lexicon import Lexicon
 from gleaner_engine.parallel import map_in_order
 from gleaner_engine.search.alignment import Alignment, align
@@ -62,7 +62,8 @@ class Block:
     def __init__(self, groups: Sequence[Sequence[Example]], stem: Path) -> None:
         self.groups = groups
         self.examples = [example for group in groups for example in group]
-        self.cepstra = _Shelved[list[Floats]](stem.with_suffix(".cepstra"))
+        self.inputs = _Shelved[list[Floats]](stem.with_suffix(".inputs"))
+        """The front end's, for each example."""
         self.features = _Shelved[Floats](stem.with_suffix(".features"))
         """Under the front end, and the speakers' transforms if they have any."""
         self.labels = _Shelved[Labels](stem.with_suffix(".labels"))
@@ -73,7 +74,7 @@ class Block:
         """The weight of the aligned frames, by whether a person transcribed them."""
 
     def plain_features(self, front_end: FrontEnd) -> Floats:
-        return np.concatenate([front_end.project(own) for own in self.cepstra.get()])
+        return np.concatenate([front_end.project(own) for own in self.inputs.get()])
 
     def store(self, alignments: Sequence[Alignment | None]) -> None:
         frames = self.first_frame[-1]
@@ -86,7 +87,7 @@ class Block:
                 self.unaligned.append(example)
                 continue
             labels.contexts[start:end] = alignment.contexts
-            labels.weights[start:end] = alignment.frame_weights(example.weights)
+            labels.weights[start:end] = alignment.frame_weights(example.weights, example.has_pauses)
             self.seconds[example.is_human] += float(labels.weights[start:end].sum()) * FRAME_MS / 1000
         self.labels.put(labels)
 
@@ -98,6 +99,7 @@ class TrainingSet:
         self,
         examples: Sequence[Example],
         lexicon: Lexicon,
+        cache: FeatureCache,
         scratch: Path,
         threads: int,
         report: Callable[[float], None],
@@ -109,6 +111,7 @@ class TrainingSet:
             Block([[example_of[utterance] for utterance in group] for group in groups], scratch / str(number))
             for number, groups in enumerate(packed_groups(example_of, _BLOCK_SECONDS))
         ]
+        self._cache = cache
         self._threads = threads
         self._report = report
         self._passes = 0.0
@@ -121,15 +124,15 @@ class TrainingSet:
     def seconds(self, is_human: bool) -> float:
         return round(sum(block.seconds[is_human] for block in self.blocks), 2)
 
-    def load(self, cepstra: Cepstra, cache: FeatureCache) -> None:
+    def load(self, front_end: FrontEnd) -> None:
+        """Use this front end's inputs from now on. Alignments stay as they are."""
+
         def load_block(block: Block) -> None:
-            normalized = []
+            inputs = []
             for group in block.groups:
-                normalized += normalize(
-                    cache.features(cepstra, [example.utterance.span for example in group])
-                )
-            block.first_frame = offsets([len(own) for own in normalized]).tolist()
-            block.cepstra.put(normalized)
+                inputs += front_end.inputs([example.utterance.span for example in group], self._cache)
+            block.first_frame = offsets([len(own) for own in inputs]).tolist()
+            block.inputs.put(inputs)
 
         self._each(load_block)
 
@@ -159,7 +162,7 @@ class TrainingSet:
 
     def align_evenly(self, hmm_set: HmmSet) -> None:
         def align_block(block: Block) -> None:
-            pairs = zip(block.examples, block.cepstra.get(), strict=True)
+            pairs = zip(block.examples, block.inputs.get(), strict=True)
             block.store(
                 [even_alignment(e.words, self.lexicon, hmm_set, cepstra[:, 0]) for e, cepstra in pairs]
             )

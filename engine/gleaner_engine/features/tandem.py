@@ -1,0 +1,75 @@
+"""Tandem features: what an MLP makes of nine frames of cepstra, decorrelated for Gaussians."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gleaner_engine.arrays import Floats
+
+STRIDE = 3
+"""Layers that look along time see every third frame, so training can skip the two between."""
+_COMPONENTS = 40
+
+
+@dataclass(frozen=True, eq=False)
+class Mlp:
+    """A projection of spliced frames, residual hidden layers, and a softmax over phones or tied states."""
+
+    kernels: tuple[Floats, ...]
+    """Outputs × taps × inputs, for each layer."""
+    biases: tuple[Floats, ...]
+
+    def __post_init__(self) -> None:
+        widths = [self.inputs, *(len(bias) for bias in self.biases)]
+        if [kernel.shape[::2] for kernel in self.kernels] != list(zip(widths[1:], widths, strict=False)):
+            raise ValueError("the MLP's layers don't fit together")
+
+    @property
+    def inputs(self) -> int:
+        return self.kernels[0].shape[2]
+
+    @property
+    def targets(self) -> int:
+        return len(self.biases[-1])
+
+    def log_posteriors(self, spliced: Floats) -> Floats:
+        """Frames × targets, for one utterance."""
+        out = np.empty((len(spliced), self.targets), np.float32)
+        for phase in range(min(STRIDE, len(spliced))):
+            out[phase::STRIDE] = self._network(spliced[phase::STRIDE])
+        return out
+
+    @cached_property
+    def _network(self) -> Callable[[Floats], Floats]:
+        from gleaner_engine.acoustic.ctc_network import scorer  # Here, so that other models don't load torch.
+
+        return scorer(self.kernels, self.biases)
+
+
+@dataclass(frozen=True, eq=False)
+class Tandem:
+    mlp: Mlp
+    mean: Floats
+    components: Floats
+    """Features × targets: the Karhunen-Loève transform of the log posteriors."""
+
+    def __post_init__(self) -> None:
+        if not self.mean.shape == self.components.shape[1:] == (self.mlp.targets,):
+            raise ValueError("the transform doesn't fit the MLP")
+
+    def features(self, spliced: Floats) -> Floats:
+        return (self.mlp.log_posteriors(spliced) - self.mean) @ self.components.T
+
+
+def tandem_of(mlp: Mlp, utterances: Iterable[Floats]) -> Tandem:
+    """With the leading components of the MLP's output on these spliced frames, each of unit variance."""
+    frames, sums, scatter = 0, np.zeros(mlp.targets), np.zeros((mlp.targets, mlp.targets))
+    for output in map(mlp.log_posteriors, utterances):
+        sample = output[::STRIDE].astype(np.float64)
+        frames, sums, scatter = frames + len(sample), sums + sample.sum(axis=0), scatter + sample.T @ sample
+    mean = sums / frames
+    variances, directions = np.linalg.eigh(scatter / frames - np.outer(mean, mean))
+    leading = (directions / np.sqrt(np.maximum(variances, 1e-6))).T[::-1][:_COMPONENTS]
+    return Tandem(mlp, mean.astype(np.float32), leading.astype(np.float32))

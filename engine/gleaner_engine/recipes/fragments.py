@@ -1,0 +1,155 @@
+"""The `fragments` recipe: select utterances, words or fragments of words, and retrain from scratch.
+
+A word that the lexicon lacks is never recognised, but most of its fragments are, so they keep more audio.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+from gleaner_engine import artifacts
+from gleaner_engine.blobs import Digest
+from gleaner_engine.corpus.utterance import Corpus, Utterance
+from gleaner_engine.language.fragments import draw_inventory
+from gleaner_engine.language.kneser_ney import estimate
+from gleaner_engine.language.lexicon import Lexicon, spell
+from gleaner_engine.language.ngram import NgramModel
+from gleaner_engine.model import Member, Model, dump_model
+from gleaner_engine.packing import load_packed, save_packed
+from gleaner_engine.recipes.evaluation import tune
+from gleaner_engine.recipes.gmm_systems import Build, Builder
+from gleaner_engine.recipes.hmm import HmmTrainer
+from gleaner_engine.recipes.labelling import selected_examples
+from gleaner_engine.recipes.language import sentences
+from gleaner_engine.recipes.outcome import Outcome
+from gleaner_engine.recipes.parameters import FragmentParameters, InventoryParameters
+from gleaner_engine.recipes.preparation import Prepared
+from gleaner_engine.recipes.runner import Workspace
+from gleaner_engine.recipes.self_training import Lesson, Loop, Trained, self_train
+from gleaner_engine.recipes.step import Plan, step
+from gleaner_engine.recipes.stored import stored_model
+from gleaner_engine.search.hmm_recognizer import HmmRecognizer
+from gleaner_engine.search.lattice import Weights
+from gleaner_engine.training import ladder
+
+_LM_ORDER = 4
+_FIRST_WEIGHTS = Weights(lm_weight=12.0, word_penalty=0.0)
+"""Where tuning a fragment decoder on dev starts."""
+
+
+def fragments(plan: Plan, corpus: Prepared, start: Digest | None, parameters: FragmentParameters) -> Outcome:
+    build = Build("fragments", corpus.transcribed, parameters)
+    if not corpus.seed_seconds:
+        return self_train(plan, corpus, start, None, parameters.by_words)
+    vocabulary = plan.one("Drawing the fragments", draw_fragments(build, parameters))
+    outcome = self_train(
+        plan, corpus, start, _Trainer(plan, build, parameters, vocabulary), parameters.by_words
+    )
+    return replace(outcome, report={"fragments": vocabulary.size} | outcome.report)
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    language: Digest
+    """A packed `tuple[Lexicon, NgramModel]` of fragments."""
+    transcribed: Digest
+    """The seed and dev, with fragments for words."""
+    size: int
+
+
+@dataclass(frozen=True)
+class _Trainer:
+    plan: Plan
+    build: Build
+    parameters: FragmentParameters
+    vocabulary: Vocabulary
+    patience: int = 1
+    stages_per_round: int = 6
+
+    def from_seeds(self, label: str, corpora: Sequence[Digest]) -> list[Trained]:
+        return HmmTrainer(self.plan, self.build).from_seeds(label, corpora)
+
+    def teach(self, loop: Loop, name: str) -> None:
+        plan, vocabulary = self.plan, self.vocabulary
+        if self.parameters.level == "fragment":
+            making = make_fragment_decoder(self.build, loop.teacher, loop.seed_model, vocabulary)
+            decoder = plan.one("Building the fragment decoder", making)
+            decoder = plan.one("Tuning it on dev", tune(decoder, vocabulary.transcribed, ())).model
+            lesson = loop.lesson(self.parameters, decoder, vocabulary.transcribed)
+        else:
+            lesson = loop.lesson()
+        loop.add(name, plan.one(f"Training {name}", rebuild_hmm(self.build, lesson, vocabulary)))
+
+
+@step(version=1)
+def draw_fragments(workspace: Workspace, build: Build, parameters: InventoryParameters) -> Vocabulary:
+    """The inventory comes from the seed alone. The language model of fragments reads the texts too."""
+    builder = Builder(workspace, build)
+    corpus, lexicon = builder.corpus, builder.language.lexicon
+    said = {word: ways[0] for word, ways in lexicon.pronunciations.items()}
+    words = [said[word] for utterance in corpus.seed for word in utterance.words if word in said]
+    inventory = draw_inventory(words, lexicon.units, parameters.longest_fragment, parameters.least_gain)
+
+    @cache
+    def cut(word: str) -> list[str]:
+        units = said.get(word) or (spell(word).units if builder.language.is_spelled else ())
+        is_sayable = units and set(units) <= set(lexicon.units)
+        return [fragment.name for fragment in inventory.cut(units)] if is_sayable else [word]
+
+    def in_fragments(words: Iterable[str]) -> list[str]:
+        return [name for word in words for name in cut(word)]
+
+    def rewritten(utterances: Iterable[Utterance]) -> tuple[Utterance, ...]:
+        return tuple(replace(own, text=" ".join(in_fragments(own.words))) for own in utterances)
+
+    text = map(in_fragments, sentences(corpus, workspace.blobs))
+    language = inventory.lexicon, estimate(text, inventory.lexicon.pronunciations, _LM_ORDER)
+    transcribed = Corpus(seed=rewritten(corpus.seed), dev=rewritten(corpus.dev))
+    return Vocabulary(
+        save_packed(workspace.blobs, language),
+        artifacts.save(workspace.blobs, Corpus, transcribed),
+        len(inventory.fragments),
+    )
+
+
+@step(version=1)
+def make_fragment_decoder(
+    workspace: Workspace, build: Build, teacher: Digest, seed_model: Digest, vocabulary: Vocabulary
+) -> Digest:
+    """The teacher and its witness, with fragments for their vocabulary."""
+    lexicon, language_model = _language(workspace, vocabulary)
+    model = stored_model(workspace, Builder(workspace, build).kin(teacher, seed_model))
+
+    def by_fragments(member: Member) -> Member:
+        own = member.recognizer
+        assert isinstance(own, HmmRecognizer)
+        recognizer = replace(own, lexicon=lexicon, language_model=language_model, weights=_FIRST_WEIGHTS)
+        return replace(member, recognizer=recognizer)
+
+    members = tuple(map(by_fragments, model.members))
+    return workspace.blobs.put(dump_model(Model(replace(model.card, parents=()), members)))
+
+
+@step(version=1)
+def rebuild_hmm(workspace: Workspace, build: Build, lesson: Lesson, vocabulary: Vocabulary) -> Trained:
+    """New transforms, trees and Gaussians. The teacher gives only the first alignments.
+
+    As in the paper, selected words come without their pauses. An utterance keeps its pauses, and so do
+    fragments, since their contexts cross words.
+    """
+    builder, has_pauses = Builder(workspace, build), lesson.selection.level != "word"
+    aligner, selected = (
+        builder.aligner(lesson),
+        selected_examples(workspace.blobs, lesson.selection, builder.corpus),
+    )
+    machine = [replace(example, has_pauses=has_pauses) for example in selected]
+    with builder.training_set(machine, ladder.REBUILDING_PASSES, _language(workspace, vocabulary)[0]) as data:
+        ladder.align_adapted(data, aligner.acoustic)
+        acoustic = ladder.rebuild(
+            data, aligner.acoustic.front_end, aligner.acoustic.hmm_set, builder.size(data)
+        )
+    return builder.store(acoustic, aligner.weights, data, lesson)
+
+
+def _language(workspace: Workspace, vocabulary: Vocabulary) -> tuple[Lexicon, NgramModel]:
+    return load_packed(workspace.blobs, tuple[Lexicon, NgramModel], vocabulary.language)

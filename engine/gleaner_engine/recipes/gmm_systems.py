@@ -1,0 +1,122 @@
+"""What the steps that train GMM-HMM systems share: their data, their aligner, and the model that results."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from gleaner_engine import artifacts
+from gleaner_engine.acoustic.acoustic_model import AcousticModel
+from gleaner_engine.blobs import Digest
+from gleaner_engine.card import Card
+from gleaner_engine.corpus.batch import Rejection
+from gleaner_engine.corpus.utterance import Corpus
+from gleaner_engine.language.lexicon import Lexicon
+from gleaner_engine.model import FOLDS, Member, Model, dump_model
+from gleaner_engine.recipes.language import Language, language_of
+from gleaner_engine.recipes.parameters import HmmTrainingParameters
+from gleaner_engine.recipes.runner import Workspace
+from gleaner_engine.recipes.self_training import TOO_LONG, Lesson, Trained
+from gleaner_engine.recipes.stored import feature_cache, report_between, scratch_folder, stored_model
+from gleaner_engine.search.beam_search import Beams
+from gleaner_engine.search.hmm_recognizer import HmmRecognizer
+from gleaner_engine.search.lattice import Weights
+from gleaner_engine.training import ladder
+from gleaner_engine.training.example import Example, human_example
+from gleaner_engine.training.training_set import TrainingSet
+
+_WITNESS_TOKENS = 0.3
+"""The share of its tokens that the seed model searches with, when it only gives evidence."""
+
+
+@dataclass(frozen=True)
+class Build:
+    """What a recipe asks of every system that it trains."""
+
+    recipe: str
+    transcribed: Digest
+    parameters: HmmTrainingParameters
+
+
+@dataclass(frozen=True)
+class Builder:
+    """A `Build` at work in a step."""
+
+    workspace: Workspace
+    build: Build
+
+    @cached_property
+    def corpus(self) -> Corpus:
+        return artifacts.load(self.workspace.blobs, Corpus, self.build.transcribed)
+
+    @cached_property
+    def language(self) -> Language:
+        return language_of(self.corpus, self.workspace.blobs, self.build.parameters.lm_order)
+
+    @contextmanager
+    def training_set(
+        self,
+        machine: Sequence[Example],
+        passes: int,
+        fragments: Lexicon | None = None,
+        progress: tuple[float, float] = (0, 1),
+    ) -> Iterator[TrainingSet]:
+        """The seed and these examples, which will be read about `passes` times."""
+        examples = [*map(human_example, self.corpus.seed), *machine]
+        lexicon = self.language.lexicon | fragments if fragments else self.language.lexicon
+        report = report_between(self.workspace, progress)
+        with scratch_folder(self.workspace) as scratch:
+            yield TrainingSet(
+                examples,
+                lexicon,
+                feature_cache(self.workspace),
+                scratch,
+                self.workspace.threads,
+                lambda done: report(min(done / passes, 1)),
+            )
+
+    def size(self, data: TrainingSet) -> ladder.Size:
+        seconds = sum(example.seconds for block in data.blocks for example in block.examples)
+        return ladder.size_for(seconds, self.build.parameters.size)
+
+    def recognizer(self, model: Digest) -> HmmRecognizer:
+        recognizer = stored_model(self.workspace, model).recognizer
+        assert isinstance(recognizer, HmmRecognizer)
+        return recognizer
+
+    def kin(self, teacher: Digest, seed_model: Digest) -> Digest:
+        """The teacher, unless its Gaussians can't align this build's cepstra and units."""
+        recognizer = stored_model(self.workspace, teacher).recognizer
+        is_kin = (
+            isinstance(recognizer, HmmRecognizer)
+            and recognizer.acoustic.front_end.cepstra.kind == self.build.parameters.features
+            and recognizer.lexicon.units == self.language.lexicon.units
+        )
+        return teacher if is_kin else seed_model
+
+    def aligner(self, lesson: Lesson) -> HmmRecognizer:
+        return self.recognizer(self.kin(lesson.teacher, lesson.seed_model))
+
+    def store(
+        self,
+        acoustic: AcousticModel,
+        weights: Weights,
+        data: TrainingSet,
+        lesson: Lesson | None,
+        machine_seconds: float = 0.0,
+    ) -> Trained:
+        """`lesson` is what any part learned from the pool, and `machine_seconds` what the MLP alone did."""
+        language, parameters = self.language, self.build.parameters
+        beams = Beams(parameters.beam, parameters.most_tokens)
+        recognizer = HmmRecognizer(acoustic, language.lexicon, language.model, weights, beams)
+        members = (self._witness(lesson), Member(recognizer, FOLDS)) if lesson else (Member(recognizer),)
+        seconds = data.seconds(is_human=True), data.seconds(is_human=False) or machine_seconds
+        model = Model(Card(self.build.recipe, *seconds, (lesson.teacher,) if lesson else ()), members)
+        unaligned = (example for block in data.blocks for example in block.unaligned if example.is_human)
+        warnings = (*language.warnings, *(Rejection(own.utterance.audio, TOO_LONG) for own in unaligned))
+        return Trained(self.workspace.blobs.put(dump_model(model)), warnings)
+
+    def _witness(self, lesson: Lesson) -> Member:
+        seed = self.recognizer(lesson.seed_model)
+        beams = replace(seed.beams, most_tokens=int(_WITNESS_TOKENS * seed.beams.most_tokens))
+        return Member(replace(seed, beams=beams))
