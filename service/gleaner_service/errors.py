@@ -39,6 +39,10 @@ class Conflict(Exception):
     """The request is sound, but not while things are as they are."""
 
 
+class AlreadyExists(Conflict):
+    """The name is taken."""
+
+
 class TooLarge(Exception):
     pass
 

@@ -14,7 +14,7 @@ from gleaner_engine.blobs import digest_of
 from gleaner_engine.errors import InputError
 from gleaner_service.access import Caller, find_caller
 from gleaner_service.cursors import page_by_id
-from gleaner_service.errors import Conflict, NotFound
+from gleaner_service.errors import AlreadyExists, Conflict, NotFound
 from gleaner_service.operations import Call, operation
 from gleaner_service.requests import Id, Page, Request, Text
 from gleaner_service.views import Key, Keys, NewKey
@@ -52,7 +52,7 @@ def create_key(call: Call, request: CreateKey) -> NewKey:
     try:
         call.session.flush()
     except IntegrityError as error:
-        raise Conflict(f"There is already a key named {request.name!r}. Choose another name.") from error
+        raise AlreadyExists(f"There is already a key named {request.name!r}.") from error
     call.session.add_all(GrantRow(key_id=row.id, project_id=project.id) for project in projects)
     return NewKey(**dict(_view(call.session, row)), key=secret)
 

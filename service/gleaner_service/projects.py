@@ -10,7 +10,7 @@ from sqlalchemy.exc import IntegrityError
 
 from gleaner_engine.errors import InputError
 from gleaner_service.cursors import page_by_name
-from gleaner_service.errors import Conflict, NotFound
+from gleaner_service.errors import AlreadyExists, NotFound
 from gleaner_service.operations import Call, operation
 from gleaner_service.requests import InProject, Limit, Page, Request, Text
 from gleaner_service.views import Amount, Project, ProjectDetails, Projects, Speaker, Speakers
@@ -51,7 +51,7 @@ def create_project(call: Call, request: CreateProject) -> ProjectDetails:
     try:
         call.session.flush()
     except IntegrityError as error:
-        raise Conflict(f"There is already a project named {name!r}.") from error
+        raise AlreadyExists(f"There is already a project named {name!r}.") from error
     call.project_id = project.id
     return _details(call)
 

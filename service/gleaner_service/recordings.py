@@ -69,7 +69,9 @@ def list_recordings(call: Call, request: ListRecordings) -> Recordings:
     query, order = select(RecordingRow), RecordingRow.id
     if request.speaker is not None:
         query = query.join(UtteranceRow).distinct()
-        query = query.filter_by(project_id=call.project_id, speaker=request.speaker)
+        query = query.where(
+            UtteranceRow.project_id == call.project_id, UtteranceRow.speaker == request.speaker
+        )
         query, order = query.where(unindexed(UtteranceRow.role).is_not(None)), UtteranceRow.recording_id
         if request.batch:
             query = query.where(unindexed(RecordingRow.batch_id) == request.batch)

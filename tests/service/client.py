@@ -76,3 +76,18 @@ def eventually(check):
         assert time.monotonic() < deadline
         time.sleep(0.05)
     return value
+
+
+def items(api, path, **query):
+    """Every page of a list."""
+    found, cursor = [], ""
+    while cursor is not None:
+        page = ok(api.get(path, params={"cursor": cursor, **query}))
+        found, cursor = found + page["items"], page["next_cursor"]
+    return found
+
+
+def new_key(api, role, *projects):
+    """Headers that carry a new key."""
+    body = {"name": f"{role} of {projects}", "role": role, "projects": projects}
+    return {"Authorization": f"Bearer {ok(api.post('/v1/keys', json=body), 201)['key']}"}

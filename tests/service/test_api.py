@@ -144,3 +144,17 @@ def test_recipes_come_with_their_schemas(api):
 def test_the_api_process_loads_neither_torch_nor_numba():
     check = "import sys, gleaner.main, gleaner.serving; print({'torch', 'numba'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", check], encoding="utf-8").strip() == "set()"
+
+
+def test_the_reference_page_needs_nothing_but_the_server(api):
+    api.headers.pop("Authorization")
+    links = re.findall(r'(?:src|href)="(.*?)"', api.get("/docs").text)
+    assert len(links) >= 2 and all(link.startswith("/") and api.get(link).is_success for link in links)
+
+
+def test_normalising_is_read_and_replaced(api):
+    url = "/v1/projects/p/normalising"
+    default = ok(api.get(url))
+    assert ok(api.put(url, json={"case": "keep"})) == ok(api.get(url)) == default | {"case": "keep"}
+    assert "case" in refused(api.put(url, json={"case": "upper"}), 422)
+    assert ok(api.put(url, json={})) == default
