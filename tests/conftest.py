@@ -5,6 +5,35 @@ import pytest
 from gleaner.synthetic import write_corpus
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--stack",
+        choices=["embedded", "cluster"],
+        default="embedded",
+        help="What the service's tests run on. `cluster` starts PostgreSQL, Redis and SeaweedFS.",
+    )
+
+
+@pytest.fixture(scope="session")
+def cluster(request):
+    """The three servers, or None on the embedded stack."""
+    if request.config.getoption("--stack") == "embedded":
+        yield None
+        return
+    from benchmarks.cluster import running_cluster
+
+    with running_cluster() as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def new_urls(cluster):
+    """Each call gives the three URLs of an empty store, as arguments of `Settings`."""
+    return (
+        cluster.new_urls if cluster else lambda: dict.fromkeys(["database_url", "broker_url", "storage_url"])
+    )
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _own_feature_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:

@@ -1,32 +1,33 @@
 """The `serve`, `worker` and `demo` commands: the API, the sweeper and supervised workers."""
 
 import errno
-import logging
 import os
 import shlex
 import signal
 import socket
+import ssl
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
 import platformdirs
 import psutil
 import uvicorn
-from sqlalchemy.exc import SQLAlchemyError
 
 from gleaner.demo_project import show_demo
 from gleaner.supervisor import supervise
+from gleaner.upkeep import opened
 from gleaner_engine.errors import InputError
 from gleaner_engine.features.cache_settings import cache_budget_bytes
 from gleaner_service.keys import install_first_key, key_file
 from gleaner_service.rest.app import create_app
 from gleaner_service.uploads import clear_abandoned_uploads
+from gleaner_store.collection import Collector
 from gleaner_store.settings import Settings, read_settings
-from gleaner_store.store import Store, open_store
+from gleaner_store.store import Store
 from gleaner_store.sweeper import Sweeper
 
 _MOST_DEFAULT_WORKERS = 8
@@ -34,18 +35,18 @@ _BYTES_PER_WORKER = 2_500_000_000
 """One that runs the default encoder takes about half of this."""
 
 
-def serve(home: Path | None, host: str, port: int, workers: int | None) -> None:
+def serve(home: Path | None, host: str, port: int, workers: int | None, grpc_port: int | None) -> None:
     """Run everything on this machine until Ctrl-C or SIGTERM."""
-    with _stop_on_signal() as stop, _serving(read_settings(home=home), host, port, workers, stop):
+    with _stop_on_signal() as stop, _serving(read_settings(home=home), host, port, workers, stop, grpc_port):
         _wait_for(stop)
 
 
-def worker(home: Path | None) -> None:
-    """Run one more worker until Ctrl-C or SIGTERM."""
+def worker(home: Path | None, workers: int) -> None:
+    """Run more workers until Ctrl-C or SIGTERM."""
     with _stop_on_signal() as stop:
         store = _prepared_store(read_settings(home=home))
-        with _threads([partial(supervise, store, stop)], stop):
-            print(f"One worker is taking jobs from {store.engine.url}. Ctrl-C stops it.", flush=True)
+        with _threads([partial(supervise, store, stop)] * workers, stop):
+            print(f"Workers: {workers}, taking jobs from {store.engine.url}. Ctrl-C stops them.", flush=True)
             _wait_for(stop)
 
 
@@ -63,38 +64,59 @@ def demo(home: Path | None, host: str, port: int, exit_when_done: bool) -> None:
 
 @contextmanager
 def _serving(
-    settings: Settings, host: str, port: int, workers: int | None, stop: threading.Event
+    settings: Settings,
+    host: str,
+    port: int,
+    workers: int | None,
+    stop: threading.Event,
+    grpc_port: int | None = None,
 ) -> Iterator[tuple[Store, str]]:
     """Gives the store and the server's URL, while all the parts run in threads."""
     if workers is None:
         room = max(psutil.virtual_memory().total // _BYTES_PER_WORKER, 1)
         workers = min(settings.cores, room, _MOST_DEFAULT_WORKERS)
-    with _listen(host, port) as listener:
+    tls = _tls(settings)
+    with _listen(host, port) as listener, ExitStack() as grpc_server:
         store = _prepared_store(settings)
         with store.writing() as session:
             install_first_key(session, settings)
         clear_abandoned_uploads(settings)
-        parts = [partial(_answer, store, host, listener, stop), partial(Sweeper(store).run, stop)]
+        if grpc_port is not None:
+            from gleaner_service.rpc.server import serving_grpc
+
+            grpc_port = grpc_server.enter_context(serving_grpc(store, host, grpc_port, tls))
+        parts = [partial(_answer, store, host, listener, stop)]
+        parts += [partial(part.run, stop) for part in (Sweeper(store), Collector(store))]
         with _threads(parts + [partial(supervise, store, stop)] * workers, stop):
-            url = _url(host, listener.getsockname()[1])
+            url = f"{'https' if tls else 'http'}://{_address(host, listener.getsockname()[1])}"
             print(f"Gleaner is serving at {url} (API reference: {url}/docs)")
+            if grpc_port is not None:
+                print(f"gRPC is at {_address(host, grpc_port)}")
             print(f"Workers: {workers}. Data: {settings.home}")
             print(_key_instruction(settings), flush=True)
             yield store, url
 
 
 def _prepared_store(settings: Settings) -> Store:
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
     cache_budget_bytes()  # A bad setting is better told now than in the middle of a round.
-    try:
-        store = open_store(settings)
+    with opened(settings) as store:
         store.prepare()
-    except (OSError, SQLAlchemyError, ModuleNotFoundError) as error:
-        raise InputError(
-            f"Gleaner can't open its data: {str(error).splitlines()[0]}. "
-            f"Check the home folder, {settings.home}, and any GLEANER_DATABASE_URL or GLEANER_BROKER_URL."
-        ) from error
     return store
+
+
+def _tls(settings: Settings) -> tuple[Path, Path] | None:
+    certificate, key = settings.tls_certificate, settings.tls_key
+    if not (certificate or key):
+        return None
+    if not (certificate and key):
+        raise InputError("Set both GLEANER_TLS_CERTIFICATE and GLEANER_TLS_KEY, or neither.")
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(certificate, key, password="")
+    except ssl.SSLError as error:
+        raise InputError(
+            f"{certificate} and {key} must be a PEM certificate and its unencrypted key."
+        ) from error
+    return certificate, key
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -114,8 +136,16 @@ def _listen(host: str, port: int) -> socket.socket:
 
 def _answer(store: Store, host: str, listener: socket.socket, stop: threading.Event) -> None:
     """Answer HTTP requests until `stop` is set."""
-    app = create_app(store, host)
-    config = uvicorn.Config(app, log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=5)
+    app, settings = create_app(store, host), store.settings
+    config = uvicorn.Config(
+        app,
+        log_config=None,
+        access_log=False,
+        ws="none",
+        timeout_graceful_shutdown=max(5, round(settings.stop_seconds)),
+        ssl_certfile=settings.tls_certificate,
+        ssl_keyfile=settings.tls_key,
+    )
     server = uvicorn.Server(config)
 
     def end() -> None:
@@ -129,9 +159,9 @@ def _answer(store: Store, host: str, listener: socket.socket, stop: threading.Ev
         stop.set()
 
 
-def _url(host: str, port: int) -> str:
+def _address(host: str, port: int) -> str:
     host = "localhost" if host in ("", "0.0.0.0", "::") else host
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
 def _key_instruction(settings: Settings) -> str:

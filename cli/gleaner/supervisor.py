@@ -14,7 +14,7 @@ from gleaner_store import ledger
 from gleaner_store.store import Store
 
 _POLL_SECONDS = 0.2
-_STOP_SECONDS = 5
+_EXIT_SECONDS = 5
 _LONGEST_PAUSE_SECONDS = 30
 _SETTLED_SECONDS = 10
 """A worker that dies idle sooner than this can't start, so its replacements wait longer and longer."""
@@ -30,8 +30,10 @@ def supervise(store: Store, stop: threading.Event) -> None:
         try:
             status = _run_worker(store, name, stop)
             was_busy = _settle_jobs(store, name, status, is_stopping=stop.wait(_POLL_SECONDS))
-        except Exception:
-            _log.exception("A worker could not be started or cleaned up after.")
+        except Exception as error:
+            _log.warning(
+                "A worker could not be started or cleaned up after: %s", error, extra={"worker": name}
+            )
             was_busy = False
         has_worked = was_busy or time.monotonic() - started > _SETTLED_SECONDS
         pause = 0.0 if has_worked else min(2 * pause + 0.5, _LONGEST_PAUSE_SECONDS)
@@ -39,23 +41,31 @@ def supervise(store: Store, stop: threading.Event) -> None:
 
 def _run_worker(store: Store, name: str, stop: threading.Event) -> int:
     """Returns its exit status. The worker exits when its stdin closes, as it does if we are killed."""
-    environment = os.environ | {"GLEANER_HOME": str(store.settings.home), "GLEANER_API_KEY": ""}
+    settings = store.settings
+    environment = os.environ | {"GLEANER_HOME": str(settings.home), "GLEANER_API_KEY": ""}
     command = [sys.executable, "-P", "-m", "gleaner_workers", name]
+    sign, seen_at, silent_polls = settings.sign_of_life(name), 0, 0
     with subprocess.Popen(command, stdin=subprocess.PIPE, env=environment) as process:
         while process.poll() is None and not stop.wait(_POLL_SECONDS):
-            pass
+            with suppress(FileNotFoundError):
+                before, seen_at = seen_at, sign.stat().st_mtime_ns
+                silent_polls = silent_polls + 1 if seen_at == before else 0
+            # Its job has gone to another worker by now, and it is too frozen to notice.
+            if silent_polls * _POLL_SECONDS > 2 * settings.lease_seconds:
+                process.kill()
         with suppress(subprocess.TimeoutExpired):
-            process.communicate(timeout=_STOP_SECONDS)
+            process.communicate(timeout=settings.stop_seconds + _EXIT_SECONDS)
         process.kill()
+    sign.unlink(missing_ok=True)
     return process.returncode
 
 
 def _settle_jobs(store: Store, name: str, status: int, is_stopping: bool) -> bool:
     """Free a dead worker's job now, without waiting for its lease. Returns whether it had one."""
     if status and not is_stopping:
-        _log.warning("A worker died with exit status %d. Starting another.", status)
+        _log.warning("A worker died with exit status %d. Starting another.", status, extra={"worker": name})
     with store.writing() as session:
-        jobs = ledger.held_by(session, name)
+        jobs = ledger.dismiss(session, name)
         for job in jobs:
             if is_stopping:
                 ledger.put_back(job)

@@ -49,6 +49,10 @@ class StoredObject:
         match = _BLOB.fullmatch(self.name)
         return match and match[1] + match[2]
 
+    @property
+    def is_link(self) -> bool:
+        return self.name.startswith("links/")
+
 
 class Objects:
     """Named files that appear whole or not at all. Its subclass keeps them in a bucket."""

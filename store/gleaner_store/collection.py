@@ -28,6 +28,7 @@ from gleaner_store.tables.jobs import InstallationRow, JobRow
 from gleaner_store.tables.models import ModelRow
 from gleaner_store.tables.rounds import RoundRow
 
+BACKUP_HOLDER = "backup"
 _DIGEST = re.compile(rb"[0-9a-f]{64}")
 _ONLY_NAMES = {
     "api_keys.digest",
@@ -62,26 +63,31 @@ def holder(job_id: int, attempt: int) -> str:
     return f"job-{job_id}-{attempt}"
 
 
-def checkpoint_folder(project_id: int, key: Digest) -> str:
+def checkpoint_stem(project_id: int, key: Digest) -> str:
     return f"checkpoints/{project_id}-{key}"
 
 
-def collect(store: Store, is_trial: bool = False) -> Collected:
-    """Safe while anything else runs. A trial only counts."""
+def collect(store: Store, keep_days: float | None = None, is_trial: bool = False) -> Collected:
+    """Safe while anything else runs. A trial only counts.
+
+    Projects that have been idle for `keep_days` forget their steps first, and compute again what they need.
+    """
     blobs, objects = store.blobs, store.blobs.objects
     with store.reading() as session:
         require_own_storage(session, blobs)
+    idle = [] if keep_days is None else _forget_old_steps(store, keep_days, is_trial)
+    is_step = and_(JobRow.parent_id.is_not(None), JobRow.project_id.not_in(idle if is_trial else []))
     started = _next_tick(blobs)
     holds = _live_holds(store, started)
     before = min([started, *(hold.touched_at for hold in holds)])
     with store.reading() as session:
-        needed = needed_digests(session, blobs)
-        resumable = select(JobRow.project_id, JobRow.key).where(
-            JobRow.key.is_not(None), JobRow.state != "succeeded"
-        )
-        steps = {checkpoint_folder(project_id, str(key)) for project_id, key in session.execute(resumable)}
+        needed = _needed_digests(session, blobs, is_step)
+        resumable = select(JobRow.project_id, JobRow.key).where(is_step, JobRow.state != "succeeded")
+        steps = {checkpoint_stem(project_id, str(key)) for project_id, key in session.execute(resumable)}
+    if objects.find(backup := f"holds/{BACKUP_HOLDER}"):  # Its rows may name what ours no longer do.
+        return Collected(waiting_for={backup})
     unneeded = [own for own in blobs.listing() if _is_ours(own) and own.digest not in needed]
-    unneeded += [own for own in objects.under("checkpoints") if own.name.rpartition("/")[0] not in steps]
+    unneeded += [own for own in objects.under("checkpoints") if own.name.partition(".")[0] not in steps]
     collected = Collected()
     for own in unneeded:
         if own.touched_at >= before:
@@ -94,7 +100,7 @@ def collect(store: Store, is_trial: bool = False) -> Collected:
     return collected
 
 
-def needed_digests(session: Session, blobs: BlobStorage) -> set[Digest]:
+def _needed_digests(session: Session, blobs: BlobStorage, is_step: ColumnElement[bool]) -> set[Digest]:
     """What tables name; what jobs need to run again; and all that a round may reach from its steps.
 
     It errs towards keeping: anything in a step's artifact that looks like a digest counts as one.
@@ -107,8 +113,7 @@ def needed_digests(session: Session, blobs: BlobStorage) -> set[Digest]:
         if table.info.get("holds_blobs", True) and column.info.get("holds_blobs", True)
         for digest in session.scalars(select(column).execution_options(yield_per=10_000))
     }
-    is_step = JobRow.parent_id.is_not(None)
-    needed.update(_named_in(session, JobRow.request, ~is_step, JobRow.state != "succeeded"))
+    needed.update(_named_in(session, JobRow.request, JobRow.parent_id.is_(None), JobRow.state != "succeeded"))
     needed.update(_named_in(session, JobRow.result, JobRow.kind.in_(("export", "transcription"))))
 
     reached = {*_named_in(session, JobRow.request, is_step), *_named_in(session, JobRow.result, is_step)}
@@ -120,24 +125,24 @@ def needed_digests(session: Session, blobs: BlobStorage) -> set[Digest]:
         found = set(_named_by(blobs, unread.pop())) - reached
         reached |= found
         unread |= found - leaves
-    return (needed | reached) - {None}
+    return needed | reached
 
 
-def forget_old_steps(store: Store, days: float) -> int:
-    """Of the projects that have run no step for so long. They compute again what they need."""
-    is_in_use = or_(
-        and_(JobRow.kind != "batch", JobRow.state.in_(ledger.UNFINISHED)),
-        and_(JobRow.kind.in_(("round", "step")), JobRow.finished_at > now() - timedelta(days=days)),
-    )
+def _forget_old_steps(store: Store, days: float, is_trial: bool) -> list[int]:
+    """Returns the ids of the projects that are idle."""
+    is_recent = JobRow.finished_at > now() - timedelta(days=days)
+    is_in_use = and_(JobRow.kind.in_(("round", "step")), or_(JobRow.state.in_(ledger.UNFINISHED), is_recent))
     with store.reading() as session:
         project_ids = session.scalars(select(JobRow.project_id).where(JobRow.kind == "step").distinct()).all()
-    forgotten = 0
+    idle = []
     for project_id in project_ids:
         with store.writing() as session:
             ledger.lock_project(session, project_id)
             if not session.scalar(select(func.count()).where(JobRow.project_id == project_id, is_in_use)):
-                forgotten += ledger.forget_steps(session, project_id)
-    return forgotten
+                idle.append(project_id)
+                if not is_trial:
+                    ledger.forget_steps(session, project_id)
+    return idle
 
 
 class Collector:
@@ -162,18 +167,20 @@ class Collector:
         store = self._store
         with store.reading() as session:
             state = session.scalars(select(InstallationRow)).one()
-        if state.collected_at < now() - _PERIOD:
-            forget_old_steps(store, store.settings.keep_steps_days)
-        elif state.collections_asked == state.collections_done:
+        is_daily = state.collected_at < now() - _PERIOD
+        is_new_request = state.collections_asked not in (state.collections_done, self._asked)
+        is_free = self._waiting_for and not self._waiting_for & {
+            own.name for own in _live_holds(store, now())
+        }
+        if not (is_daily or is_new_request or is_free):
             return
-        if self._asked == state.collections_asked and self._waiting_for:
-            if self._waiting_for & {hold.name for hold in _live_holds(store, now())}:
-                return
-            collected = collect(store)
-            collected.waiting_for = set()  # Holds that are younger than the request spare none of its files.
-        else:
-            collected = collect(store)
-        self._asked, self._waiting_for = state.collections_asked, collected.waiting_for
+        collected = collect(store, store.settings.keep_steps_days if is_daily else None)
+        # Holds that are younger than a request spare none of its files, but a backup spares all.
+        is_pending = is_new_request or not is_free or f"holds/{BACKUP_HOLDER}" in collected.waiting_for
+        self._asked, self._waiting_for = (
+            state.collections_asked,
+            collected.waiting_for if is_pending else set(),
+        )
         _log.info("Collected %d unused files, of %d bytes.", collected.files, collected.bytes)
         done = {} if self._waiting_for else {"collections_done": self._asked}
         with store.writing() as session:

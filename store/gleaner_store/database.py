@@ -1,17 +1,25 @@
 """Connecting to the database, and bringing its tables up to date."""
 
 import re
+from functools import cache
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 from alembic import command
 from alembic.config import Config
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
 from alembic.util import CommandError
-from sqlalchemy import Connection, Engine, create_engine, event, func, select
+from sqlalchemy import URL, Connection, Engine, create_engine, event, func, select
 
 from gleaner_engine.errors import InputError
 
 _LOCK_WAIT_SECONDS = 120
+
+
+def sqlite_url(path: Path) -> str:
+    return URL.create("sqlite", database=str(path)).render_as_string()
 
 
 def connect(url: str) -> Engine:
@@ -68,17 +76,30 @@ def _begin_sqlite(connection: Connection) -> None:
     connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
 
 
-def migration_config(connection: Connection) -> Config:
+def migration_config(connection: Connection | None) -> Config:
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(files("gleaner_migrations")).replace("%", "%%"))
     return config
 
 
-def migrate(engine: Engine) -> None:
+def revision(connection: Connection) -> str | None:
+    return MigrationContext.configure(connection).get_current_revision()
+
+
+def is_migrated(connection: Connection) -> bool:
+    return revision(connection) == _head()
+
+
+@cache
+def _head() -> str | None:
+    return ScriptDirectory.from_config(migration_config(None)).get_current_head()
+
+
+def migrate(engine: Engine, to: str = "head") -> None:
     with for_writing(engine).begin() as connection:
         exclude_other_starts(connection)
         try:
-            command.upgrade(migration_config(connection), "head")
+            command.upgrade(migration_config(connection), to)
         except CommandError as error:
             raise InputError(
                 f"The database {engine.url} was written by a newer Gleaner ({error}). Upgrade to open it."

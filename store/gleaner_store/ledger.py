@@ -6,6 +6,7 @@ A round goes back to `waiting` while its steps run, and any job to `queued` if i
 Each change first locks the project's row, so that two steps that end together see each other's end.
 """
 
+import logging
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
@@ -29,6 +30,8 @@ _LONGEST_BACK_OFF_SECONDS = 300
 _FEWEST_QUEUED_STEPS = 4
 _COMES_AFTER: dict[JobKind, tuple[JobKind, ...]] = {"round": ("batch",), "export": ("batch", "round")}
 
+_log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
 class Claim:
@@ -39,6 +42,7 @@ class Claim:
     project_id: int
     kind: JobKind
     request: Json
+    parent_id: int | None = None
 
 
 class ClaimLost(Exception):
@@ -94,7 +98,7 @@ def claim(session: Session, job_id: int, worker: str) -> Claim | None:
     if job is None:
         return None
     job.started_at = job.started_at or now()
-    return Claim(job.id, job.attempt, job.project_id, job.kind, job.request)
+    return Claim(job.id, job.attempt, job.project_id, job.kind, job.request, job.parent_id)
 
 
 def hold(session: Session, claim: Claim) -> JobRow:
@@ -152,6 +156,7 @@ def succeed(session: Session, job: JobRow, result: Json) -> None:
 
 def fail(session: Session, job: JobRow, error: str, result: Json | None = None) -> None:
     """End a job for good. A step takes its round with it."""
+    _log.warning("The job failed: %s", error, extra=_about(job))
     job.error, job.result = error, result
     _end(session, job, "failed")
     if job.parent_id is not None:
@@ -191,6 +196,7 @@ def forget_steps(session: Session, project_id: int, *where: ColumnElement[bool])
 
 def retry(session: Session, job: JobRow, reason: str, max_attempts: int) -> None:
     """Count a lost attempt, and try again after a wait that doubles each time."""
+    _log.warning("An attempt was lost because %s", reason, extra=_about(job))
     job.failures += 1
     if job.failures >= max_attempts:
         fail(session, job, f"Gave up after {job.failures} attempts. The last ended because {reason}")
@@ -213,9 +219,15 @@ def has_gpu_worker(session: Session) -> bool:
     return session.scalar(select(WorkerRow.name).where(WorkerRow.gpu.is_not(None)).limit(1)) is not None
 
 
-def held_by(session: Session, worker: str) -> Sequence[JobRow]:
-    """The jobs that a worker is running, locked."""
-    return locked(session, JobRow.state == "running", JobRow.worker == worker)
+def dismiss(session: Session, worker: str) -> Sequence[JobRow]:
+    """Strike a worker off. Returns the jobs that it was running, locked."""
+    jobs = locked(session, JobRow.state == "running", JobRow.worker == worker)
+    session.execute(delete(WorkerRow).where(WorkerRow.name == worker))
+    return jobs
+
+
+def _about(job: JobRow) -> Json:
+    return {"project_id": job.project_id, "job_id": job.id, "parent_id": job.parent_id, "kind": job.kind}
 
 
 def _end(session: Session, job: JobRow, state: JobState) -> None:

@@ -6,10 +6,10 @@ from typing import Any, Literal
 import platformdirs
 from pydantic import Field, FilePath, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
-from sqlalchemy import URL
 
 from gleaner_engine.errors import InputError
 from gleaner_engine.parallel import usable_cores
+from gleaner_store.database import sqlite_url
 
 
 class Settings(BaseSettings):
@@ -53,11 +53,11 @@ class Settings(BaseSettings):
 
     @property
     def database(self) -> str:
-        return self.database_url or self._sqlite_url("gleaner.sqlite")
+        return self.database_url or sqlite_url(self.home / "gleaner.sqlite")
 
     @property
     def broker(self) -> str:
-        return self.broker_url or f"sqla+{self._sqlite_url('broker.sqlite')}"
+        return self.broker_url or f"sqla+{sqlite_url(self.home / 'broker.sqlite')}"
 
     @property
     def storage(self) -> str:
@@ -68,8 +68,13 @@ class Settings(BaseSettings):
         """Uploads pass through here: the system's temporary folder is often small, or is memory."""
         return self.home / "scratch"
 
-    def _sqlite_url(self, name: str) -> str:
-        return URL.create("sqlite", database=str(self.home / name)).render_as_string()
+    @property
+    def is_unused(self) -> bool:
+        return not self.database_url and not (self.home / "gleaner.sqlite").exists()
+
+    def sign_of_life(self, worker: str) -> Path:
+        """A file that the worker touches every second, for its supervisor and for health checks."""
+        return self.home / f".{worker}.alive"
 
 
 def read_settings(**given: Any) -> Settings:

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from gleaner_store import ledger
 from gleaner_store.broker import CPU_QUEUE, GPU_QUEUE
+from gleaner_store.faults import has_room
 from gleaner_store.store import Store
 from gleaner_store.tables.columns import now
 from gleaner_store.tables.jobs import JobRow, WorkerRow
@@ -56,6 +57,7 @@ class Sweeper:
                 _log.warning("A sweep failed, and the next will try again: %s", error)
 
     def sweep(self) -> None:
+        has_room(self._store.settings)
         lengths = self._store.broker.lengths()
         with self._store.writing() as session:
             self._expire_leases(session)

@@ -23,10 +23,16 @@ def _no_settings_from_outside(monkeypatch):
 
 
 @pytest.fixture
-def store(tmp_path):
+def store(tmp_path, new_urls):
     limits = {"max_upload_gb": 0.01, "max_upload_files": 1500, "max_attempts": 2}
     store = open_store(
-        Settings(home=tmp_path / "home", api_key=KEY, allowed_hosts="lab.test:80, *.lab.test", **limits)
+        Settings(
+            home=tmp_path / "home",
+            api_key=KEY,
+            allowed_hosts="lab.test:80, *.lab.test",
+            **limits,
+            **new_urls(),
+        )
     )
     store.prepare()
     with store.writing() as session:

@@ -8,11 +8,10 @@ from gleaner_store.tables.projects import ProjectRow
 
 
 @pytest.fixture
-def store(tmp_path):
-    urls = dict.fromkeys(["database_url", "broker_url", "storage_url"])
-    store = open_store(Settings(home=tmp_path / "a 100% hôme", lease_seconds=3, max_attempts=3, **urls))
+def store(tmp_path, new_urls):
+    store = open_store(Settings(home=tmp_path / "a 100% hôme", lease_seconds=3, max_attempts=3, **new_urls()))
     store.prepare()
     with store.writing() as session:
-        session.add(ProjectRow(id=1, name="one"))
+        session.add(ProjectRow(name="one"))
     yield store
     store.engine.dispose()

@@ -12,6 +12,7 @@ from sqlalchemy.schema import CreateTable
 from gleaner_engine.blobs import digest_of, read_blob
 from gleaner_engine.errors import InputError
 from gleaner_store.blob_storage import open_storage
+from gleaner_store.ledger import lock_project
 from gleaner_store.settings import read_settings
 from gleaner_store.tables.columns import Row
 from gleaner_store.tables.projects import ProjectRow
@@ -21,7 +22,8 @@ def test_the_migrations_make_the_tables_that_the_code_declares(store):
     store.prepare()
     with store.engine.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), Row.metadata) == []
-    assert {"gleaner.sqlite", "broker.sqlite"} <= {path.name for path in store.settings.home.iterdir()}
+    if not store.settings.database_url:
+        assert {"gleaner.sqlite", "broker.sqlite"} <= {path.name for path in store.settings.home.iterdir()}
 
 
 def test_every_table_can_be_written_for_postgresql():
@@ -39,6 +41,7 @@ def test_a_database_from_a_later_release_is_refused(store):
 def test_writers_that_read_first_neither_fail_nor_overlap(store):
     def add_next(_):
         with store.writing() as session:
+            lock_project(session, 1)
             session.add(ProjectRow(name=f"after {session.scalar(select(func.count(ProjectRow.id)))}"))
 
     with ThreadPoolExecutor(8) as pool:

@@ -1,14 +1,20 @@
 """One attempt at a job: claim it, run it under a lease, and record how it ended."""
 
+import errno
 import logging
 import shutil
+import threading
+import time
 from contextlib import suppress
 
 from sqlalchemy import select
+from sqlalchemy.exc import SQLAlchemyError
 
 from gleaner_engine.errors import InputError
 from gleaner_store import collection, ledger
+from gleaner_store.faults import has_room, is_disk_full, is_outage
 from gleaner_store.ledger import ClaimLost
+from gleaner_store.logs import logged_with
 from gleaner_store.store import Store
 from gleaner_store.tables.jobs import JobRow
 from gleaner_workers.batches import run_batch
@@ -20,26 +26,55 @@ _RUN = {"batch": run_batch, "round": run_round, "step": run_step}
 _log = logging.getLogger(__name__)
 
 
-def run_job(store: Store, job_id: int, worker: str) -> None:
+def run_job(store: Store, job_id: int, worker: str, stopping: threading.Event | None = None) -> None:
+    """If the claim itself fails, the message is as good as lost, and the sweeper sends it again."""
+    is_full = not has_room(store.settings)
     with store.writing() as session:
         claim = ledger.claim(session, job_id, worker)
     if claim is None:
         return
-    lease = Lease(store, claim)
-    with lease.renewed(), suppress(ClaimLost):
+    lease, started = Lease(store, claim, stopping), time.monotonic()
+    about = {"project_id": claim.project_id, "parent_id": claim.parent_id, "kind": claim.kind}
+    with logged_with(job_id=job_id, attempt=claim.attempt, **about), lease.renewed(), suppress(ClaimLost):
+        _log.info("Started %s.", claim.request.get("step", claim.kind))
         try:
-            with store.blobs.held(collection.holder(claim.job_id, claim.attempt)):
+            if is_full:
+                raise OSError(errno.ENOSPC, "No room", str(store.settings.home))
+            with store.blobs.held(collection.holder(job_id, claim.attempt)):
                 _RUN[claim.kind](lease)
         except ClaimLost:
             raise
-        except InputError as error:
-            with lease.writing() as (session, job):
-                ledger.fail(session, job, str(error))
         except Exception as error:
-            _log.exception("Job %d failed.", job_id)
-            with lease.writing() as (session, job):
-                reason = f"of {type(error).__name__}: {str(error)[:500]}"
-                ledger.retry(session, job, reason, store.settings.max_attempts)
+            _record_failure(lease, error)
+        _log.info("Ended.", extra={"seconds": round(time.monotonic() - started, 3)})
+
+
+def _record_failure(lease: Lease, error: Exception) -> None:
+    settings = lease.store.settings
+    is_full = not has_room(settings) or is_disk_full(error)
+    with lease.writing() as (session, job):
+        if is_full:
+            advice = "Make room, for example with `gleaner collect`, and retry the job."
+            ledger.fail(session, job, f"{_full_disk(error)} is full. {advice}")
+        elif isinstance(error, InputError):
+            ledger.fail(session, job, str(error))
+        elif is_outage(error):
+            _log.warning("The database was away. The job will start again, at no cost.")
+            ledger.put_back(job)
+        else:
+            _log.error("The job raised an exception.", exc_info=error)
+            ledger.retry(
+                session, job, f"of {type(error).__name__}: {str(error)[:500]}", settings.max_attempts
+            )
+
+
+def _full_disk(error: Exception) -> str:
+    if isinstance(error, SQLAlchemyError):
+        return "The database's disk"
+    path = getattr(error, "filename", None)
+    return (
+        f"The disk that holds {path}" if path else "The disk of the storage, or of a worker's home or cache,"
+    )
 
 
 def clear_scratch(store: Store) -> None:

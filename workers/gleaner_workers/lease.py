@@ -1,15 +1,21 @@
 """The heartbeat that keeps a worker's claim alive, and stops the job when the claim is lost."""
 
+import io
 import logging
 import os
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
+from gleaner_engine.blobs import Digest
+from gleaner_engine.checkpoints import Checkpoint
 from gleaner_store import ledger
+from gleaner_store.collection import checkpoint_stem
+from gleaner_store.faults import is_outage
 from gleaner_store.ledger import Claim, ClaimLost
 from gleaner_store.store import Store
 from gleaner_store.tables.jobs import JobRow
@@ -24,9 +30,10 @@ _log = logging.getLogger(__name__)
 class Lease:
     """A job's way to the ledger while it runs."""
 
-    def __init__(self, store: Store, claim: Claim) -> None:
+    def __init__(self, store: Store, claim: Claim, stopping: threading.Event | None = None) -> None:
         self.store = store
         self.claim = claim
+        self._stopping = stopping or threading.Event()
         self._progress = 0.0
         self._beats_since_report = 0
         self._is_lost = False
@@ -39,10 +46,41 @@ class Lease:
 
     @contextmanager
     def writing(self) -> Iterator[tuple[Session, JobRow]]:
-        """A transaction that only the job's current attempt can commit."""
-        with self.store.writing() as session:
-            yield session, ledger.hold(session, self.claim)
-        self._beats_since_report = 0
+        """A transaction that only the job's current attempt can commit. It waits for the database."""
+        while True:
+            self._beats_since_report, has_begun = 0, False
+            try:
+                with self.store.writing() as session:
+                    job, has_begun = ledger.hold(session, self.claim), True
+                    yield session, job
+                return
+            except SQLAlchemyError as error:
+                if has_begun or not is_outage(error):
+                    raise
+                time.sleep(BEAT_SECONDS)
+
+    @contextmanager
+    def checkpoint(self, key: Digest) -> Iterator[Checkpoint]:
+        """It is in the storage, so the step may carry on at another worker. Success deletes it."""
+        objects, stem = self.store.blobs.objects, checkpoint_stem(self.claim.project_id, key)
+        names = set()
+
+        def read(name: str) -> bytes | None:
+            names.add(name)
+            return objects.read(f"{stem}.{name}")
+
+        def write(name: str, data: bytes) -> None:
+            objects.write(f"{stem}.{name}", io.BytesIO(data))
+            with self.writing() as (_, job):
+                job.failures = 0  # A step that gets on may outlive any number of workers.
+                if is_last := self._stopping.is_set():
+                    ledger.put_back(job)
+            if is_last:
+                raise ClaimLost
+
+        yield Checkpoint(read, write, self._stopping.is_set)
+        for name in names:
+            objects.delete(f"{stem}.{name}")
 
     @contextmanager
     def renewed(self) -> Iterator[None]:
@@ -59,7 +97,7 @@ class Lease:
                 try:
                     self._beat()
                 except SQLAlchemyError as error:
-                    _log.warning("Job %d missed a heartbeat: %s", self.claim.job_id, error)
+                    _log.warning("A heartbeat was missed: %s", error)
         self._is_lost = True
         if not finished.wait(_GRACE_SECONDS):
             # A thread can't be interrupted inside a kernel. The supervisor starts a new process.

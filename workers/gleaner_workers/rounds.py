@@ -9,6 +9,7 @@ from gleaner_engine.features.cache_settings import cache_budget_bytes, cache_dir
 from gleaner_engine.recipes.catalog import execute, run_recipe
 from gleaner_engine.recipes.parameters import parse_parameters
 from gleaner_engine.recipes.runner import Call, Done, Stage, Workspace
+from gleaner_engine.recipes.step import STEPS
 from gleaner_store import ledger
 from gleaner_store.corpus import current_corpus, require_seed_or_model
 from gleaner_store.models import latest_promotion
@@ -61,12 +62,19 @@ def run_round(lease: Lease) -> None:
 
 
 def run_step(lease: Lease) -> None:
-    workspace = Workspace(
-        lease.store.blobs, cache_dir(), cache_budget_bytes(), lease.store.settings.cores, lease.report
-    )
-    done = execute(from_json(Call, lease.claim.request), workspace)
-    with lease.writing() as (session, job):
-        ledger.succeed(session, job, to_json(Done, done))
+    call, store = from_json(Call, lease.claim.request), lease.store
+    if call.step not in STEPS or STEPS[call.step].version != call.version:
+        # This release's result must not be stored under another's key.
+        with lease.writing() as (session, job):
+            ledger.replan(session, job)
+        return
+    with lease.checkpoint(call.key) as checkpoint:
+        threads = store.settings.cores
+        done = execute(
+            call, Workspace(store.blobs, cache_dir(), cache_budget_bytes(), threads, lease.report, checkpoint)
+        )
+        with lease.writing() as (session, job):
+            ledger.succeed(session, job, to_json(Done, done))
 
 
 def _frozen_start(lease: Lease, request: RoundRequest) -> RoundRow:

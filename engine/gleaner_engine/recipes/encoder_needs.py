@@ -4,6 +4,7 @@ import shutil
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +25,8 @@ _CACHE_SHARE = 0.85
 """Of the cache's budget, what training may count on finding there again."""
 _STEP_CPU_SECONDS, _SEARCH_CPU_SHARE = 0.06, 0.008
 """What a training step takes on a recent processor, and what search takes for each second of audio."""
+_LOT = 16
+"""Recordings that are encoded together, so that a GPU gets batches."""
 _CHEAPER = "Choose the encoder `fast` or the recipe `hmm`, which need less"
 
 
@@ -38,7 +41,7 @@ class Needs:
     statement: str
 
 
-@step(version=1)
+@step(version=1, gpu=True)
 def check_needs(
     workspace: Workspace,
     choice: str,
@@ -99,20 +102,22 @@ def check_needs(
     return Needs(encoder, training_seconds, shards, new_seconds > 0, statement)
 
 
-@step(version=1)
+@step(version=1, gpu=True)
 def fetch(workspace: Workspace, encoder: FrozenEncoder, round_name: str) -> None:
     """Download and convert the encoder alone, where the user can see it and stop it."""
     encoder.extract(np.zeros(SAMPLE_RATE, np.float32))
 
 
-@step(version=1)
+@step(version=1, gpu=True)
 def extract(workspace: Workspace, encoder: FrozenEncoder, shard: Digest) -> None:
     """Fill the cache on every core, which one training run could not."""
     cache, by_recording = feature_cache(workspace), defaultdict(list)
     for utterance in artifacts.load(workspace.blobs, list[Utterance], shard):
         if not cache.holds(encoder, utterance.span):
             by_recording[utterance.span.recording].append(utterance.span)
-    for spans in reporting(workspace, by_recording.values(), by_recording):
+    missing = list(by_recording.values())
+    lots = [list(chain(*missing[first : first + _LOT])) for first in range(0, len(missing), _LOT)]
+    for spans in reporting(workspace, lots, lots):
         cache.features(encoder, spans)
 
 
