@@ -68,8 +68,12 @@ class Cluster:
         self.s3_endpoint = f"http://{HOST}:{s3}"
         self.postgresql = self._postgresql(folder / "postgresql", database)
         self.redis = Daemon(
-            [_program("redis-server"), *f"--bind {HOST} --port {self._redis_port} --databases 9999".split()]
-            + ["--save", ""],  # A restart loses the queue.
+            [
+                _program("redis-server"),
+                *f"--bind {HOST} --port {self._redis_port} --databases 9999".split(),
+                "--save",
+                "",
+            ],  # A restart loses the queue.
             folder / "redis.log",
             lambda: redis.Redis(HOST, self._redis_port).ping(),
         )

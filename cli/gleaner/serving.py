@@ -26,6 +26,7 @@ from gleaner_service.keys import install_first_key, key_file
 from gleaner_service.rest.app import create_app
 from gleaner_service.uploads import clear_abandoned_uploads
 from gleaner_store.collection import Collector
+from gleaner_store.feature_eraser import FeatureEraser
 from gleaner_store.settings import Settings, read_settings
 from gleaner_store.store import Store
 from gleaner_store.sweeper import Sweeper
@@ -45,7 +46,9 @@ def worker(home: Path | None, workers: int) -> None:
     """Run more workers until Ctrl-C or SIGTERM."""
     with _stop_on_signal() as stop:
         store = _prepared_store(read_settings(home=home))
-        with _threads([partial(supervise, store, stop)] * workers, stop):
+        with _threads(
+            [partial(FeatureEraser(store).run, stop), *workers * [partial(supervise, store, stop)]], stop
+        ):
             print(f"Workers: {workers}, taking jobs from {store.engine.url}. Ctrl-C stops them.", flush=True)
             _wait_for(stop)
 
@@ -86,7 +89,9 @@ def _serving(
 
             grpc_port = grpc_server.enter_context(serving_grpc(store, host, grpc_port, tls))
         parts = [partial(_answer, store, host, listener, stop)]
-        parts += [partial(part.run, stop) for part in (Sweeper(store), Collector(store))]
+        parts += [
+            partial(part.run, stop) for part in (Sweeper(store), Collector(store), FeatureEraser(store))
+        ]
         with _threads(parts + [partial(supervise, store, stop)] * workers, stop):
             url = f"{'https' if tls else 'http'}://{_address(host, listener.getsockname()[1])}"
             print(f"Gleaner is serving at {url} (API reference: {url}/docs)")

@@ -29,7 +29,7 @@ from sqlalchemy import (
 from gleaner_engine.errors import InputError
 from gleaner_engine.parallel import map_in_order
 from gleaner_store import collection
-from gleaner_store.blob_storage import BlobStorage, StoredObject, open_storage
+from gleaner_store.blob_storage import COPYING_THREADS, BlobStorage, StoredObject, open_storage
 from gleaner_store.database import connect, migrate, revision, sqlite_url
 from gleaner_store.installation import MARKER, require_own_storage, tie_storage
 from gleaner_store.store import Store
@@ -38,7 +38,6 @@ from gleaner_store.tables.jobs import InstallationRow, JobRow, WorkerRow
 from gleaner_store.tables.projects import ProjectRow
 
 _ROWS, _LABEL = "backup.sqlite", "backup.json"
-_COPYING_THREADS = 8
 
 Report = Callable[[float], None]
 
@@ -206,7 +205,7 @@ def _copy_blobs(
         return True
 
     damaged = []
-    for done, is_sound in enumerate(map_in_order(copy, missing, _COPYING_THREADS)):
+    for done, is_sound in enumerate(map_in_order(copy, missing, COPYING_THREADS)):
         report(done / len(missing))
         damaged += [] if is_sound else [missing[done].name]
     return len(missing) - len(damaged), damaged

@@ -15,7 +15,7 @@ import re
 import shutil
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -29,7 +29,9 @@ import fsspec
 from gleaner_engine.blobs import Digest, digest_of
 from gleaner_engine.errors import InputError
 from gleaner_engine.folder_blobs import written_whole
+from gleaner_engine.parallel import map_in_order
 
+COPYING_THREADS = 8
 _BLOB = re.compile(r"(?:links/)?([0-9a-f]{2})/([0-9a-f]{62})")
 _S3_OPTIONS = {"use_listings_cache": False, "default_block_size": 8 * 2**20}
 _LONGEST_DELETION_SECONDS = 30
@@ -133,6 +135,14 @@ class _BucketObjects(Objects):
     def mark(self, name: str) -> None:
         self.files.pipe_file(f"{self.root}/{name}", b"")
 
+    def find(self, name: str) -> StoredObject | None:
+        # s3fs's own takes a second request, to see whether a missing name is a folder.
+        bucket, key, _ = self.files.split_path(f"{self.root}/{name}")
+        with suppress(FileNotFoundError):
+            head = self.files.call_s3("head_object", Bucket=bucket, Key=key)
+            return StoredObject(name, head["ContentLength"], head["LastModified"])
+        return None
+
 
 class BlobStorage:
     def __init__(self, objects: Objects, s3_options: dict[str, Any]) -> None:
@@ -158,6 +168,10 @@ class BlobStorage:
             digest = digest or hashlib.file_digest(file, "sha256").hexdigest()
             self._store(_name(digest), file)
         return digest
+
+    def put_files(self, sources: Mapping[Digest, Path]) -> Iterator[Digest]:
+        """Several at a time, since each waits for a disk or a network. Gives each digest once it is stored."""
+        return map_in_order(lambda digest: self.put_file(sources[digest], digest), sources, COPYING_THREADS)
 
     def link(self, digest: Digest, url: str) -> None:
         """Serve a blob from a path or an s3:// URL, without a copy. That file is never changed."""
@@ -221,6 +235,9 @@ class BlobStorage:
 
     def _store(self, name: str, source: BinaryIO) -> None:
         source.seek(0)
+        if not self.objects.find(name):
+            self.objects.write(name, source)
+            return
         self.objects.refresh(name, source)
         for _ in range(10 * _LONGEST_DELETION_SECONDS):
             if not self.objects.find(_doom(name)):

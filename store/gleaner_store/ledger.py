@@ -24,6 +24,7 @@ from gleaner_store.tables.columns import MAX_ID, now
 from gleaner_store.tables.jobs import JobKind, JobRow, JobState, WorkerRow
 from gleaner_store.tables.projects import ProjectRow
 from gleaner_store.tables.rounds import HypothesisRow, RoundRow
+from gleaner_store.totals import recount
 
 UNFINISHED: tuple[JobState, ...] = ("waiting", "queued", "running")
 _LONGEST_BACK_OFF_SECONDS = 300
@@ -234,6 +235,8 @@ def _end(session: Session, job: JobRow, state: JobState) -> None:
     job.state, job.finished_at = state, now()
     if job.parent_id is None:
         _cancel_steps(session, job)
+        if job.kind in ("batch", "round"):
+            recount(session, job.project_id)
         _queue_next(session, job.project_id)
 
 

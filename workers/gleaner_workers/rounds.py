@@ -12,9 +12,8 @@ from gleaner_engine.recipes.runner import Call, Done, Stage, Workspace
 from gleaner_engine.recipes.step import STEPS
 from gleaner_store import ledger
 from gleaner_store.corpus import current_corpus, require_seed_or_model
-from gleaner_store.models import latest_promotion
+from gleaner_store.models import latest_promotion, starting_model
 from gleaner_store.requests import RoundRequest
-from gleaner_store.tables.models import ModelRow
 from gleaner_store.tables.rounds import RoundRow
 from gleaner_workers.lease import Lease
 from gleaner_workers.outcomes import record_outcome
@@ -90,7 +89,7 @@ def _frozen_start(lease: Lease, request: RoundRequest) -> RoundRow:
         )
         if promotion := latest_promotion(session, project_id):
             start.promotion_id = promotion.id
-            start.start_model = session.get_one(ModelRow, promotion.model_id).digest
+            start.start_model = starting_model(session, project_id)
     with lease.writing() as (session, _):
         session.add(start)
     return start

@@ -10,11 +10,9 @@ from gleaner_engine.features.encoder.architectures import describe
 from gleaner_engine.features.encoder.checkpoint import Checkpoint
 from gleaner_engine.features.encoder.frozen import FrozenEncoder
 from gleaner_engine.features.encoder.packing import FRAME_MS
+from gleaner_engine.features.encoder.presets import PRESETS
 
-_PRESETS = {
-    "default": FrozenEncoder("facebook/w2v-bert-2.0", "da985ba0987f70aaeb84a80f2851cfac8c697a7b", 16, 1024),
-    "fast": FrozenEncoder("openai/whisper-small", "973afd24965f72e36ca33b3055d56a652f456b4d", 6, 768),
-}
+_PRESETS = {name: FrozenEncoder(*own) for name, own in PRESETS.items()}
 _USUAL_DEPTH = 2 / 3
 """Where an encoder is cut if no layer is named. The last layers serve its own task, not the sounds."""
 _SECONDS_PER_WEIGHT = 2e-10
