@@ -1,15 +1,24 @@
 """From the paths and settings on a command line to a corpus and its parameters."""
 
+import json
+import tomllib
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+
+from pydantic import ValidationError
 
 from gleaner.progress import progress
 from gleaner.terminal import listed
 from gleaner_engine.blobs import Digest
-from gleaner_engine.corpus.batch import Batch, Rejection, Role
+from gleaner_engine.corpus.assembly import corpus_of, standing, with_words_apart
+from gleaner_engine.corpus.batch import Batch, Entry, ReadOptions, Rejection, Role
+from gleaner_engine.corpus.normalising import Normaliser, Normalising
 from gleaner_engine.corpus.reader import read_batch
-from gleaner_engine.corpus.utterance import Corpus, Utterance
+from gleaner_engine.corpus.report import Report, report_on
+from gleaner_engine.corpus.spans import Coverage
+from gleaner_engine.corpus.text_file import MAX_ANNOTATIONS_MB, decode, read_bytes
+from gleaner_engine.corpus.utterance import Corpus
 from gleaner_engine.errors import InputError
 from gleaner_engine.folder_blobs import FolderBlobs
 
@@ -23,6 +32,7 @@ class Inputs:
     dev: Path | None
     texts: Sequence[Path]
     lexicons: Sequence[Path]
+    options: ReadOptions = field(default_factory=ReadOptions)
 
     def __post_init__(self) -> None:
         for role, path in self.parts():
@@ -53,40 +63,95 @@ def parse_settings(settings: Sequence[str], options: Mapping[str, object]) -> di
     return given
 
 
+def read_options(tiers: Sequence[str] | None, normalising: Path | None) -> ReadOptions:
+    """`normalising` is a TOML or JSON file with the fields of `Normalising`."""
+    if normalising is None:
+        return ReadOptions(tiers=tuple(tiers or ()))
+    try:
+        text = decode(read_bytes(normalising, MAX_ANNOTATIONS_MB))
+        fields = json.loads(text) if text.lstrip().startswith("{") else tomllib.loads(text)
+        return ReadOptions(Normalising.model_validate(fields), tuple(tiers or ()))
+    except ValidationError as error:
+        faults = "; ".join(f"{'.'.join(map(str, own['loc']))}: {own['msg']}" for own in error.errors())
+        known = ", ".join(Normalising.model_fields)
+        raise InputError(f"{normalising} can't be used. {faults}. It may set {known}.") from error
+    except (InputError, ValueError, RecursionError) as error:
+        raise InputError(f"{normalising} can't be read as TOML or JSON. {error}") from error
+
+
 def read_part(
-    path: Path, role: Role, blobs: FolderBlobs, scratch: Path, threads: int, leave_out: Collection[Path] = ()
+    path: Path,
+    role: Role,
+    blobs: FolderBlobs,
+    scratch: Path,
+    threads: int,
+    leave_out: Collection[Path] = (),
+    options: ReadOptions | None = None,
 ) -> Batch:
-    """A batch that holds something of use, with its recordings within reach of `blobs`."""
+    """A batch that holds something of its role, with its recordings and sources within reach of `blobs`."""
     with progress(f"Reading {path}") as report:
-        batch = read_batch(path, role, scratch, report, threads, leave_out)
-    if not batch.entries and not batch.resources:
-        cause = listed(batch.rejected, MOST_LISTED) or ["  It is empty."]
+        batch = read_batch(path, role, scratch, report, threads, leave_out, options)
+    if not batch.resources and not any(entry.role != "pool" or role == "pool" for entry in batch.entries):
+        cause = listed([*batch.rejected, *batch.why_of_no_use(role)], MOST_LISTED) or ["  It is empty."]
         raise InputError("\n".join([f"Nothing in {path} can be used as the {role}.", *cause]))
     for recording in batch.recordings:
         blobs.register(recording.digest, recording.file)
+    for source in batch.sources:
+        blobs.register(source.digest, source.file)
     return batch
+
+
+@dataclass(frozen=True)
+class ReadInputs:
+    corpus: Corpus
+    batches: list[tuple[Role, Batch]]
+    entries: list[Entry]
+    """All that stand, with those that the corpus leaves out. One is a person's unless its role is pool."""
+    reports: list[Report]
+    """One for each batch."""
+
+    @property
+    def rejected(self) -> list[tuple[Role, Rejection]]:
+        return [(role, rejection) for role, batch in self.batches for rejection in batch.rejected]
+
+    @property
+    def remarks(self) -> list[Rejection]:
+        """What a user should hear before training, besides what was refused."""
+        return [
+            Rejection(f"{own.file} ({report.role})", own.reason)
+            for report in self.reports
+            for own in report.remarks()
+        ]
+
+
+def read_inputs(
+    inputs: Inputs, blobs: FolderBlobs, scratch: Path, threads: int, leave_out: Collection[Path]
+) -> ReadInputs:
+    batches = []
+    resources: dict[str, dict[Digest, str]] = {"text": {}, "lexicon": {}, "arpa": {}}
+    for role, path in inputs.parts():
+        batch = read_part(path, role, blobs, scratch, threads, leave_out, inputs.options)
+        for resource in batch.resources:
+            resources[resource.kind][blobs.put(resource.data)] = resource.file
+        if len(resources["arpa"]) > 1:
+            raise InputError(f"{' and '.join(resources['arpa'].values())} are ARPA models. Give only one.")
+        batches.append((role, replace(batch, resources=())))
+    normalise = Normaliser(inputs.options.normalising)
+    entries = standing([batch for _, batch in batches])
+    given = Corpus(
+        texts=tuple(resources["text"]),
+        lexicons=tuple(resources["lexicon"]),
+        arpa=next(iter(resources["arpa"]), None),
+    )
+    dev = Coverage(entry.utterance.span for entry in entries if entry.role == "dev")
+    reports = [report_on(batch, role, normalise, dev.overlaps) for role, batch in batches]
+    return ReadInputs(
+        with_words_apart(corpus_of(entries, given, normalise), blobs), batches, entries, reports
+    )
 
 
 def read_corpus(
     inputs: Inputs, blobs: FolderBlobs, scratch: Path, threads: int, leave_out: Collection[Path]
 ) -> tuple[Corpus, list[tuple[Role, Rejection]]]:
-    utterances: dict[Role, tuple[Utterance, ...]] = {}
-    resources: dict[str, dict[Digest, str]] = {"text": {}, "lexicon": {}, "arpa": {}}
-    rejected: list[tuple[Role, Rejection]] = []
-    for role, path in inputs.parts():
-        batch = read_part(path, role, blobs, scratch, threads, leave_out)
-        utterances[role] = tuple(entry.utterance for entry in batch.entries)
-        rejected += [(role, rejection) for rejection in batch.rejected]
-        for resource in batch.resources:
-            resources[resource.kind][blobs.put(resource.data)] = resource.file
-        if len(resources["arpa"]) > 1:
-            raise InputError(f"{' and '.join(resources['arpa'].values())} are ARPA models. Give only one.")
-    corpus = Corpus(
-        seed=utterances["seed"],
-        dev=utterances.get("dev", ()),
-        pool=utterances["pool"],
-        texts=tuple(resources["text"]),
-        lexicons=tuple(resources["lexicon"]),
-        arpa=next(iter(resources["arpa"]), None),
-    )
-    return corpus, rejected
+    read = read_inputs(inputs, blobs, scratch, threads, leave_out)
+    return read.corpus, read.rejected

@@ -1,13 +1,15 @@
 """Reading a project's recordings, transcripts and resources as the engine's corpus."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
 
 from sqlalchemy import ColumnElement, select, update
 from sqlalchemy.orm import Session
 
 from gleaner_engine.blobs import Digest
+from gleaner_engine.corpus.assembly import corpus_of
+from gleaner_engine.corpus.batch import Entry
 from gleaner_engine.corpus.normalising import Normaliser, Normalising
 from gleaner_engine.corpus.utterance import Corpus, Span, Utterance
 from gleaner_engine.errors import InputError
@@ -29,6 +31,11 @@ class KnownUtterance:
     audio: str
     transcript: HumanTranscriptRow | None
     """The newest that a person gave."""
+
+    @property
+    def utterance(self) -> Utterance:
+        """Without its text."""
+        return Utterance(self.span, self.audio, self.row.speaker)
 
 
 class NothingToLearnFrom(InputError):
@@ -99,26 +106,38 @@ def utterances_in(
     }
 
 
-def current_corpus(session: Session, project_id: int, pool_batches: Collection[int] | None = None) -> Corpus:
+def current_corpus(
+    session: Session,
+    project_id: int,
+    pool_batches: Collection[int] | None = None,
+    digest_of: Callable[[ResourceRow], Digest] = lambda row: row.digest,
+) -> Corpus:
     """Sorted by content, so that the same files give the same digest however they arrived."""
-    parts: dict[str | None, list[Utterance]] = defaultdict(list)
-    for known in _utterances(session, project_id):
-        if known.row.role == "pool" and pool_batches is not None and known.row.batch_id not in pool_batches:
-            continue
-        text = known.transcript.text if known.transcript and known.row.role != "pool" else None
-        parts[known.row.role].append(Utterance(known.span, known.audio, known.row.speaker, text))
-    resources: dict[str, list[Digest]] = defaultdict(list)
+    normalise = Normaliser(normalising_of(session, project_id))
+    rows: dict[str, list[ResourceRow]] = defaultdict(list)
     query = select(ResourceRow).where(ResourceRow.project_id == project_id)
-    for resource in session.scalars(query.order_by(ResourceRow.batch_id, ResourceRow.id)):
-        resources[resource.kind].append(resource.digest)
-    return Corpus(
-        seed=tuple(parts["seed"]),
-        dev=tuple(parts["dev"]),
-        pool=tuple(parts["pool"]),
-        texts=tuple(sorted(resources["text"])),
-        lexicons=tuple(sorted(resources["lexicon"])),
-        arpa=resources["arpa"][-1] if resources["arpa"] else None,
+    for row in session.scalars(query.order_by(ResourceRow.batch_id, ResourceRow.id)):
+        rows[row.kind].append(row)
+    resources = Corpus(
+        texts=tuple(sorted(map(digest_of, rows["text"]))),
+        lexicons=tuple(sorted(map(digest_of, rows["lexicon"]))),
+        arpa=digest_of(rows["arpa"][-1]) if rows["arpa"] else None,
     )
+    entries = (
+        _entry(known, normalise)
+        for known in utterances_of(session, project_id)
+        if known.row.role != "pool" or pool_batches is None or known.row.batch_id in pool_batches
+    )
+    return corpus_of(entries, resources, normalise)
+
+
+def _entry(known: KnownUtterance, normalise: Normaliser) -> Entry:
+    role = known.row.role
+    if role == "pool" or role is None or known.transcript is None:
+        return Entry(known.utterance)
+    as_typed = known.transcript.text_as_typed
+    utterance = replace(known.utterance, text=normalise(as_typed))
+    return Entry(utterance, as_typed, role=role, is_overlapped=known.row.is_overlapped)
 
 
 def _utterances(session: Session, project_id: int, *where: ColumnElement[bool]) -> Iterator[KnownUtterance]:

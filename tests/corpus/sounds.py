@@ -24,6 +24,15 @@ def clip(number, seconds=1.0):
     return wav(tone(seconds, 200 + 10 * number))
 
 
+def call(seconds, *sides):
+    """A channel for each list of (start_ms, end_ms, text), which sounds only then."""
+    channels = np.zeros((len(sides), 16_000 * seconds))
+    for number, turns in enumerate(sides):
+        for start, end, _ in turns:
+            channels[number, 16 * start : 16 * end] = tone((end - start) / 1000, 300 + 170 * number)
+    return wav(*channels)
+
+
 def encoded(samples, rate, container, codec, title=None):
     data = io.BytesIO()
     with av.open(data, "w", format=container, metadata_encoding="latin-1") as output:

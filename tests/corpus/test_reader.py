@@ -65,20 +65,16 @@ def test_an_entry_keeps_what_the_user_typed(read):
         ("c.wav,x,ha\nc.wav,x,ho", {"c.wav": clip(3)}, "c.wav", "differ"),
         ("c.wav,x,ha, ho", {"c.wav": clip(3)}, "c.wav", "more or fewer cells"),
         ("c.wav,ha", {"c.wav": clip(3)}, "c.wav", "more or fewer cells"),
-        ("c.wav,x,?!", {"c.wav": clip(3)}, "c.wav", "no transcript"),
-        ("", {"c.wav": clip(3)}, "c.wav", "no transcript"),
         ("c.wav,x," + "word " * 20, {"c.wav": clip(3)}, "c.wav", "too long for its audio"),
-        ("c.wav,x,ha", {"c.wav": clip(3, 121)}, "c.wav", "120 s"),
         ("c.wav,x,ha", {"c.wav": "<html>Not found</html>"}, "c.wav", "not audio"),
         ("c.wav,x,ha", {"c.wav": clip(3, 0)}, "c.wav", "too little"),
         ("c.wav,x,ha", {"c.wav": clip(2)}, "c.wav", "same audio as clips/b.wav"),
-        ("", {"story.eaf": "<ANNOTATION_DOCUMENT/>"}, "story.eaf", "metadata.csv"),
         ("", {"copy.csv": TABLE}, "copy.csv", "read instead"),
     ],
 )
 def test_a_fault_is_refused_by_name_and_the_rest_is_kept(read, rows, files, name, cause):
     batch = read(CLIPS | files | {"metadata.csv": TABLE + rows})
-    assert taken(batch) == CLEAN
+    assert [own for own in taken(batch) if own[2]] == CLEAN
     assert cause in reasons(batch)[name]
 
 
@@ -88,14 +84,14 @@ def test_a_fault_is_refused_by_name_and_the_rest_is_kept(read, rows, files, name
         ("a.wav,x,ha", "no file_name column"),
         ("file_name,translation\na.wav,ha", "no transcription column"),
         ("file_name,text,Text\na.wav,ha,ho", "two columns"),
-        ("file_name,start,end,text\na.wav,0.2,0.5,ha", "parts of recordings"),
         ("file_name,text\na.wav,привет как дела".encode("cp1251"), "UTF-8"),
     ],
 )
 def test_an_ambiguous_table_is_not_guessed_at(read, table, cause):
     batch = read({"a.wav": clip(1), "metadata.csv": table})
-    assert not batch.entries
-    assert cause in reasons(batch)["metadata.csv"]
+    assert not batch.is_of_use("seed")
+    first = [*batch.rejected, *batch.why_of_no_use("seed")][0]
+    assert first.file == "metadata.csv" and cause in first.reason
 
 
 def test_copies_with_different_transcripts_are_both_refused(read):
@@ -110,11 +106,10 @@ def test_the_pool_has_no_text_and_needs_no_rows(read):
     assert all(entry.text_as_typed is None and not entry.metadata for entry in batch.entries)
 
 
-def test_only_untranscribed_audio_is_cut(read):
-    files = {"a.wav": clip(1, 65), "metadata.csv": f"{HEADER}a.wav,,ha"}
-    assert [entry.utterance.span.seconds for entry in read(files).entries] == [65]
-    seconds = [entry.utterance.span.seconds for entry in read(files, "pool", "a.wav").entries]
-    assert max(seconds) <= 30 and sum(seconds) == pytest.approx(65)
+def test_a_long_recording_is_handed_over_whole(read):
+    files = {"a.wav": clip(1, 125), "metadata.csv": f"{HEADER}a.wav,,ha"}
+    for role in ("seed", "pool"):
+        assert [entry.utterance.span.seconds for entry in read(files, role).entries] == [125]
 
 
 def test_a_table_given_alone_takes_only_what_it_names(read):

@@ -104,7 +104,7 @@ def test_a_long_recording_leaves_the_pool_whole(api, work, store):
         writer.setparams((1, 2, 8000, 0, "NONE", ""))
         writer.writeframes(np.random.default_rng(0).integers(-999, 999, 8000 * 45, np.int16).tobytes())
     recording = "long.wav", sound.getvalue()
-    assert take(api, work, "pool", [recording])["added"] > 1
+    assert take(api, work, "pool", [recording])["added"] == 1
     take(api, work, "dev", transcribed(recording, "one"))
     take(api, work, "pool", [recording])
     assert (len(corpus(store).dev), corpus(store).pool) == (1, ())

@@ -1,16 +1,26 @@
 """A batch job: read an upload with the engine's reader, store its audio, and record what it adds."""
 
 import tempfile
+from collections.abc import Collection
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
+from sqlalchemy import select
+
 from gleaner_engine.artifacts import from_json, to_json
-from gleaner_engine.corpus.batch import Batch, Rejection
+from gleaner_engine.blobs import Digest
+from gleaner_engine.corpus.batch import Batch, ReadOptions, Rejection
+from gleaner_engine.corpus.files import File
+from gleaner_engine.corpus.finder import stem_of
 from gleaner_engine.corpus.reader import read_batch
 from gleaner_store import ledger
+from gleaner_store.corpus import normalising_of
 from gleaner_store.requests import BatchRequest
+from gleaner_store.tables.corpus import RecordingRow
+from gleaner_workers.in_place import open_in_place
 from gleaner_workers.intake import BatchReport, take_in
-from gleaner_workers.layout import lay_out
+from gleaner_workers.layout import copy_out, lay_out
 from gleaner_workers.lease import Lease
 
 _REASONS_IN_AN_ERROR = 10
@@ -18,39 +28,70 @@ _REASONS_IN_AN_ERROR = 10
 
 def run_batch(lease: Lease) -> None:
     request = from_json(BatchRequest, lease.claim.request)
-    batch = _read_and_store(lease, request)
     with lease.writing() as (session, job):
-        report = take_in(session, job, request.role, batch)
-        if batch.entries or batch.resources:
+        job.stage = "Reading the files"
+        options = ReadOptions(normalising_of(session, job.project_id), request.tiers)
+    with tempfile.TemporaryDirectory(prefix=f"job-{job.id}-", dir=lease.store.settings.scratch) as name:
+        batch, originals = _read_and_store(lease, request, options, Path(name))
+    with lease.writing() as (session, job):
+        report = take_in(session, job, request.role, batch, options.normalising, originals)
+        if batch.is_of_use(request.role):
             ledger.succeed(session, job, to_json(BatchReport, report))
         else:
-            ledger.fail(session, job, _nothing_usable(report.rejected), to_json(BatchReport, report))
+            reason = _nothing_usable([*report.rejected, *batch.why_of_no_use(request.role)])
+            ledger.fail(session, job, reason, to_json(BatchReport, report))
 
 
-def _read_and_store(lease: Lease, request: BatchRequest) -> Batch:
+def _read_and_store(
+    lease: Lease, request: BatchRequest, options: ReadOptions, work: Path
+) -> tuple[Batch, list[Digest]]:
+    """The batch, and the digest of each resource's own file."""
     blobs = lease.store.blobs
-    with lease.writing() as (_, job):
-        job.stage = "Reading the files"
-    with tempfile.TemporaryDirectory(prefix=f"job-{job.id}-", dir=lease.store.settings.scratch) as name:
-        folder, scratch = Path(name, "upload"), Path(name, "unpacked")
-        folder.mkdir()
-        scratch.mkdir()
-        unnamed = lay_out(request.files, blobs, folder, lambda done: lease.report(0.1 * done))
-        batch = Batch()
-        if any(folder.iterdir()):
-            batch = read_batch(
-                folder,
-                request.role,
-                scratch,
-                lambda done: lease.report(0.1 + 0.7 * done),
-                lease.store.settings.cores,
-            )
-        for done, recording in enumerate(batch.recordings):
-            lease.report(0.8 + 0.2 * done / len(batch.recordings))
-            blobs.put_file(recording.file, recording.digest)
+    folder, scratch, earlier = (work / name for name in ("upload", "unpacked", "earlier"))
+    for own in (folder, scratch, earlier):
+        own.mkdir()
+
+    def stage(first: float, last: float, done: float) -> None:
+        lease.report(first + (last - first) * done)
+
+    in_place = open_in_place(lease, request.path, folder, partial(stage, 0, 0.1)) if request.path else None
+    unnamed = in_place.rejected if in_place else lay_out(request.files, blobs, folder, partial(stage, 0, 0.1))
+    batch = read_batch(
+        in_place.folder if in_place else folder,
+        request.role,
+        scratch,
+        partial(stage, 0.1, 0.8),
+        lease.store.settings.cores,
+        options=options,
+        earlier=partial(_earlier_recordings, lease, earlier),
+    )
+    files = {source.digest: source.file for source in batch.sources}
+    for recording in batch.recordings if batch.is_of_use(request.role) else ():
+        if recording.file.is_relative_to(earlier):
+            continue
+        if in_place:
+            in_place.keep(blobs, recording)
+            lease.report(0.8)
+        else:
+            files[recording.digest] = recording.file
+    for done, _ in enumerate(blobs.put_files(files)):
+        stage(0.8, 1, done / len(files))
     for resource in batch.resources:
         blobs.put(resource.data)
-    return replace(batch, rejected=(*unnamed, *batch.rejected))
+    originals = [blobs.put_file(resource.original) for resource in batch.resources]
+    return replace(batch, rejected=(*unnamed, *batch.rejected)), originals
+
+
+def _earlier_recordings(lease: Lease, folder: Path, stems: Collection[str]) -> list[File]:
+    """So that a revised transcript can be sent without its audio."""
+    query = select(RecordingRow.audio, RecordingRow.digest).filter_by(project_id=lease.claim.project_id)
+    with lease.store.reading() as session:
+        named = [(audio, digest) for audio, digest in session.execute(query) if stem_of(audio) in stems]
+    files = []
+    for audio, digest in named:
+        lease.report(0.1)
+        files.append(File(audio, copy_out(lease.store.blobs, digest, folder)))
+    return files
 
 
 def _nothing_usable(rejected: list[Rejection]) -> str:

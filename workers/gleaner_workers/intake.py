@@ -7,42 +7,82 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from gleaner_engine.blobs import Digest, digest_of
-from gleaner_engine.corpus.batch import Batch, Entry, Rejection, Resource, Role
-from gleaner_engine.corpus.utterance import Span
+from gleaner_engine.corpus.batch import Batch, Entry, Rejection, Resource, Role, Source
+from gleaner_engine.corpus.normalising import Normaliser, Normalising
+from gleaner_engine.corpus.report import Report, report_on, stretch_of
+from gleaner_engine.corpus.spans import Coverage
 from gleaner_engine.recipes.runner import Json
-from gleaner_store.corpus import KnownUtterance, utterances_in
-from gleaner_store.tables.corpus import HumanTranscriptRow, RecordingRow, ResourceRow, UtteranceRow
+from gleaner_store.chunks import chunks
+from gleaner_store.corpus import KnownUtterance, normalising_of, utterances_in
+from gleaner_store.tables.corpus import HumanTranscriptRow, RecordingRow, ResourceRow, SourceRow
 from gleaner_store.tables.jobs import JobRow
-
-# Audio only moves up. A transcript is worth more than none, and what was dev is never trained on.
-_RANK = {"pool": 0, "seed": 1, "dev": 2}
+from gleaner_workers.revision import Revision
 
 
 @dataclass
-class BatchReport:
-    role: Role
-    utterances: int = 0
-    """All the usable ones: added, updated or unchanged."""
-    seconds: float = 0.0
+class BatchReport(Report):
     added: int = 0
     updated: int = 0
     unchanged: int = 0
+    """Of the batch's utterances."""
+    superseded: int = 0
+    """People's earlier transcripts that a revised file moved or dropped. They are kept as history."""
     resources: list[Json] = field(default_factory=list)
-    rejected: list[Rejection] = field(default_factory=list)
-    notes: list[Rejection] = field(default_factory=list)
-    """Files that the project already had, under another name or in another role."""
 
 
-def take_in(session: Session, job: JobRow, role: Role, batch: Batch) -> BatchReport:
-    report = BatchReport(role, utterances=len(batch.entries), rejected=list(batch.rejected))
-    report.seconds = round(sum(entry.utterance.span.seconds for entry in batch.entries), 3)
+def take_in(
+    session: Session, job: JobRow, role: Role, batch: Batch, read_with: Normalising, originals: list[Digest]
+) -> BatchReport:
+    """`originals` are the stored files of the batch's resources. A batch that is of no use adds nothing."""
+    normalise = Normaliser(normalising_of(session, job.project_id))
     entries: dict[Digest, list[Entry]] = defaultdict(list)
     for entry in batch.entries:
         entries[entry.utterance.span.recording].append(entry)
-    known: dict[Digest, dict[Span, KnownUtterance]] = defaultdict(dict)
+    known: dict[Digest, list[KnownUtterance]] = defaultdict(list)
     for span, utterance in utterances_in(session, job.project_id, entries).items():
-        known[span.recording][span] = utterance
+        known[span.recording].append(utterance)
+    standing = [own for utterances in known.values() for own in utterances if own.row.role]
+    was_dev = Coverage(own.span for own in standing if own.row.role == "dev")
+    report = BatchReport(**vars(report_on(batch, role, normalise, was_dev.overlaps)))
+    if not batch.is_of_use(role):
+        return report
+    is_dev = Coverage(entry.utterance.span for entry in batch.entries if entry.role == "dev")
+    report.also_in_dev += [
+        stretch_of(own.utterance, f"It was given as {own.row.role} and as dev.")
+        for own in standing
+        if own.row.role != "dev" and is_dev.overlaps(own.span)
+    ]
 
+    ids = {digest: utterances[0].row.recording_id for digest, utterances in known.items()}
+    history = _history(session, list(ids.values()))
+    ids |= _add_recordings(session, job, batch, ids)
+    sources = {source.recording: source for source in batch.sources}
+    for digest, own in entries.items():
+        earlier = known.get(digest, [])
+        revision = Revision(session, job, ids[digest], earlier, history[ids[digest]], normalise)
+        changed = revision.apply(own, sources[digest].name if digest in sources else None)
+        report.added += 0 if earlier else changed
+        report.updated += changed if earlier else 0
+        report.unchanged += len(own) - changed
+        report.superseded += revision.superseded
+        audio = own[0].utterance.audio
+        if earlier and earlier[0].audio != audio:
+            report.notes.append(
+                Rejection(audio, f"The project already has this audio, as {earlier[0].audio}.")
+            )
+        report.notes += [Rejection(audio, note) for note in revision.notes]
+    for source in batch.sources:
+        _add_source(session, job, source, ids[source.recording])
+    report.resources = [
+        _add_resource(session, job, resource, original, read_with)
+        for resource, original in zip(batch.resources, originals, strict=True)
+    ]
+    return report
+
+
+def _add_recordings(
+    session: Session, job: JobRow, batch: Batch, known: dict[Digest, int]
+) -> dict[Digest, int]:
     new = [
         RecordingRow(
             project_id=job.project_id,
@@ -56,112 +96,40 @@ def take_in(session: Session, job: JobRow, role: Role, batch: Batch) -> BatchRep
     ]
     session.add_all(new)
     session.flush()
-    for recording in new:
-        for entry in entries[recording.digest]:
-            _add(session, job, recording.id, entry, role)
-            report.added += 1
-    for digest, utterances in known.items():
-        _merge(session, job, entries[digest], utterances, report)
-    report.resources = [_add_resource(session, job, resource) for resource in batch.resources]
-    return report
+    return {row.digest: row.id for row in new}
 
 
-def _merge(
-    session: Session,
-    job: JobRow,
-    entries: list[Entry],
-    known: dict[Span, KnownUtterance],
-    report: BatchReport,
-) -> None:
-    """Take in a recording that the project already has."""
-    had = next(utterance for utterance in known.values() if utterance.row.role)
-    audio, old_role = entries[0].utterance.audio, had.row.role
-    assert old_role is not None
-    role = max(old_role, report.role, key=_RANK.__getitem__)
-    if audio != had.audio:
-        report.notes.append(Rejection(audio, f"The project already has this audio, as {had.audio}."))
-    if role != old_role:
-        report.notes.append(Rejection(audio, f"It moved from {old_role} to {role}."))
-    elif role != report.role:
-        report.notes.append(Rejection(audio, f"It is already in {role}, and stays there."))
-
-    spans = {entry.utterance.span for entry in entries}
-    if report.role != "pool":
-        # A long recording was cut into pieces for the pool. Its transcribed form replaces them.
-        for span in known.keys() - spans:
-            known[span].row.role = None
-    for entry in entries:
-        match = known.get(entry.utterance.span)
-        if match is None and report.role != "pool":
-            _add(session, job, had.row.recording_id, entry, role)
-            report.updated += 1
-        elif (
-            match and (match.row.role or report.role != "pool") and _update(session, job, match, entry, role)
-        ):
-            report.updated += 1
-        else:
-            report.unchanged += 1
+def _history(session: Session, recording_ids: list[int]) -> dict[int, list[HumanTranscriptRow]]:
+    history = defaultdict(list)
+    for some in chunks(recording_ids):
+        query = select(HumanTranscriptRow).where(HumanTranscriptRow.recording_id.in_(some))
+        for row in session.scalars(query.order_by(HumanTranscriptRow.id)):
+            history[row.recording_id].append(row)
+    return history
 
 
-def _add(session: Session, job: JobRow, recording_id: int, entry: Entry, role: Role) -> None:
-    span = entry.utterance.span
-    row = UtteranceRow(
-        project_id=job.project_id,
-        batch_id=job.id,
-        recording_id=recording_id,
-        channel=span.channel,
-        start_ms=span.start_ms,
-        end_ms=span.end_ms,
-        role=role,
-        speaker=entry.utterance.speaker,
-        extras=dict(entry.metadata),
-    )
-    session.add(row)
-    _transcribe(session, job, row, entry, None)
-
-
-def _update(session: Session, job: JobRow, known: KnownUtterance, entry: Entry, role: Role) -> bool:
-    """Returns whether the role, speaker, columns or transcript changed."""
-    row = known.row
-    before = row.role, row.speaker, row.extras
-    if role != row.role:
-        row.role, row.batch_id = role, job.id
-    row.speaker = entry.utterance.speaker or row.speaker
-    row.extras = row.extras | dict(entry.metadata)
-    return _transcribe(session, job, row, entry, known.transcript) or before != (
-        row.role,
-        row.speaker,
-        row.extras,
-    )
-
-
-def _transcribe(
-    session: Session, job: JobRow, row: UtteranceRow, entry: Entry, newest: HumanTranscriptRow | None
-) -> bool:
-    """Append the entry's transcript, if it has one that differs from the newest. Returns whether it did."""
-    text = entry.utterance.text
-    as_typed = entry.text_as_typed or text
-    if text is None or (newest and (newest.text, newest.text_as_typed) == (text, as_typed)):
-        return False
-    session.add(
-        HumanTranscriptRow(
-            batch_id=job.id,
-            recording_id=row.recording_id,
-            channel=row.channel,
-            start_ms=row.start_ms,
-            end_ms=row.end_ms,
-            text=text,
-            text_as_typed=as_typed,
+def _add_source(session: Session, job: JobRow, source: Source, recording_id: int) -> None:
+    earlier = select(SourceRow).filter_by(recording_id=recording_id, kind=source.kind)
+    newest = session.scalar(earlier.order_by(SourceRow.id.desc()).limit(1))
+    content = {"digest": source.digest, "offset_ms": source.offset_ms, "tiers": list(source.tiers)}
+    if newest is None or any(getattr(newest, name) != value for name, value in content.items()):
+        session.add(
+            SourceRow(
+                batch_id=job.id, recording_id=recording_id, file=source.name, kind=source.kind, **content
+            )
         )
-    )
-    return True
 
 
-def _add_resource(session: Session, job: JobRow, resource: Resource) -> Json:
-    identity = {"project_id": job.project_id, "kind": resource.kind, "digest": digest_of(resource.data)}
-    known = session.scalar(select(ResourceRow).filter_by(**identity))
-    if known is None:
-        session.add(ResourceRow(batch_id=job.id, file=resource.file, size=resource.size, **identity))
-    else:
-        known.batch_id = job.id
-    return {"file": resource.file, "kind": resource.kind, "size": resource.size, "added": known is None}
+def _add_resource(
+    session: Session, job: JobRow, resource: Resource, original: Digest, read_with: Normalising
+) -> Json:
+    """It is known by its normalised form, or by the file itself if the setting has changed since."""
+    digest = digest_of(resource.data)
+    same = select(ResourceRow).filter_by(project_id=job.project_id, kind=resource.kind)
+    row = session.scalar(same.filter_by(digest=digest)) or session.scalar(same.filter_by(original=original))
+    is_new = row is None
+    row = row or ResourceRow(project_id=job.project_id, kind=resource.kind)
+    row.batch_id, row.file, row.size = job.id, resource.file, resource.size
+    row.digest, row.original, row.normalising = digest, original, read_with.model_dump(mode="json")
+    session.add(row)
+    return {"file": resource.file, "kind": resource.kind, "size": resource.size, "added": is_new}

@@ -25,6 +25,12 @@ def lay_out(
     return rejected
 
 
+def copy_out(blobs: Blobs, digest: Digest, folder: Path) -> Path:
+    with blobs.open(digest) as source, (folder / digest).open("wb") as target:
+        shutil.copyfileobj(source, target)
+    return folder / digest
+
+
 def _refuse(name: PurePosixPath, digests: set[Digest], folder: Path) -> str | None:
     if not name.parts or "\0" in str(name):
         return "It has no usable name. Give it one and upload it again."

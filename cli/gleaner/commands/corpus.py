@@ -1,14 +1,25 @@
 """Commands that take a user's files: `run` and `inspect`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
-from typer import Option, Typer
+from typer import Argument, Option, Typer
 
 from gleaner.commands.options import Threads
 from gleaner_engine.parallel import usable_cores
 
 app = Typer()
+
+Tiers = Annotated[
+    list[str] | None,
+    Option(
+        "--tier", metavar="GLOB", help="The ELAN or TextGrid tiers that are transcription. May be repeated."
+    ),
+]
+NormalisingFile = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="TOML or JSON that sets case, equivalents, digraphs and patterns for notes."),
+]
 
 
 @app.command()
@@ -44,17 +55,36 @@ def run(
     settings: Annotated[
         list[str] | None, Option("--set", metavar="NAME=VALUE", help="A recipe parameter. May be repeated.")
     ] = None,
+    tiers: Tiers = None,
+    normalising: NormalisingFile = None,
     threads: Threads = None,
     out: Annotated[Path, Option(metavar="DIR", help="Where the models and transcripts go.")],
 ) -> None:
     """Train on the seed, then transcribe and learn from the pool. Run again, it resumes."""
-    from gleaner.inputs import Inputs, parse_settings
+    from gleaner.inputs import Inputs, parse_settings, read_options
     from gleaner.run import run_job
     from gleaner_engine.recipes.parameters import DEFAULT_RECIPE, parse_parameters
 
     recipe = recipe or DEFAULT_RECIPE
     options = {"rounds": rounds, "max_error": max_error, "encoder": encoder}
     parameters = parse_parameters(recipe, parse_settings(settings or [], options))
-    run_job(
-        Inputs(seed, pool, dev, text or [], lexicon or []), recipe, parameters, out, threads or usable_cores()
-    )
+    inputs = Inputs(seed, pool, dev, text or [], lexicon or [], read_options(tiers, normalising))
+    run_job(inputs, recipe, parameters, out, threads or usable_cores())
+
+
+@app.command()
+def inspect(
+    path: Annotated[Path, Argument(metavar="PATH", help="A folder, archive, recording or transcript file.")],
+    as_json: Annotated[bool, Option("--json", help="Print every utterance and the report as JSON.")] = False,
+    role: Annotated[
+        Literal["seed", "dev", "pool", "text", "lexicon"], Option(help="What it would be given as.")
+    ] = "seed",
+    tiers: Tiers = None,
+    normalising: NormalisingFile = None,
+    threads: Threads = None,
+) -> None:
+    """Show what an upload of PATH would take and refuse. Nothing is stored."""
+    from gleaner.inputs import read_options
+    from gleaner.inspection import print_inspection
+
+    print_inspection(path, role, read_options(tiers, normalising), as_json, threads or usable_cores())

@@ -1,17 +1,20 @@
 """What reading a batch of a user's files gives: what was taken, and what was refused and why."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TypeAlias
 
 from gleaner_engine.blobs import Digest
-from gleaner_engine.corpus.normalising import Normalising
+from gleaner_engine.corpus.normalising import Normaliser, Normalising
 from gleaner_engine.corpus.utterance import Utterance
 
 Role: TypeAlias = Literal["seed", "dev", "pool", "text", "lexicon"]
-Origin: TypeAlias = Literal["human", "machine", "correction"]
+Origin: TypeAlias = Literal["human", "machine", "correction", "exported"]
 SourceKind: TypeAlias = Literal["elan", "textgrid", "subtitles"]
+
+JOINS_THE_POOL = "It has no transcript, so it joins the pool."
 
 
 @dataclass(frozen=True)
@@ -69,9 +72,10 @@ class Entry:
     source: str | None = None
     """The file that gave its times or text. None for audio that no file speaks of."""
     origin: Origin = "human"
-    """`machine` is a model's line that came back unchanged. It has no text."""
+    """From one of our exports: a model's line unchanged (it has no text) or edited, or a person's line."""
     is_overlapped: bool = False
     """Whether another annotation on its channel shares its time."""
+    level_db: float | None = None
 
 
 @dataclass(frozen=True)
@@ -83,8 +87,30 @@ class Resource:
     data: bytes
     size: int
     """Sentences, pronunciations or n-grams."""
-    original: Path | None = None
+    original: Path
     """The file as it was given."""
+
+
+@dataclass
+class Spelling:
+    """The characters of a batch's text, before and after normalising."""
+
+    alphabet: Counter[str] = field(default_factory=Counter)
+    typed: Counter[str] = field(default_factory=Counter)
+    """With their case folded, and without the notes."""
+    notes: Counter[str] = field(default_factory=Counter)
+    first_use: dict[str, tuple[str, str]] = field(default_factory=dict)
+    """The word and the file of each character."""
+
+    def count(self, typed: str, normal: str, file: str, normalise: Normaliser) -> None:
+        notes = normalise.notes(typed)
+        self.notes.update(notes)
+        self.typed.update("".join(normalise.fold(normalise.without_notes(typed) if notes else typed).split()))
+        words = normal.split()
+        self.alphabet.update("".join(words))
+        if len(self.alphabet) > len(self.first_use):
+            for character in self.alphabet.keys() - self.first_use.keys():
+                self.first_use[character] = next(word for word in words if character in word)[:40], file
 
 
 @dataclass(frozen=True)
@@ -96,3 +122,20 @@ class Batch:
     sources: tuple[Source, ...] = ()
     notes: tuple[Rejection, ...] = ()
     """What was taken otherwise than the user may expect."""
+    spelling: Spelling = field(default_factory=Spelling)
+
+    def is_of_use(self, role: Role) -> bool:
+        """Seed or dev of which no file says a thing is a mistake, although its audio could join the pool."""
+        return bool(self.resources or self.sources) or any(
+            own.source or role == "pool" for own in self.entries
+        )
+
+    def why_of_no_use(self, role: Role) -> list[Rejection]:
+        """What to say after the rejections, for a batch that gave no transcript."""
+        if role == "pool" or not self.recordings:
+            return []
+        reason = (
+            "It has no transcript. Give it one in metadata.csv or in a file beside it, or put it in the pool."
+        )
+        notes = [note for note in self.notes if not note.reason.startswith(JOINS_THE_POOL)]
+        return [*notes, Rejection(self.recordings[0].audio, reason)]

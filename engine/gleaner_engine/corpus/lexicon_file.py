@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from gleaner_engine.corpus.normalising import is_event, normalise_word
+from gleaner_engine.corpus.normalising import Normaliser, is_event
 from gleaner_engine.corpus.table import SEPARATORS, find_header, rows, rows_below
 from gleaner_engine.corpus.utterance import Pronunciation
 from gleaner_engine.errors import InputError
@@ -31,18 +31,18 @@ class _Line:
     units: tuple[str, ...]
 
 
-def read_lexicon(lines: Sequence[str]) -> tuple[list[Pronunciation], list[int]]:
+def read_lexicon(lines: Sequence[str], normalise: Normaliser) -> tuple[list[Pronunciation], list[int]]:
     """The distinct pronunciations, and the numbers of the lines that hold none.
 
     A file that gives hardly any word units is a word list, and its pronunciations are empty.
     """
-    parsed = _parse([_COMMENT.sub("", line) for line in lines])
+    parsed = _parse([_COMMENT.sub("", unicodedata.normalize("NFC", line)) for line in lines])
     is_word_list = 10 * sum(not line.units for line in parsed) > 9 * len(parsed)
     titles = 0 if is_word_list else _titles(parsed)
     skipped = [line.number for line in parsed[:titles]]
     found: dict[Pronunciation, None] = {}
     for line in _without_weights(parsed[titles:]):
-        word = normalise_word(_VARIANT.sub("", line.word))
+        word = normalise.word(_VARIANT.sub("", line.word))
         if word and bool(line.units) != is_word_list:
             found[Pronunciation(word, line.units)] = None
         elif not is_event(line.word):
@@ -85,7 +85,7 @@ def _has_other_columns(cells: list[str]) -> bool:
 
 
 def _spaced(number: int, line: str) -> _Line:
-    word, *units = unicodedata.normalize("NFC", line).split()
+    word, *units = line.split()
     return _line(number, word, units)
 
 

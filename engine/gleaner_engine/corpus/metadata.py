@@ -1,169 +1,134 @@
-"""metadata.csv: what its rows say about recordings, and which file each row means."""
+"""Tables of recordings, such as metadata.csv: what each column means, and what each row says."""
 
 import posixpath
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
-from gleaner_engine.corpus.batch import Rejection
+from gleaner_engine.corpus.annotation import Annotation, Row, milliseconds, origin_of
 from gleaner_engine.corpus.files import File
-from gleaner_engine.corpus.table import Header, column_key, find_header, rows_below
+from gleaner_engine.corpus.marks import MARK_COLUMN, OWN_COLUMNS, from_text_cell
+from gleaner_engine.corpus.table import column_key, find_header, rows_below
 from gleaner_engine.corpus.text_file import read_lines
 from gleaner_engine.errors import InputError
 
+
+def _with_units(*names: str) -> tuple[str, ...]:
+    units = ("", "s", "sec", "secs", "seconds", "ssmsec", "hhmmssms", "ms", "msec", "milliseconds")
+    return tuple(name + unit for name in names for unit in units)
+
+
 TEXT_COLUMNS = ("transcription", "transcript", "transcriptions", "transcripts", "sentence", "text")
-_FIELDS = {
+FIELDS = {
     "file": (
         *("filename", "audiofilepath", "filepath", "audiopath", "audiofilename", "audiofile", "wavfilename"),
         *("wavpath", "wavfile", "soundfile", "path", "file", "audio", "wav", "recording", "clip"),
     ),
     "speaker": ("speaker", "speakerid", "speakername", "spk", "spkid", "clientid", "participant"),
     "text": TEXT_COLUMNS,
+    "start": _with_units("start", "starttime", "begin", "begintime", "offset", "onset", "tmin"),
+    "end": _with_units("end", "endtime", "stop", "stoptime", "tmax"),
+    "duration": _with_units("duration"),
+    "channel": ("channel", "channelselector"),
+    "mark": (column_key(MARK_COLUMN),),
 }
-_START_COLUMNS = {"start", "starttime", "begin", "begintime", "startms", "offset"}
-
-
-@dataclass(frozen=True, slots=True)
-class Label:
-    """What the user says about a recording."""
-
-    speaker: str | None = None
-    text: str | None = None
-    """As typed."""
-    metadata: Mapping[str, str] = field(default_factory=dict)
-
-
-@dataclass(frozen=True, slots=True)
-class _Row:
-    path: str
-    """As the table spells it, with forward slashes."""
-    place: str
-    label: Label | None
-    """None where the cells don't line up with the header."""
+_IN_MILLISECONDS = re.compile(r".*(?<!ss)(ms|msec|milliseconds)")
+_SIDES = {"a": 0, "b": 1, "l": 0, "r": 1, "left": 0, "right": 1} | {str(own): own for own in range(32)}
 
 
 def is_table(file: File) -> bool:
-    return file.suffix in (".csv", ".tsv") or (file.suffix == ".txt" and _is_named_metadata(file))
+    return file.suffix in (".csv", ".tsv") or (file.suffix == ".txt" and is_named_metadata(file))
 
 
-def read_labels(
-    tables: list[File], recordings: list[File], with_text: bool
-) -> tuple[dict[File, Label | None], list[Rejection]]:
-    """The label of each recording that a table names, in the tables' order; None if its rows were refused."""
-    rows_of: dict[File, list[_Row]] = defaultdict(list)
-    rejected = []
-    finder = _Finder(recordings)
-    with_metadata = {posixpath.dirname(table.name) for table in tables if _is_named_metadata(table)}
-    for table in tables:
-        folder = posixpath.dirname(table.name)
-        try:
-            if folder in with_metadata and not _is_named_metadata(table):
-                raise InputError("The metadata table beside it was read instead. Move its rows there.")
-            rows = _read_rows(table, with_text)
-        except InputError as error:
-            rejected.append(Rejection(table.name, str(error)))
-            continue
-        for row, files in zip(rows, finder.find(folder, [row.path for row in rows]), strict=True):
-            if len(files) == 1:
-                rows_of[files[0]].append(row)
-            else:
-                rejected.append(Rejection(row.path or table.name, _unmatched(row, files)))
-
-    labels: dict[File, Label | None] = {}
-    for file, rows in rows_of.items():
-        label = rows[0].label
-        if ragged := next((row for row in rows if row.label is None), None):
-            label = None
-            rejected.append(Rejection(file.name, _unmatched(ragged, [])))
-        elif other := next((row for row in rows if row.label != label), None):
-            label = None
-            reason = f"The rows at {rows[0].place} and {other.place} differ. Keep one row for each file."
-            rejected.append(Rejection(file.name, reason))
-        labels[file] = label
-    return labels, rejected
-
-
-def _is_named_metadata(file: File) -> bool:
+def is_named_metadata(file: File) -> bool:
     return posixpath.splitext(posixpath.basename(file.name))[0].lower() == "metadata"
 
 
-def _unmatched(row: _Row, files: list[File]) -> str:
-    if row.label is None:
-        return (
-            f"The row at {row.place} has more or fewer cells than the header. "
-            "Fill in every column, and put quotes around a cell that holds the separator."
-        )
-    if files:
-        return f"The row at {row.place} could mean {files[0].name} or {files[1].name}. Give its whole path."
-    if not row.path:
-        return f"The row at {row.place} names no file. Fill in its file name."
-    return f"The row at {row.place} names it, but the batch has no such file. Add the file, or fix the name."
-
-
-def _read_rows(table: File, with_text: bool) -> list[_Row]:
+def read_table(table: File) -> tuple[list[Row], str | None]:
+    """Its rows, and what to tell a user who expects transcripts from it, if it gives none."""
     lines = read_lines(table.path)
-    header = find_header(lines, _FIELDS, "file")
+    header = find_header(lines, FIELDS, "file")
     if header is None:
         raise InputError("It has no file_name column. Begin it with the row file_name,speaker,transcription.")
-    if with_text and "text" not in header.columns:
-        raise InputError(
-            f"It has no transcription column, only: {', '.join(header.names)}. Rename or add one."
-        )
-    if with_text and (timed := [name for name in header.names if column_key(name) in _START_COLUMNS]):
-        raise InputError(
-            f"Its {timed[0]!r} column suggests that rows are parts of recordings, but each must be a whole "
-            "file. Cut the audio into clips, or rename the column if it means something else."
-        )
+    is_ours = "mark" in header.columns
+    names = [from_text_cell(name) if is_ours else name for name in header.names]
+    width = max(column for column, name in enumerate(names) if name) + 1
     rows = []
     for line, cells in rows_below(lines, header):
-        path = "".join(cells[header.columns["file"] :][:1]).replace("\\", "/")
-        rows.append(_Row(path, f"line {line} of {table.name}", _label(cells, header, with_text)))
-    return rows
+        own = [from_text_cell(cell) for cell in cells] if is_ours else cells
+        row = row_of(table.name, line, names, header.columns, own + [""] * (len(names) - len(own)))
+        if len(cells) < width or any(cells[len(names) :]):
+            fault = (
+                f"The row at {row.annotation.place} has more or fewer cells than the header. "
+                "Fill in every column, and put quotes around a cell that holds the separator."
+            )
+            row = replace(row, fault=fault)
+        rows.append(row)
+    if posixpath.basename(table.name) == "invalidated.tsv":
+        rows = [replace(row, annotation=replace(row.annotation, text="")) for row in rows]
+        return rows, "Common Voice's listeners found these transcripts wrong, so they are not learned from."
+    lack = f"It has no transcription column, only: {', '.join(names)}. Rename or add one to give transcripts."
+    return counted_from_zero(rows), None if "text" in header.columns else lack
 
 
-def _label(cells: list[str], header: Header, with_text: bool) -> Label | None:
-    width = max(column for column, name in enumerate(header.names) if name) + 1
-    if len(cells) < width or any(cells[len(header.names) :]):
-        return None
-    known = {name: cells[column] or None for name, column in header.columns.items()}
+def row_of(
+    source: str, line: int, names: Sequence[str], columns: Mapping[str, int], cells: Sequence[str]
+) -> Row:
+    """`columns` has the place of each of `FIELDS` that is among the names."""
+    known = {field: cells[column] for field, column in columns.items()}
+    channel = _SIDES.get(known.get("channel", "").lower())
+    used = {"file", "speaker", "text"}
+    used |= {"start", "end", "duration"} if "start" in known else set()
+    used |= {"channel"} if channel is not None else set()
+    taken = {columns[field] for field in used & columns.keys()}
     others = {
         name or f"column {column + 1}": cell
-        for column, (name, cell) in enumerate(zip(header.names, cells, strict=False))
-        if column not in header.columns.values() and (name or cell)
+        for column, (name, cell) in enumerate(zip(names, cells, strict=False))
+        if column not in taken and (name or cell) and not ("mark" in known and name in OWN_COLUMNS)
     }
-    return Label(known.get("speaker"), known.get("text") if with_text else None, others)
+    text, speaker = known.get("text", ""), unicodedata.normalize("NFC", known.get("speaker", "")) or None
+    place, fault, start, end = f"line {line} of {source}", None, None, None
+    try:
+        start, end = _times({field: (names[columns[field]], known[field]) for field in used & known.keys()})
+    except InputError as error:
+        fault = f"In the row at {place}, {error}"
+    origin = origin_of(text, known.get("mark"))
+    return Row(
+        known["file"], Annotation(source, place, text, start, end, speaker, channel, origin, others), fault
+    )
 
 
-class _Finder:
-    """Finds a row's file although its letter case, extension or leading folders were typed otherwise."""
+def counted_from_zero(rows: list[Row]) -> list[Row]:
+    """People who name the channels 1 and 2 mean those that toolkits name 0 and 1."""
+    channels = {row.annotation.channel for row in rows}
+    if 0 in channels or 2 not in channels:
+        return rows
+    return [
+        replace(row, annotation=replace(row.annotation, channel=channel - 1))
+        if (channel := row.annotation.channel)
+        else row
+        for row in rows
+    ]
 
-    def __init__(self, files: Iterable[File]) -> None:
-        self._by_name = {file.name: file for file in files}
-        self._by_base: dict[str, list[File]] = defaultdict(list)
-        for name, file in self._by_name.items():
-            base = posixpath.basename(name).casefold()
-            for key in {base, posixpath.splitext(base)[0]}:
-                self._by_base[key].append(file)
 
-    def find(self, folder: str, paths: list[str]) -> list[list[File]]:
-        """The files that each path may mean. A file that one row names exactly is no other row's guess."""
-        exact = [self._by_name.get(posixpath.normpath(posixpath.join(folder, path))) for path in paths]
-        taken = set(exact)
-        return [
-            [file] if file else [guess for guess in self._guesses(folder, path) if guess not in taken]
-            for path, file in zip(paths, exact, strict=True)
-        ]
+def _times(cells: Mapping[str, tuple[str, str]]) -> tuple[int | None, int | None]:
+    """From the name and the cell of each field."""
+    start, end, duration = (_time(*cells.get(field, ("", ""))) for field in ("start", "end", "duration"))
+    if start is None:
+        if end is not None:
+            raise InputError("there is an end but no start. Fill it in.")
+        return None, None
+    return start, start + duration if end is None and duration is not None else end
 
-    def _guesses(self, folder: str, path: str) -> list[File]:
-        *folders, base = posixpath.normpath(path).casefold().split("/")
-        if ".." in folders:
-            return []
-        inside = f"{folder}/" if folder else ""
-        same, overlapping = [], []
-        for file in self._by_base.get(base, ()):
-            own = file.name.removeprefix(inside).casefold().split("/")[:-1]
-            pairs = zip(reversed(own), reversed(folders), strict=False)
-            if file.name.startswith(inside) and all(mine == theirs for mine, theirs in pairs):
-                overlapping.append(file)
-                same += [file] * (own == folders)
-        return same or overlapping
+
+def _time(name: str, cell: str) -> int | None:
+    if not cell:
+        return None
+    if not _IN_MILLISECONDS.fullmatch(column_key(name)):
+        return milliseconds(cell)
+    if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", cell):
+        raise InputError(
+            f"{cell!r} may have a decimal mark or a mark for thousands. Write whole milliseconds."
+        )
+    return round(milliseconds(cell) / 1000)

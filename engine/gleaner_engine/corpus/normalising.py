@@ -5,7 +5,6 @@ import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from typing import Annotated, Literal
 
-import regex
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from gleaner_engine.corpus.unspaced import UNSPACED
@@ -17,7 +16,8 @@ _SAME = dict.fromkeys("’‘`´", "'") | dict.fromkeys("‐‑", "-") | {"\u200
 _EVENT = re.compile(r"<.*>|\[.*\]|\{.*\}|\+\+.*\+\+|![a-z]+|-pau-", re.IGNORECASE)
 _WILDCARD = re.compile(r"(?<!\*)\*(?!\*)")
 _LONGEST_NOTE = 200
-_LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--{UNSPACED}]"
+_LETTER = rf"(?:[^\W_{UNSPACED}]|[\u0300-\u036f\u0900-\u0dff])"
+"""Of a script with spaces. Accents and the vowel signs of India count."""
 
 
 def _checked_pattern(pattern: str) -> str:
@@ -38,25 +38,27 @@ class Normalising(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     case: Literal["lower", "turkish", "keep"] = Field(
-        "lower", description="`turkish` lowers I to ı. `keep` is for capitals that are other sounds."
+        default="lower", description="`turkish` lowers I to ı. `keep` is for capitals that are other sounds."
     )
-    keep: _Text = Field("", description="Punctuation or symbols that are letters here, such as `!|`.")
+    keep: _Text = Field(default="", description="Punctuation or symbols that are letters here, such as `!|`.")
     equivalents: dict[_Spelling, _Text] = Field(
-        {}, max_length=1000, description="Letters to replace wherever they occur, such as ş by ș."
+        default={}, max_length=1000, description="Letters to replace wherever they occur, such as ş by ș."
     )
     equivalent_words: dict[_Spelling, _Text] = Field(
-        {}, max_length=100_000, description="Whole words to replace, such as ok by okay."
+        default={}, max_length=100_000, description="Whole words to replace, such as ok by okay."
     )
     digraphs: tuple[_Spelling, ...] = Field(
-        (), max_length=1000, description="Letters that are one sound together, where no lexicon is given."
+        default=(),
+        max_length=1000,
+        description="Letters that are one sound together, where no lexicon is given.",
     )
     notes: tuple[_Pattern, ...] = Field(
-        ("[*]", "<*>", "{*}", "((*))"),
+        default=("[*]", "<*>", "{*}", "((*))"),
         max_length=100,
         description="What is typed but not said. One * stands for any text.",
     )
     unintelligible: tuple[_Pattern, ...] = Field(
-        (
+        default=(
             *("xxx", "xxxx", "xxxxx", "???", "***", "[?]", "(?)", "(())", "(( ))", "<unk>", "[unk]"),
             *("[unintelligible*]", "(unintelligible*)", "<unintelligible>", "[inaudible*]", "(inaudible*)"),
             *("<inaudible>", "[unclear*]", "(unclear)", "<unclear>", "[crosstalk*]"),
@@ -141,21 +143,24 @@ class _Characters(dict[int, str]):
         return self[code]
 
 
-def _marks(patterns: Iterable[str]) -> regex.Pattern[str]:
+def _marks(patterns: Iterable[str]) -> re.Pattern[str]:
     """Brackets match unless they are inside a word, as an infix's are. Other marks must stand alone."""
-    bracketed, alone = [], []
+    bracketed: list[str] = []
+    alone: list[str] = []
+    firsts = set()
     for pattern in sorted((unicodedata.normalize("NFC", own.strip()) for own in patterns), key=len)[::-1]:
-        opening, *closing = map(regex.escape, _WILDCARD.split(pattern))
+        opening, *closing = map(re.escape, _WILDCARD.split(pattern))
+        firsts.add(re.escape(pattern[0]) if opening else "")
         inside = r"[^\n]" if opening and any(closing) else r"\S"
         lazy = "?" if any(closing) else ""
         expression = f"{inside}{{0,{_LONGEST_NOTE}}}{lazy}".join([opening, *closing])
         is_bracketed = pattern[0] in "[(<{" and pattern[-1] in "])>}"
         (bracketed if is_bracketed else alone).append(expression)
     brackets, marks = ("|".join(own) or "(?!)" for own in (bracketed, alone))
-    return regex.compile(
-        rf"(?<!{_LETTER})(?:{brackets}|(?:{marks})(?!{_LETTER}))|(?:{brackets})(?!{_LETTER})",
-        regex.IGNORECASE | regex.VERSION1,
-    )
+    mark = rf"(?<!{_LETTER})(?:{brackets}|(?:{marks})(?!{_LETTER}))|(?:{brackets})(?!{_LETTER})"
+    # Most places are ruled out by their first character, which is far faster.
+    is_open = not firsts or "" in firsts
+    return re.compile(mark if is_open else f"(?=[{''.join(sorted(firsts))}])(?:{mark})", re.IGNORECASE)
 
 
 def _replacer(spellings: Mapping[str, str]) -> Callable[[str], str]:

@@ -1,37 +1,19 @@
-"""The one reader of what people bring: a folder, a file, a table or an archive becomes a batch."""
+"""The one reader of what people bring: a folder, a file, a transcript or an archive becomes a batch."""
 
-import hashlib
+import tempfile
 from collections import defaultdict
-from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
-from gleaner_engine.corpus import audio
-from gleaner_engine.corpus.batch import Batch, Entry, Recording, Rejection, Role
-from gleaner_engine.corpus.cutting import cut
+from gleaner_engine.corpus.batch import JOINS_THE_POOL, Batch, ReadOptions, Rejection, Role, Spelling
+from gleaner_engine.corpus.entries import Taken, take
 from gleaner_engine.corpus.files import File, list_files, unpack_archives, unreadable
-from gleaner_engine.corpus.metadata import Label, is_table, read_labels
-from gleaner_engine.corpus.normalising import normalise
+from gleaner_engine.corpus.normalising import Normaliser
+from gleaner_engine.corpus.pairing import Earlier, Pairing, Said, is_transcript, pair
 from gleaner_engine.corpus.resources import read_resource
-from gleaner_engine.corpus.utterance import Span, Utterance
 from gleaner_engine.errors import InputError
 from gleaner_engine.parallel import map_in_order
-
-SHORTEST_MS = 100
-LONGEST_TRANSCRIBED_MS = 120_000
-MOST_LETTERS_A_SECOND = 35
-
-_OTHER_TRANSCRIPTS = {
-    *(".txt", ".lab", ".eaf", ".textgrid", ".srt", ".vtt", ".trs", ".cha", ".stm", ".ctm", ".scp"),
-    *(".json", ".jsonl", ".xlsx", ".xls", ".ods", ".numbers"),
-}
-
-
-@dataclass(frozen=True, slots=True)
-class _Taken:
-    recording: Recording
-    entries: list[Entry]
 
 
 def read_batch(
@@ -41,128 +23,134 @@ def read_batch(
     report: Callable[[float], None] | None = None,
     threads: int = 1,
     leave_out: Collection[Path] = (),
+    options: ReadOptions | None = None,
+    earlier: Earlier | None = None,
 ) -> Batch:
     """Take all that can be used, in the user's order, and say why the rest can't.
 
     Archives are unpacked into `scratch`, which the caller deletes once it is done with the recordings.
     `report` is told the progress, from 0 to 1. `leave_out` holds resolved paths of files to pass over.
+    A batch that holds only transcripts finds their recordings through `earlier`.
     """
+    options, report = options or ReadOptions(), report or (lambda _: None)
     files, unlisted = list_files(path, leave_out)
-    is_lone_table = path.is_file() and is_table(files[0])
     files, not_unpacked = unpack_archives(files, scratch)
-    report = report or (lambda _: None)
     if role == "text" or role == "lexicon":
-        batch = _read_resources(files, role, report)
+        batch = _read_resources(files, role, Normaliser(options.normalising), report)
     else:
-        beside = list_files(path.parent)[0] if is_lone_table else None
-        labels, refused = _label(files, beside, role != "pool")
-        batch = _read_recordings(labels, role != "pool", report, threads)
-        batch = replace(batch, rejected=(*refused, *batch.rejected))
+        pairing = pair(files, options, _beside(path, scratch), earlier)
+        batch = _read_recordings(pairing, role, options, report, threads)
     return replace(batch, rejected=(*unlisted, *not_unpacked, *batch.rejected))
 
 
-def _read_resources(files: list[File], role: Role, report: Callable[[float], None]) -> Batch:
-    resources, rejected = [], []
+def files_to_send(path: Path, role: Role) -> tuple[list[File], list[Rejection]]:
+    """What an upload needs for `path` to be read as it is here. A lone transcript needs what it names."""
+    files, unlisted = list_files(path)
+    if role in ("text", "lexicon") or not _is_lone_transcript(path):
+        return files, unlisted
+    with tempfile.TemporaryDirectory(prefix="gleaner-") as scratch:
+        unpacked = unpack_archives(files, Path(scratch))[0]
+        pairing = pair(unpacked, ReadOptions(tiers=("*",)), _beside(path, Path(scratch)), None)
+    names = {file.name for file in (*pairing.transcripts, *pairing.said)}
+    beside = list_files(path.parent)[0]
+    return [file for file in beside if file.name.removesuffix(".gz") in names] or files, unlisted
+
+
+def _is_lone_transcript(path: Path) -> bool:
+    return path.is_file() and is_transcript(File(path.name.removesuffix(".gz"), path))
+
+
+def _beside(path: Path, scratch: Path) -> list[File] | None:
+    if not _is_lone_transcript(path):
+        return None
+    files = list_files(path.parent)[0]
+    packed = [
+        file for file in files if "/" not in file.name and file.name.endswith((".jsonl.gz", ".json.gz"))
+    ]
+    others = [file for file in packed if "recordings" in file.name and file.name != path.name]
+    return [file for file in files if file not in packed] + unpack_archives(others, scratch)[0]
+
+
+def _read_resources(
+    files: list[File], role: Role, normalise: Normaliser, report: Callable[[float], None]
+) -> Batch:
+    resources, rejected, spelling = [], [], Spelling()
     for done, file in enumerate(files, 1):
         try:
-            resource, skipped = read_resource(file, role)
+            resource, skipped = read_resource(file, role, normalise, spelling)
             resources.append(resource)
             rejected += skipped
         except InputError as error:
             rejected.append(Rejection(file.name, str(error)))
         report(done / len(files))
-    return Batch(resources=tuple(resources), rejected=tuple(rejected))
-
-
-def _label(
-    files: list[File], beside: list[File] | None, transcribed: bool
-) -> tuple[dict[File, Label], list[Rejection]]:
-    """The recordings to read. A table that is given alone takes only those it names from `beside` it."""
-    tables = [file for file in files if is_table(file)]
-    rejected = [
-        Rejection(file.name, "Transcripts are not read from this kind of file. Put them in metadata.csv.")
-        for file in files
-        if file.suffix in _OTHER_TRANSCRIPTS and not is_table(file)
-    ]
-    recordings = [
-        file for file in beside or files if not is_table(file) and file.suffix not in _OTHER_TRANSCRIPTS
-    ]
-    labels, refused = read_labels(tables, recordings, transcribed)
-    if beside is None:
-        labels |= {file: Label() for file in recordings if file not in labels}
-    # Untranscribed audio is still of use without its row.
-    usable = {file: label or Label() for file, label in labels.items() if label or not transcribed}
-    return usable, rejected + refused
+    return Batch(resources=tuple(resources), rejected=tuple(rejected), spelling=spelling)
 
 
 def _read_recordings(
-    labels: dict[File, Label], transcribed: bool, report: Callable[[float], None], threads: int
+    pairing: Pairing, role: Role, options: ReadOptions, report: Callable[[float], None], threads: int
 ) -> Batch:
-    copies: dict[str, list[_Taken]] = defaultdict(list)
-    rejected = []
-    for done, result in enumerate(map_in_order(partial(_try, transcribed), labels.items(), threads), 1):
-        if isinstance(result, Rejection):
-            rejected.append(result)
-        else:
-            copies[result.recording.digest].append(result)
-        report(done / len(labels))
+    normalise = Normaliser(options.normalising)
 
-    taken = []
-    for first, *others in copies.values():
-        if any(other.entries[0].utterance.text != first.entries[0].utterance.text for other in others):
-            names = [copy.recording.audio for copy in (first, *others)]
-            reason = f"{names[0]} and {len(others)} more are the same audio with other transcripts. Keep one."
-            rejected += [Rejection(name, reason) for name in names]
-        else:
-            taken.append(first)
-            reason = f"It is the same audio as {first.recording.audio}, which was taken in its place."
-            rejected += [Rejection(other.recording.audio, reason) for other in others]
+    def read(item: tuple[File, Said]) -> Taken | Rejection:
+        try:
+            return take(*item, role, normalise, options.annotations)
+        except (InputError, OSError) as error:
+            return Rejection(item[0].name, unreadable(error) if isinstance(error, OSError) else str(error))
+
+    copies: dict[str, list[Taken]] = defaultdict(list)
+    rejected = list(pairing.rejected)
+    for done, result in enumerate(map_in_order(read, pairing.said.items(), threads), 1):
+        rejected += [result] if isinstance(result, Rejection) else result.rejected
+        if isinstance(result, Taken) and result.entries:
+            copies[result.recording.digest].append(result)
+        report(done / len(pairing.said))
+    taken = list(_distinct(copies.values(), rejected))
+
+    spelling = Spelling()
+    for entry in (entry for own in taken for entry in own.entries if entry.text_as_typed):
+        spelling.count(
+            entry.text_as_typed or "", entry.utterance.text or "", entry.utterance.audio, normalise
+        )
+    notes = [*pairing.notes, *(note for own in taken for note in own.notes)]
     return Batch(
         recordings=tuple(own.recording for own in taken),
         entries=tuple(entry for own in taken for entry in own.entries),
         rejected=tuple(rejected),
+        sources=tuple(source for own in taken for source in own.sources),
+        notes=(*_role_notes(pairing, taken, role), *notes) if options.annotations else (),
+        spelling=spelling,
     )
 
 
-def _try(transcribed: bool, labelled: tuple[File, Label]) -> _Taken | Rejection:
-    file, label = labelled
-    try:
-        return _read_recording(file, label, transcribed)
-    except InputError as error:
-        return Rejection(file.name, str(error))
-    except OSError as error:
-        return Rejection(file.name, unreadable(error))
+def _distinct(copies: Iterable[list[Taken]], rejected: list[Rejection]) -> Iterator[Taken]:
+    """One of each recording that came several times: the one that has a transcript."""
+    for group in copies:
+        first, *others = sorted(group, key=lambda own: not _transcripts(own))
+        if any(_transcripts(other) not in ([], _transcripts(first)) for other in others):
+            names = [copy.recording.audio for copy in group]
+            reason = f"{names[0]} and {len(others)} more are the same audio with other transcripts. Keep one."
+            rejected += [Rejection(name, reason) for name in names]
+        else:
+            reason = f"It is the same audio as {first.recording.audio}, which was taken in its place."
+            rejected += [Rejection(other.recording.audio, reason) for other in others]
+            yield first
 
 
-def _read_recording(file: File, label: Label, transcribed: bool) -> _Taken:
-    with file.path.open("rb") as content:
-        duration_ms = audio.duration_ms(content)
-        if duration_ms < SHORTEST_MS:
-            raise InputError(f"It holds {duration_ms} ms of sound, too little for a word. Copy it again.")
-        text = _checked_text(label, duration_ms) if transcribed else None
-        times = [(0, duration_ms)] if transcribed else cut(content, duration_ms)
-        content.seek(0)
-        digest = hashlib.file_digest(content, "sha256").hexdigest()
-    utterances = (Utterance(Span(digest, 0, *own), file.name, label.speaker, text) for own in times)
-    return _Taken(
-        Recording(file.name, file.path, digest, duration_ms),
-        [Entry(utterance, label.text, label.metadata) for utterance in utterances],
-    )
+def _transcripts(taken: Taken) -> list[object]:
+    return [(own.utterance.span, own.utterance.text) for own in taken.entries if own.role != "pool"]
 
 
-def _checked_text(label: Label, duration_ms: int) -> str:
-    text, seconds = normalise(label.text or ""), duration_ms / 1000
-    if not text:
-        raise InputError("It has no transcript. Give it one in metadata.csv, or put it in the pool.")
-    if duration_ms > LONGEST_TRANSCRIBED_MS:
-        raise InputError(
-            f"It lasts {seconds:.0f} s, and a transcribed one may last {LONGEST_TRANSCRIBED_MS // 1000} s. "
-            "Cut it and its transcript into shorter clips."
+def _role_notes(pairing: Pairing, taken: list[Taken], role: Role) -> list[Rejection]:
+    """Say where transcripts came that the role has no use for, or none where it needs them."""
+    if role == "pool":
+        unused = [own for own in taken if own.unused_transcripts]
+        count = sum(own.unused_transcripts for own in unused)
+        reason = (
+            f"Transcripts that come as pool are not learned from ({count} in this batch). "
+            "If people made them, give the same files as seed."
         )
-    letters = sum(map(str.isalnum, text))
-    if letters > MOST_LETTERS_A_SECOND * seconds:
-        raise InputError(
-            f"Its transcript is too long for its audio: {letters} letters in {seconds:.1f} s. "
-            "Check that the two belong together, and that the audio is whole."
-        )
-    return text
+        return [Rejection(own.recording.audio, reason) for own in unused[:1]]
+    bare = [own.recording.audio for own in taken if all(entry.source is None for entry in own.entries)]
+    more = f" So do {len(bare) - 1} more." if bare[1:] else ""
+    reason = JOINS_THE_POOL + more
+    return pairing.lacks + [Rejection(name, reason) for name in bare[:1]]

@@ -2,7 +2,6 @@
 
 import csv
 import re
-import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from gleaner_engine.errors import InputError
 
 SEPARATORS = "\t,;|"
 _HEADER_WITHIN = 50
+_LONGEST_HEADER = 100_000
 _MOST_LINES_IN_ROW = 50
 _FILE_NAME = re.compile(r".+\.(wav|flac|mp3|m4a|ogg|opus|webm|mp4|sph|aiff?)", re.IGNORECASE)
 
@@ -30,12 +30,8 @@ def find_header(lines: Sequence[str], fields: Mapping[str, Sequence[str]], *need
     headers = []
     for index, line in enumerate(lines[:_HEADER_WITHIN]):
         for separator in SEPARATORS:
-            names = _cells_of_line(line, separator)
-            keys = [column_key(name) for name in names]
-            columns = {}
-            for field, aliases in fields.items():
-                if alias := next((alias for alias in aliases if alias in keys), None):
-                    columns[field] = keys.index(alias)
+            names = _cells_of_line(line[:_LONGEST_HEADER], separator)
+            columns = find_columns(names, fields)
             if columns.keys() >= set(needed):
                 headers.append(Header(index + 1, separator, names, columns))
     if not headers:
@@ -46,6 +42,12 @@ def find_header(lines: Sequence[str], fields: Mapping[str, Sequence[str]], *need
         if keys.count(keys[column]) > 1:
             raise InputError(f"It has two columns named {header.names[column]!r}. Rename or delete one.")
     return header
+
+
+def find_columns(names: Sequence[str], fields: Mapping[str, Sequence[str]]) -> dict[str, int]:
+    places = {column_key(name): column for column, name in reversed(list(enumerate(names)))}
+    found = {field: [places[own] for own in aliases if own in places] for field, aliases in fields.items()}
+    return {field: columns[0] for field, columns in found.items() if columns}
 
 
 def column_key(name: str) -> str:
@@ -95,4 +97,4 @@ def _cells_of_line(line: str, separator: str) -> list[str]:
 
 
 def _trimmed(cells: list[str]) -> list[str]:
-    return [unicodedata.normalize("NFC", cell.strip()) for cell in cells]
+    return [cell.strip() for cell in cells]

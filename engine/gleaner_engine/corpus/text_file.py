@@ -1,28 +1,42 @@
-"""The lines of a user's text file."""
+"""The text of a user's file."""
 
 import re
 from pathlib import Path
 
-import charset_normalizer
+import chardet
 
 from gleaner_engine.corpus.files import unreadable
 from gleaner_engine.errors import InputError
 
 MAX_TEXT_MB = 500
-# Left to choose among all code pages, the detector takes the UTF-8 of many small languages for another.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
-_LINE_END = re.compile(r"\r\r?\n|[\r\n]")
+MAX_ANNOTATIONS_MB = 100
+"""Of a file that annotates one recording."""
+_SURE = 0.25
+_LINE_END = re.compile(r"\r\r?\n|\r")
 
 
-def read_lines(path: Path) -> list[str]:
+def read_bytes(path: Path, most_mb: int) -> bytes:
     try:
-        if path.stat().st_size > MAX_TEXT_MB * 1e6:
-            raise InputError(f"It is larger than {MAX_TEXT_MB} MB. Give a part of it.")
-        data = path.read_bytes()
+        if path.stat().st_size > most_mb * 1e6:
+            raise InputError(f"It is larger than {most_mb} MB. Split it, or give a part of it.")
+        return path.read_bytes()
     except OSError as error:
         raise InputError(unreadable(error)) from error
-    best = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
-    if best is None or "\0" in (text := str(best)):
-        raise InputError("It is not text, or its encoding is unknown. Save it as UTF-8.")
-    # Files that were joined keep their byte-order marks.
-    return _LINE_END.split(text.replace("\ufeff", ""))
+
+
+def decode(data: bytes) -> str:
+    """With a line feed for each line end, and without the byte-order marks that joined files keep."""
+    guess = chardet.detect(data, max_bytes=len(data) or 1, exclude_encodings=["hz", "utf-7"])
+    text = data.decode(guess["encoding"], "replace") if guess["encoding"] else "\0"
+    if "\0" in text:
+        raise InputError("It is not text. Save it as plain text in UTF-8.")
+    if guess["confidence"] < _SURE and text != data.decode("cp1252", "replace"):
+        raise InputError(
+            f"Its encoding can't be told: it is not UTF-8, and {guess['encoding']} and Windows-1252 would "
+            "give different letters. Save it as UTF-8."
+        )
+    return _LINE_END.sub("\n", text.replace("\ufeff", ""))
+
+
+def read_lines(path: Path, most_mb: int = MAX_TEXT_MB) -> list[str]:
+    return decode(read_bytes(path, most_mb)).split("\n")

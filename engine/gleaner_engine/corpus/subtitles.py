@@ -1,0 +1,89 @@
+"""SRT and WebVTT subtitles, and the plain text that lies beside a recording."""
+
+import html
+import re
+from dataclasses import replace
+from itertools import takewhile
+
+from gleaner_engine.corpus.annotation import Annotation, Document, milliseconds, origin_of
+from gleaner_engine.corpus.files import File
+from gleaner_engine.corpus.marks import HUMAN, MARK, split_cue_label
+from gleaner_engine.corpus.text_file import read_lines
+from gleaner_engine.errors import InputError
+
+MAX_PLAIN_MB = 20
+"""More than can be said in the longest recording."""
+
+_TIMING = re.compile(r"\s*(\d[\d:.,]*)\s*--?>\s*(\d[\d:.,]*)(\s.*)?")
+_MARKUP = re.compile(
+    r"<rt>[^<]*</rt>|</?(?:[ibucv]|font|lang|ruby|rt|span)(?:[\s.][^<>]*)?>|<[\d:.]+>|\{\\[^{}]*\}", re.I
+)
+_VOICE = re.compile(r"<v(?:\.[^\s<>]*)?\s+([^<>]*)>")
+_IDENTIFIER = re.compile(rf"\d+ ({HUMAN}|{MARK.pattern})")
+_NAMED = re.compile(r"([^\W\d][\w .'-]{0,30}): +(.*)", re.DOTALL)
+_AUDACITY_LABEL = re.compile(r"(\d+[.,]\d+)\t(\d+[.,]\d+)(?:\t(.*))?")
+_COUNTED_TIMES = re.compile(r"\d+\s+\d{4,}\s+\S.*")
+
+
+def read_subtitles(file: File) -> Document:
+    lines = read_lines(file.path, MAX_PLAIN_MB)
+    is_vtt = file.suffix == ".vtt" or lines[0].startswith("WEBVTT")
+    timings = [at for at, line in enumerate(lines) if re.match(r"\s*[\d:.,]+\s*--?>|.*-->\s*\d+:", line)]
+    if not timings and not lines[0].startswith("WEBVTT"):
+        raise InputError("It has no line of times, such as 00:00:01,500 --> 00:00:03,000. Save it again.")
+    cues = []
+    for at, following in zip(timings, [*timings[1:], len(lines)], strict=False):
+        timing = _TIMING.fullmatch(lines[at])
+        try:
+            start, end = map(milliseconds, (timing[1], timing[2]) if timing else (lines[at],) * 2)
+        except InputError as error:
+            raise InputError(f"Line {at + 1} has no start and end: {error}") from error
+        body = lines[at + 1 : following]
+        if following < len(lines) and body and body[-1].strip().isdigit():
+            body.pop()
+        # In WebVTT an empty line ends the cue, and what follows it may be a comment.
+        text = "\n".join(takewhile(str.strip, body) if is_vtt else filter(str.strip, body))
+        cue = Annotation(file.name, f"line {at + 1}", text, start, end)
+        cues.append(_from_vtt(cue, lines[at - 1]) if is_vtt else _from_srt(cue))
+    return Document(_with_named_speakers(cues), "subtitles")
+
+
+def _from_vtt(cue: Annotation, identifier: str) -> Annotation:
+    voices = {html.unescape(voice).strip() for voice in _VOICE.findall(cue.text)}
+    text = html.unescape(_MARKUP.sub("", cue.text))
+    mark = _IDENTIFIER.fullmatch(identifier.strip())
+    speaker = voices.pop() if len(voices) == 1 else None
+    return replace(cue, text=text, speaker=speaker or None, origin=origin_of(text, mark and mark[1]))
+
+
+def _from_srt(cue: Annotation) -> Annotation:
+    speaker, mark, text = split_cue_label(_MARKUP.sub("", cue.text))
+    return replace(cue, text=text, speaker=speaker, origin=origin_of(text, mark))
+
+
+def _with_named_speakers(cues: list[Annotation]) -> list[Annotation]:
+    """Meeting software begins every cue with "Ana: "."""
+    named = [_NAMED.fullmatch(cue.text) for cue in cues if not cue.speaker and cue.origin == "human"]
+    if len(cues) < 2 or len(named) < len(cues) or not all(named):
+        return cues
+    return [replace(cue, speaker=own[1], text=own[2]) for cue, own in zip(cues, named, strict=True) if own]
+
+
+def read_plain(file: File) -> Document:
+    """The whole recording's transcript, or Audacity's labels."""
+    lines = read_lines(file.path, MAX_PLAIN_MB)
+    filled = [(at, line) for at, line in enumerate(lines, 1) if line.strip() and not line.startswith("\\\t")]
+    labels = [(at, label) for at, line in filled if (label := _AUDACITY_LABEL.fullmatch(line))]
+    if filled and len(labels) == len(filled):
+        return Document(
+            [
+                Annotation(file.name, f"line {at}", own[3] or "", milliseconds(own[1]), milliseconds(own[2]))
+                for at, own in labels
+            ]
+        )
+    is_counted = all(_COUNTED_TIMES.fullmatch(line.strip()) for _, line in filled)
+    if filled and is_counted and (len(filled) > 1 or filled[0][1].split()[0] == "0"):
+        raise InputError(
+            "Its lines begin with times in samples or HTK's units. Leave only the words, or give a TextGrid."
+        )
+    return Document([Annotation(file.name, file.name, "\n".join(lines).strip())])
