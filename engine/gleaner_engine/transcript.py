@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from gleaner_engine.corpus.unspaced import join_words
 from gleaner_engine.corpus.utterance import Utterance
 
 
@@ -27,4 +28,4 @@ class Hypothesis:
 
     @property
     def text(self) -> str:
-        return " ".join(token.word for token in self.tokens)
+        return join_words(token.word for token in self.tokens)

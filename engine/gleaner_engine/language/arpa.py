@@ -3,7 +3,7 @@
 import math
 import re
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -53,10 +53,12 @@ def write_arpa(model: NgramModel) -> Iterator[str]:
     yield from ("\n", "\\end\\\n")
 
 
-def read_arpa(lines: Iterable[str], name: str) -> NgramModel:
+def read_arpa(
+    lines: Iterable[str], name: str, spelling: Callable[[str], str | None] = normalise_word
+) -> NgramModel:
     """Words are normalised like any text. N-grams with punctuation or noise marks are left out."""
     sections, words = _parse(lines, name)
-    symbols, symbol_of_word = _symbols(words, name)
+    symbols, symbol_of_word = _symbols(words, name, spelling)
     given = []
     for order, section in enumerate(sections, 1):
         ngrams = symbol_of_word[np.array(section.words, np.int32).reshape(-1, order)]
@@ -120,9 +122,11 @@ def _add(section: _Section, order: int, line: str, words: dict[str, int]) -> Non
     section.words.extend([words.setdefault(word, len(words)) for word in fields[1 : order + 1]])
 
 
-def _symbols(words: list[str], name: str) -> tuple[tuple[str, ...], Ints]:
+def _symbols(
+    words: list[str], name: str, spelling: Callable[[str], str | None]
+) -> tuple[tuple[str, ...], Ints]:
     """The model's symbols, and which of them each of the file's words is: -1 for none."""
-    normal = [word.lower() if word.lower() in SPECIAL_SYMBOLS else normalise_word(word) for word in words]
+    normal = [word.lower() if word.lower() in SPECIAL_SYMBOLS else spelling(word) for word in words]
     first_spelling: dict[str, str] = {}
     for word, symbol in zip(words, normal, strict=True):
         if symbol and first_spelling.setdefault(symbol, word) != word:

@@ -5,12 +5,12 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 from gleaner_engine.corpus.utterance import Pronunciation
 
-_LETTER = re.compile("[^-=~\u02e5-\u02e9\u200c\u200d][\u0300-\u036f]*")
-"""A character with its accents. Morpheme joiners, tone letters and invisible joiners take no time to say."""
+_LETTER = "[^-=~\u02e5-\u02e9\u200c\u200d]"
+"""Morpheme joiners, tone letters and invisible joiners take no time to say."""
 _HANGUL = re.compile("[\uac00-\ud7a3]+")
 
 
@@ -52,7 +52,13 @@ def lexicon_of(entries: Iterable[Pronunciation]) -> Lexicon:
     return Lexicon(tuple(sorted(sayable, key=lambda entry: (entry.units, entry.word))))
 
 
-def spell(word: str) -> Pronunciation:
-    """A unit for each letter. Korean syllable blocks come apart into their letters."""
+def spell(word: str, digraphs: tuple[str, ...] = ()) -> Pronunciation:
+    """A unit for each letter or digraph, with its accents. Korean syllable blocks come apart."""
     letters = _HANGUL.sub(lambda blocks: unicodedata.normalize("NFD", blocks[0]), word)
-    return Pronunciation(word, tuple(_LETTER.findall(letters)))
+    return Pronunciation(word, tuple(_unit(digraphs).findall(letters)))
+
+
+@cache
+def _unit(digraphs: tuple[str, ...]) -> re.Pattern[str]:
+    longest_first = map(re.escape, sorted(digraphs, key=len, reverse=True))
+    return re.compile(f"(?:{'|'.join([*longest_first, _LETTER])})[\u0300-\u036f]*")

@@ -92,7 +92,7 @@ def draw_fragments(workspace: Workspace, build: Build, parameters: InventoryPara
 
     @cache
     def cut(word: str) -> list[str]:
-        units = said.get(word) or (spell(word).units if builder.language.is_spelled else ())
+        units = said.get(word) or (spell(word, corpus.digraphs).units if builder.language.is_spelled else ())
         is_sayable = units and set(units) <= set(lexicon.units)
         return [fragment.name for fragment in inventory.cut(units)] if is_sayable else [word]
 

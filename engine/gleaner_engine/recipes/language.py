@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from gleaner_engine import artifacts
 from gleaner_engine.blobs import Blobs
@@ -92,10 +93,11 @@ def given_language_model(corpus: Corpus, blobs: Blobs) -> NgramModel | None:
     if corpus.arpa is None:
         return None
     with io.TextIOWrapper(blobs.open(corpus.arpa), "utf-8") as lines:
-        return read_arpa(lines, "The ARPA model")
+        return read_arpa(lines, "The ARPA model", str)  # Its words were normalised when it came in.
 
 
 def _from_spelling(corpus: Corpus, words: set[str]) -> Lexicon:
     """The words whose letters all occur in the seed. There is no audio to learn the others from."""
-    heard = {unit for utterance in corpus.seed for word in utterance.words for unit in spell(word).units}
-    return lexicon_of(entry for entry in map(spell, words) if heard.issuperset(entry.units))
+    spelled = partial(spell, digraphs=corpus.digraphs)
+    heard = {unit for utterance in corpus.seed for word in utterance.words for unit in spelled(word).units}
+    return lexicon_of(entry for entry in map(spelled, words) if heard.issuperset(entry.units))

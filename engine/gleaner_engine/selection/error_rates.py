@@ -5,15 +5,16 @@ from collections.abc import Iterable, Sequence
 from rapidfuzz.distance import Levenshtein
 
 from gleaner_engine.card import Score
+from gleaner_engine.corpus.unspaced import join_words
 
 
 def score(pairs: Iterable[tuple[Sequence[str], Sequence[str]]]) -> Score:
     """The errors in pairs of true and recognised words."""
     word_errors = words = character_errors = characters = 0
     for truth, guess in pairs:
-        spelled = " ".join(truth)
+        spelled = join_words(truth)
         word_errors += Levenshtein.distance(truth, guess)
-        character_errors += Levenshtein.distance(spelled, " ".join(guess))
+        character_errors += Levenshtein.distance(spelled, join_words(guess))
         words += len(truth)
         characters += len(spelled)
     return Score(word_errors, words, character_errors, characters)
