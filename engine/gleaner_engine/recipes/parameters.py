@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from gleaner_engine.errors import InputError
 
@@ -14,7 +14,6 @@ FairlySureShare = Annotated[
 Selecting = Annotated[
     Literal["phone-frequency", "confidence"], Field(description="Whether rare phones earn a lower threshold.")
 ]
-Features = Annotated[Literal["mfcc", "plp"], Field(description="The kind of cepstra.")]
 Effort = Annotated[float, Field(ge=0.01, le=20, description="Scales the number of training steps.")]
 TrainingHours = Annotated[float, Field(gt=0, description="The most pool audio that a network trains on.")]
 WordLevel = Literal["utterance", "word"]
@@ -76,7 +75,7 @@ class WordSelfTrainingParameters(SelfTrainingParameters):
 class HmmTrainingParameters(BaseModel):
     model_config = Parameters.model_config
 
-    features: Features = "mfcc"
+    features: Literal["mfcc", "plp"] = Field(default="mfcc", description="The kind of cepstra.")
     size: float = Field(
         default=1.0, ge=0.1, le=10, description="Scales the numbers of tied states and Gaussians."
     )
@@ -106,12 +105,16 @@ class NetworkParameters(BaseModel):
 class TwoStageParameters(NetworkParameters, HmmParameters):
     """Self-training of an MLP, then of GMM-HMMs on its features. It needs no download."""
 
-    features: Features = "plp"
     stages: Literal["both", "mlp", "hmm"] = Field(default="both", description="What learns from the pool.")
     adapt: bool = Field(default=True, description="Whether the MLP is then trained on the seed alone.")
     network_level: WordLevel = Field(
         default="word", description="What is kept or left as a whole, for the MLP."
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _the_paper_hears_plp(cls, given: Mapping[str, Any]) -> Mapping[str, Any]:
+        return {"features": "plp", **given} if given.get("network") == "paper" else given
 
     @property
     def network_selection(self) -> SelectionParameters:

@@ -25,7 +25,7 @@ from gleaner_engine.training.example import Example
 from gleaner_engine.training.mlp_batches import Frames
 from gleaner_engine.training.mlp_design import ADAPTATION, DESIGNS, TRAINING
 
-_FIRST_WEIGHTS = Weights(lm_weight=18.0, word_penalty=0.5)
+_FIRST_WEIGHTS = Weights(lm_weight=30.0, word_penalty=0.0)
 """Where tuning a tandem system on dev starts."""
 _ALIGNING = 0.2
 """The share of a step's progress that aligning takes."""

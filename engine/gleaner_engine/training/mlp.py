@@ -40,7 +40,7 @@ def train_mlp(
     random, steps = np.random.default_rng(len(frames.targets)), course.steps(frames.seconds, effort)
     layers = fit(
         (mlp.kernels, mlp.biases),
-        lambda first: (draw_batch(frames, design.distortion, random) for _ in range(first, steps)),
+        lambda first: (draw_batch(frames, design.distorts, random) for _ in range(first, steps)),
         _loss,
         steps=steps,
         learning_rate=course.learning_rate,

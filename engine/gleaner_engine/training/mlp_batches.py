@@ -11,13 +11,13 @@ from gleaner_engine.features.front_end import CONTEXT
 from gleaner_engine.features.tandem import STRIDE
 
 _WINDOWS, _WINDOW_FRAMES = 32, 48
-_MOST_WARP = 0.09
-"""Of a bilinear warp of the frequency axis: about the step from a man's voice to a woman's."""
+_MOST_WARP = 0.04
+"""Of a bilinear warp of the frequency axis: about half the step from a man's voice to a woman's."""
 _WARPS = 17
 _MOST_STRETCH = 0.15
-_MIXING, _OFFSET, _NOISE = 0.06, 0.2, 0.15
-"""Deviations, in those of the normalised cepstra: of a random linear map, a channel, and each value."""
-_MASKED_SHARE, _MASK_FRAMES = 0.1, 6
+_CHANNEL_DEVIATION = 0.15
+"""Of a window's offset, in deviations of the normalised cepstra."""
+_MASKED_SHARE, _MASK_FRAMES = 0.05, 6
 
 
 def _warps() -> Floats:
@@ -53,14 +53,14 @@ class Batch:
     weights: Floats
 
 
-def draw_batch(frames: Frames, distortion: float, random: np.random.Generator) -> Batch:
+def draw_batch(frames: Frames, distorts: bool, random: np.random.Generator) -> Batch:
     length = STRIDE * _WINDOW_FRAMES + 2 * CONTEXT
-    pace = 1 + distortion * random.uniform(-_MOST_STRETCH, _MOST_STRETCH, (_WINDOWS, 1))
+    pace = 1 + distorts * random.uniform(-_MOST_STRETCH, _MOST_STRETCH, (_WINDOWS, 1))
     first = random.integers(len(frames.targets), size=(_WINDOWS, 1))
     places = (first + np.round(pace * np.arange(length)).astype(int)) % len(frames.targets)
     cepstra = frames.cepstra[places]
-    if distortion:
-        cepstra = _distorted(cepstra, distortion, random)
+    if distorts:
+        cepstra = _distorted(cepstra, random)
 
     centres = CONTEXT + STRIDE * np.arange(_WINDOW_FRAMES)
     spliced = cepstra[:, centres[:, None] + np.arange(-CONTEXT, CONTEXT + 1)]
@@ -74,15 +74,10 @@ def draw_batch(frames: Frames, distortion: float, random: np.random.Generator) -
     )
 
 
-def _distorted(cepstra: Floats, amount: float, random: np.random.Generator) -> Floats:
+def _distorted(cepstra: Floats, random: np.random.Generator) -> Floats:
     """`cepstra` is windows × frames × coefficients."""
-
-    def normal(deviation: float, *shape: int) -> Floats:
-        return amount * deviation * random.standard_normal(shape, np.float32)
-
     windows, length, _ = cepstra.shape
     voices = _WARP_MATRICES[random.integers(_WARPS, size=windows)]
-    voices += normal(_MIXING, *voices.shape)
-    cepstra = cepstra @ voices.mT + normal(_OFFSET, windows, 1, COEFFICIENTS) + normal(_NOISE, *cepstra.shape)
-    is_heard = random.random((windows, length // _MASK_FRAMES + 1, 1)) >= amount * _MASKED_SHARE
-    return cepstra * is_heard.repeat(_MASK_FRAMES, axis=1)[:, :length]
+    channels = _CHANNEL_DEVIATION * random.standard_normal((windows, 1, COEFFICIENTS), np.float32)
+    is_heard = random.random((windows, length // _MASK_FRAMES + 1, 1)) >= _MASKED_SHARE
+    return (cepstra @ voices.mT + channels) * is_heard.repeat(_MASK_FRAMES, axis=1)[:, :length]

@@ -12,16 +12,16 @@ class Design:
     """The width of a layer, for each fourth root of a second of training audio."""
     has_tied_targets: bool
     """Or else its targets are phones."""
-    distortion: float
-    """How far training warps the voice, stretches time and masks frames."""
+    distorts: bool
+    """Whether training warps the voice, stretches time and masks frames."""
 
     def width(self, seconds: float) -> int:
         return 32 * min(max(round(self.breadth * seconds**0.25 / 32), 2), 32)
 
 
 DESIGNS = {
-    "default": Design(hidden_layers=4, taps=3, breadth=30, has_tied_targets=True, distortion=1.0),
-    "paper": Design(hidden_layers=1, taps=1, breadth=40, has_tied_targets=False, distortion=0.0),
+    "default": Design(hidden_layers=4, taps=3, breadth=30, has_tied_targets=True, distorts=True),
+    "paper": Design(hidden_layers=1, taps=1, breadth=40, has_tied_targets=False, distorts=False),
 }
 
 
@@ -36,5 +36,5 @@ class Course:
         return max(round(effort * self.steps_per_root_second * seconds**0.5), 1)
 
 
-TRAINING = Course(steps_per_root_second=15, learning_rate=8e-3)
+TRAINING = Course(steps_per_root_second=22, learning_rate=8e-3)
 ADAPTATION = Course(steps_per_root_second=4, learning_rate=2e-3)
