@@ -1,13 +1,13 @@
 """Why a use case refuses, in words that each adapter maps to its own statuses."""
 
-import errno
 from typing import Literal, TypeAlias
 
 from pydantic import ValidationError
-from sqlalchemy.exc import InterfaceError, OperationalError, TimeoutError
+from sqlalchemy.exc import TimeoutError
 
 from gleaner_engine.errors import InputError
 from gleaner_store.corpus import NothingToLearnFrom
+from gleaner_store.faults import is_disk_full, is_outage
 
 Refusal: TypeAlias = Literal[
     "unauthenticated",
@@ -61,7 +61,6 @@ REFUSALS: dict[type[Exception], Refusal] = {
     OutOfRange: "out_of_range",
     InputError: "invalid",
 }
-OUTAGES = (OperationalError, InterfaceError, TimeoutError)
 
 
 def refusal(error: BaseException) -> tuple[Refusal, str]:
@@ -72,11 +71,8 @@ def refusal(error: BaseException) -> tuple[Refusal, str]:
     if isinstance(error, ValidationError):
         faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}." for fault in error.errors())
         return "invalid", " ".join(faults)
-    is_outage = isinstance(error, OUTAGES)
-    if (isinstance(error, OSError) and error.errno == errno.ENOSPC) or (
-        is_outage and "disk is full" in str(getattr(error, "orig", ""))
-    ):
+    if is_disk_full(error):
         return "full", "The server's disk is full. Free some space and send the request again."
-    if is_outage:
+    if is_outage(error) or isinstance(error, TimeoutError):
         return "unavailable", "The database doesn't answer. Send the request again in a moment."
     return "internal", "The server failed. Its log has the cause."

@@ -3,7 +3,7 @@
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
-from sqlalchemy import ColumnElement, Select, and_, exists, func, or_, select, union_all
+from sqlalchemy import ColumnElement, Select, and_, exists, func, or_, select, true, union_all
 from sqlalchemy.orm import InstrumentedAttribute, Session, aliased
 
 from gleaner_engine.artifacts import from_json
@@ -124,26 +124,24 @@ def _matching(
     """
     filters = request.conditions(call.project.id)
     order = UtteranceRow.id if filters else ConfidenceRow.utterance_id
+    walked = _ranges(request, thresholds, unindexed(ConfidenceRow.line), unindexed(ConfidenceRow.best_word))
     query = (
         select(order)
         .join_from(ConfidenceRow, UtteranceRow, UtteranceRow.id == ConfidenceRow.utterance_id)
-        .where(
-            ConfidenceRow.round_id == round_id,
-            order > after,
-            *filters,
-            unindexed(UtteranceRow.role) == "pool",
-        )
+        .where(ConfidenceRow.round_id == round_id, unindexed(UtteranceRow.role) == "pool", *filters)
+        .where(or_(*walked) if walked else true())
         .order_by(order)
     )
-    walked = _ranges(request, thresholds, unindexed(ConfidenceRow.line), unindexed(ConfidenceRow.best_word))
-    if not walked:
-        return query
-    ranges = _ranges(request, thresholds, ConfidenceRow.line, ConfidenceRow.best_word)
-    in_round = select(ConfidenceRow.utterance_id).filter_by(round_id=round_id).correlate(None)
-    by_confidence = union_all(*(in_round.where(own) for own in ranges))
-    if _has_few(call.session, by_confidence.limit(FEW)):
-        query = query.where(order.in_(by_confidence))
-    return query.where(or_(*walked))
+    few: Any = None
+    if request.recording:
+        few = select(UtteranceRow.id).filter_by(recording_id=request.recording).correlate(None)
+    elif ranges := _ranges(request, thresholds, ConfidenceRow.line, ConfidenceRow.best_word):
+        in_round = select(ConfidenceRow.utterance_id).filter_by(round_id=round_id).correlate(None)
+        by_confidence = union_all(*(in_round.where(own) for own in ranges))
+        few = by_confidence if _has_few(call.session, by_confidence.limit(FEW)) else None
+    return (
+        query.where(order > after) if few is None else query.where(order.in_(few), unindexed(order) > after)
+    )
 
 
 def _has_few(session: Session, rows: Any) -> bool:

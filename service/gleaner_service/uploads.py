@@ -101,4 +101,5 @@ def clear_abandoned_uploads(settings: Settings) -> None:
 def stored(store: Store, uploads: Sequence[Upload]) -> Iterator[tuple[StoredFile, ...]]:
     """The files in blob storage, where nothing collects them until the context ends."""
     with store.blobs.held():
-        yield tuple(StoredFile(file.name, store.blobs.put_file(file.path, file.digest)) for file in uploads)
+        list(store.blobs.put_files({file.digest: file.path for file in uploads}))
+        yield tuple(StoredFile(file.name, file.digest) for file in uploads)

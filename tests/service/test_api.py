@@ -56,7 +56,7 @@ def test_only_named_hosts_are_answered(api):
 
 def test_openapi_types_every_answer_and_names_the_key(api):
     for method, path, operation in operations(api):
-        assert (operation.get("security") == [{"HTTPBearer": []}]) == path.startswith("/v1")
+        assert (operation.get("security") == [{"HTTPBearer": []}]) == (path != "/healthz")
         assert list(operation["responses"]["4XX"]["content"]) == ["application/problem+json"]
         for status, response in operation["responses"].items():
             assert status == "204" or method == "head" or all(response["content"].values())

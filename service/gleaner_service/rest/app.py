@@ -4,21 +4,25 @@ from functools import cache
 from importlib.metadata import version
 from typing import Any, Literal
 
-from fastapi import APIRouter, Depends, FastAPI
-from fastapi.responses import RedirectResponse
+from fastapi import APIRouter, Depends, FastAPI, Request, Response
+from fastapi.responses import PlainTextResponse, RedirectResponse
 from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
 from pydantic import BaseModel
 from sqlalchemy import select
 
+from gleaner_service import metrics
+from gleaner_service.access import require
 from gleaner_service.rest import events, tus
-from gleaner_service.rest.endpoints import add_route
+from gleaner_service.rest.endpoints import add_route, context
 from gleaner_service.rest.guard import DOCS_FILES, Guard
 from gleaner_service.rest.problems import MEDIA_TYPE, Problem, answer_errors_with_problems
 from gleaner_service.rest.routes import ROUTES
 from gleaner_store.store import Store
 
 _PROBLEM = {"content": {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}}
+_BY_KEY = [Depends(HTTPBearer(auto_error=False))]
+"""The guard checks keys. This only declares the scheme in the OpenAPI document."""
 
 
 class Health(BaseModel):
@@ -42,10 +46,19 @@ def create_app(store: Store, host: str) -> FastAPI:
     )
     app.state.store = store
     app.add_middleware(Guard, store=store, host=host)
+    app.add_middleware(metrics.Measured)
     answer_errors_with_problems(app)
     for router in (_operations(), events.router, tus.router):
-        # The guard checks keys. This only declares the scheme in the OpenAPI document.
-        app.include_router(router, prefix="/v1", dependencies=[Depends(HTTPBearer(auto_error=False))])
+        app.include_router(router, prefix="/v1", dependencies=_BY_KEY)
+
+    @app.get("/metrics", tags=["server"], dependencies=_BY_KEY, response_class=PlainTextResponse)
+    def read_metrics(http: Request) -> Response:
+        """For Prometheus.
+
+        Least role: admin.
+        """
+        require(context(http)[1], "admin", "This")
+        return Response(metrics.render(store), media_type=metrics.MEDIA_TYPE)
 
     @app.get("/healthz", tags=["server"])
     def read_health() -> Health:

@@ -6,14 +6,15 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Path, Request
 from fastapi.sse import EventSourceResponse
+from sqlalchemy.exc import SQLAlchemyError
 
-from gleaner_service.errors import OUTAGES, REFUSALS
+from gleaner_service.errors import REFUSALS
 from gleaner_service.jobs import job_changes, read_job
 from gleaner_service.requests import Id, JobId
 from gleaner_service.rest.endpoints import context
 from gleaner_service.views import Job
 
-_ENDS: tuple[type[Exception], ...] = (*REFUSALS, *OUTAGES)
+_ENDS: tuple[type[Exception], ...] = (*REFUSALS, SQLAlchemyError)
 
 router = APIRouter(tags=["jobs"])
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
 from fastapi import Response
+from sqlalchemy.exc import SQLAlchemyError
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
@@ -12,7 +13,7 @@ from starlette.routing import compile_path
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from gleaner_service.access import authenticate
-from gleaner_service.errors import OUTAGES, Unauthenticated
+from gleaner_service.errors import Unauthenticated
 from gleaner_service.rest import tus
 from gleaner_service.rest.problems import problem, problem_of
 from gleaner_service.rest.routes import ROUTES
@@ -67,7 +68,7 @@ class Guard:
             return None
         try:
             caller = await run_in_threadpool(authenticate, self._store, headers.get("authorization"))
-        except (Unauthenticated, *OUTAGES) as error:
+        except (Unauthenticated, SQLAlchemyError) as error:
             return problem_of(error)
         scope["state"] = scope.get("state", {}) | {"caller": caller}
         return None

@@ -8,10 +8,11 @@ from http import HTTPStatus
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ValidationError
+from sqlalchemy.exc import SQLAlchemyError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from gleaner_service.errors import OUTAGES, REFUSALS, Refusal, refusal
+from gleaner_service.errors import REFUSALS, Refusal, refusal
 
 MEDIA_TYPE = "application/problem+json"
 
@@ -49,12 +50,16 @@ def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) 
 
 def problem_of(error: Exception) -> Response:
     kind, detail = refusal(error)
+    if _STATUSES[kind] >= 500:
+        _log.error(
+            "A request failed: %s", type(error).__name__, exc_info=error if kind == "internal" else None
+        )
     return problem(_STATUSES[kind], detail, _HEADERS.get(_STATUSES[kind]))
 
 
 def answer_errors_with_problems(app: FastAPI) -> None:
-    known = (*REFUSALS, *OUTAGES, ClientDisconnect, HTTPException, RequestValidationError, ValidationError)
-    for kind in (*known, Exception):
+    of_requests = (ClientDisconnect, HTTPException, RequestValidationError, ValidationError)
+    for kind in (*REFUSALS, *of_requests, SQLAlchemyError, OSError, Exception):
         app.add_exception_handler(kind, _answer)
 
 
@@ -65,8 +70,6 @@ async def _answer(request: Request, error: Exception) -> Response:
         return problem(422, _describe(request, error))
     if isinstance(error, ClientDisconnect):
         return problem(400, "The request was cut short.")
-    if isinstance(error, OUTAGES):
-        _log.warning("A request found the database away: %s", getattr(error, "orig", error))
     return problem_of(error)
 
 

@@ -1,0 +1,129 @@
+"""What the API's benchmarks share: a real `gleaner serve` on loopback, and a project of any size."""
+
+import argparse
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import httpx
+import psutil
+from sqlalchemy import JSON, Double, String, case, cast, insert, literal, select, text
+
+from gleaner_engine.artifacts import to_json
+from gleaner_engine.selection.promise import Cut, Promise
+from gleaner_store.settings import Settings
+from gleaner_store.store import Store, open_store
+from gleaner_store.tables.columns import now
+from gleaner_store.tables.corpus import HumanTranscriptRow, RecordingRow, UtteranceRow
+from gleaner_store.tables.jobs import JobRow
+from gleaner_store.tables.projects import ProjectRow
+from gleaner_store.tables.rounds import ConfidenceRow, HypothesisRow, RoundRow, SelectionRow
+from gleaner_store.totals import recount
+
+KEY = "benchmark"
+BATCH_UTTERANCES = 1000
+SPEAKER_UTTERANCES = 200
+_WORDS = 8
+_PROMISE = Promise(
+    lines=(Cut(0.99, 0.02, 9, 1.0), Cut(0.6, 0.09, 90, 9.0)),
+    words=(Cut(0.995, 0.02, 9, 1.0), Cut(0.7, 0.09, 90, 9.0)),
+    evidence_words=500,
+    uncovered_share=0,
+)
+
+
+@dataclass(frozen=True)
+class Server:
+    api: httpx.Client
+    process: psutil.Process
+    store: Store
+
+    def json(self, method: str, path: str, **request: Any) -> Any:
+        return self.api.request(method, path, **request).raise_for_status().json()
+
+
+def parser(description: str | None) -> argparse.ArgumentParser:
+    arguments = argparse.ArgumentParser(description=description)
+    arguments.add_argument(
+        "--cluster", action="store_true", help="start PostgreSQL, Redis and SeaweedFS, and run on those"
+    )
+    return arguments
+
+
+@contextmanager
+def empty_settings(on_cluster: bool, count: int = 1) -> Iterator[list[Settings]]:
+    with ExitStack() as stack:
+        urls: list[dict[str, Any]] = [dict.fromkeys(["database_url", "broker_url", "storage_url"])] * count
+        if on_cluster:
+            from benchmarks.cluster import running_cluster
+
+            cluster = stack.enter_context(running_cluster())
+            urls = [cluster.new_urls() for _ in range(count)]
+        homes: list[Any] = [stack.enter_context(tempfile.TemporaryDirectory()) for _ in range(count)]
+        yield [Settings(home=home, **own) for home, own in zip(homes, urls, strict=True)]
+
+
+@contextmanager
+def serving(settings: Settings, workers: int = 0) -> Iterator[Server]:
+    given = settings.model_dump(include={"home", "database_url", "broker_url", "storage_url"})
+    given |= {"api_key": KEY, "cache_dir": settings.home / "cache"}
+    environment = os.environ | {f"GLEANER_{name.upper()}": str(value or "") for name, value in given.items()}
+    command = [sys.executable, "-m", "gleaner", "serve", "--port", "0", "--workers", str(workers)]
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, encoding="utf-8") as process:
+        try:
+            assert process.stdout
+            url = next(found[0] for line in process.stdout if (found := re.search(r"http://\S+", line)))
+            with httpx.Client(base_url=url, headers={"Authorization": f"Bearer {KEY}"}, timeout=None) as api:
+                store = open_store(settings)
+                yield Server(api, psutil.Process(process.pid), store)
+                store.engine.dispose()
+        finally:
+            process.terminate()
+
+
+def fill(store: Store, utterances: int) -> None:
+    """Project p in an empty store, as if a round had ended: one clip for each utterance, and no audio.
+
+    The first two batches are the seed and dev. Confidences are spread evenly, and at random.
+    """
+    batches = utterances // BATCH_UTTERANCES
+    ended = {"project_id": 1, "request": {}, "result": {}, "state": "succeeded", "finished_at": now()}
+    first = select(literal(1, RecordingRow.id.type).label("n")).cte("numbers", recursive=True)
+    n = first.union_all(select(first.c.n + 1).where(first.c.n < utterances)).c.n
+    name, batch = cast(n, String), (n - 1) // BATCH_UTTERANCES + 1
+    speaker = "speaker " + cast((n - 1) // SPEAKER_UTTERANCES, String)
+    role = case((batch == 1, "seed"), (batch == 2, "dev"), else_="pool")
+    line = cast(n * 618_033 % 1_000_003, Double) / 1_000_003
+    span = {"channel": 0, "start_ms": 0, "end_ms": 3000}
+    heard, sentence = {"round_id": batches + 1, "utterance_id": n}, " ".join(["word"] * _WORDS)
+    with store.writing() as session:
+
+        def add(table: Any, where: Any, **columns: Any) -> None:
+            values = [
+                own if hasattr(own, "label") else literal(own, JSON if isinstance(own, dict | list) else None)
+                for own in columns.values()
+            ]
+            session.execute(insert(table).from_select(list(columns), select(*values).where(where)))
+
+        session.execute(insert(ProjectRow).values(name="p"))
+        session.execute(insert(JobRow), [ended | {"kind": kind} for kind in ["batch"] * batches + ["round"]])
+        promise = {"promise": to_json(Promise, _PROMISE), "max_error": 0.1, "is_published": True}
+        session.execute(insert(RoundRow).values(id=batches + 1, project_id=1, corpus="0" * 64, **promise))
+        place = {"project_id": 1, "batch_id": batch}
+        add(RecordingRow, n > 0, **place, digest=name, audio=name + ".wav", duration_ms=3000)
+        add(UtteranceRow, n > 0, **place, recording_id=n, **span, role=role, speaker=speaker, extras={})
+        typed = {"text": sentence, "text_as_typed": sentence}
+        add(HumanTranscriptRow, batch <= 2, batch_id=batch, recording_id=n, **span, **typed)
+        add(HypothesisRow, batch > 2, **heard, text=sentence, words=[["word", list("word"), 0, 300]] * _WORDS)
+        add(ConfidenceRow, batch > 2, **heard, line=line, best_word=line * 0.8 + 0.2, words=[0.5] * _WORDS)
+        add(SelectionRow, batch > 2, **heard, line="confident", words=["confident"] * _WORDS)
+        recount(session, 1)
+    if store.engine.name == "postgresql":  # As its autovacuum would within a minute.
+        with store.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+            connection.execute(text("VACUUM ANALYZE"))

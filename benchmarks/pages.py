@@ -1,0 +1,107 @@
+"""Every page, filter and summary in a project of a million utterances, against one of ten thousand."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+
+import numpy as np
+import psutil
+
+from benchmarks.api_server import (
+    BATCH_UTTERANCES,
+    SPEAKER_UTTERANCES,
+    Server,
+    empty_settings,
+    fill,
+    parser,
+    serving,
+)
+from benchmarks.harness import print_table
+
+TARGET = 2.0
+_TURNS, _REPEATS = 4, 6
+
+
+def paths(utterances: int) -> Iterator[tuple[str, str]]:
+    """A name, and a path under the project. Where a filter names something, it is the last of its kind."""
+    batch, speaker = utterances // BATCH_UTTERANCES, f"speaker {utterances // SPEAKER_UTTERANCES - 1}"
+    near_the_end = utterances - 300
+    yield "Project summary", ""
+    yield "Promise", "/promise"
+    yield "Models", "/models"
+    yield "Jobs", "/jobs?limit=10"
+    yield "Rounds", "/rounds"
+    yield "Speakers", "/speakers?limit=50"
+    yield "One speaker", f"/speakers/{speaker}"
+    for name, query in {
+        "first page": "",
+        "a page near the end": f"cursor={batch + 1}-{near_the_end}",
+        "selected": "selected=true",
+        "selected, by word": "selected=true&level=word",
+        "not selected, by word": "selected=false&level=word",
+        "selected at 2% error": "selected=true&max_error=0.02&limit=50",
+        "selected at 2% error, by word": "selected=true&level=word&max_error=0.02&limit=50",
+        "the 1% least confident": "max_confidence=0.01&limit=50",
+        "the 0.7% most confident": "min_confidence=0.993&limit=50",
+        "the 100 most confident": f"min_confidence={1 - 100 / utterances}&limit=50",
+        "a confidence that none has": "min_confidence=1",
+        "speaker": f"speaker={speaker}",
+        "batch": f"batch={batch}",
+        "recording": f"recording={utterances}",
+        "speaker, batch and confidence": f"speaker={speaker}&batch={batch}&min_confidence=0.5",
+        "batch and the 0.7% most confident": f"batch={batch}&min_confidence=0.993",
+        "origin human": "origin=human",
+    }.items():
+        yield f"Transcripts: {name}", f"/transcripts?{query}"
+    for kind in ("utterances", "recordings"):
+        for name, query in {
+            "first page": "",
+            "a page near the end": f"cursor={near_the_end}",
+            "speaker": f"speaker={speaker}",
+            "batch": f"batch={batch}",
+            **({"the end of dev": "role=dev&cursor=1900"} if kind == "utterances" else {}),
+        }.items():
+            yield f"{kind.capitalize()}: {name}", f"/{kind}?{query}"
+
+
+def timed(server: Server, path: str) -> tuple[float, float, int]:
+    """The CPU seconds of the server and of any PostgreSQL, the best latency, and the items on the page."""
+    databases = [own for own in psutil.Process().children(recursive=True) if own.name() == "postgres"]
+
+    def cpu_seconds() -> float:
+        total = 0.0
+        for process in (server.process, *databases):
+            with suppress(psutil.NoSuchProcess):
+                total += sum(process.cpu_times()[:4])
+        return total
+
+    before = cpu_seconds()
+    responses = [server.api.get(f"/v1/projects/p{path}").raise_for_status() for _ in range(_REPEATS)]
+    latency = min(response.elapsed.total_seconds() for response in responses)
+    return (cpu_seconds() - before) / _REPEATS, latency, len(responses[0].json().get("items", [0]))
+
+
+def main() -> None:
+    arguments = parser(__doc__)
+    arguments.add_argument("--utterances", type=int, default=1_000_000)
+    given = arguments.parse_args()
+    sizes, rows, worst = (10_000, given.utterances), [], 0.0
+    with empty_settings(given.cluster, 2) as settings, ExitStack() as stack:
+        servers = [stack.enter_context(serving(own)) for own in settings]
+        for server, size in zip(servers, sizes, strict=True):
+            fill(server.store, size)
+        for (name, few), (_, many) in zip(*map(paths, sizes), strict=True):
+            pairs = list(zip(servers, (few, many), strict=True))
+            turns = np.array([[timed(*pair) for pair in pairs] for _ in range(1 + _TURNS)])[1:]
+            cpu, latency = 1000 * turns[..., 0].mean(axis=0), 1000 * turns[..., 1].min(axis=0)
+            worst = max(worst, cpu[1] / cpu[0])
+            both = (" / ".join(f"{own:.0f}" for own in pair) for pair in (turns[0, :, 2], latency, cpu))
+            rows.append((name, *both, f"{cpu[1] / cpu[0]:.2f}"))
+    print(f"Each cell has {sizes[0]:,} utterances, then {sizes[1]:,}.\n")
+    print_table(["Request", "Items", "Best latency (ms)", "CPU (ms)", "Ratio of CPU"], rows)
+    print(f"\nThe worst ratio is {worst:.2f}. The target is {TARGET}.")
+    sys.exit(worst > TARGET)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,80 @@
+"""A transcription job: what `gleaner transcribe` does, with a project's model. Only its lines are kept."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from sqlalchemy import insert
+
+from gleaner_engine.artifacts import from_json, to_json
+from gleaner_engine.blobs import read_blob
+from gleaner_engine.corpus.batch import Batch, Rejection
+from gleaner_engine.corpus.reader import read_batch
+from gleaner_engine.errors import InputError
+from gleaner_engine.features.cache import FeatureCache
+from gleaner_engine.features.cache_settings import cache_budget_bytes
+from gleaner_engine.folder_blobs import FolderBlobs
+from gleaner_engine.lines import transcript_line
+from gleaner_engine.model import Model, load_model
+from gleaner_engine.parallel import keep_blas_to_one_thread
+from gleaner_engine.recipes.runner import Json
+from gleaner_store import collection, ledger
+from gleaner_store.chunks import chunks
+from gleaner_store.requests import StoredFile, TranscriptionRequest
+from gleaner_store.tables.models import ModelRow
+from gleaner_store.tables.transcriptions import TranscribedLineRow
+from gleaner_workers.layout import lay_out
+from gleaner_workers.lease import Lease
+
+
+def run_transcription(lease: Lease) -> None:
+    request, store = from_json(TranscriptionRequest, lease.claim.request), lease.store
+    with lease.writing() as (session, job):
+        job.stage = "Transcribing"
+        version = session.get(ModelRow, request.model_id)
+    if version is None:
+        raise InputError(f"Model {request.model_id} has been deleted. Send the audio again, for another.")
+    model = load_model(read_blob(store.blobs, version.digest), f"Model {version.id}")
+    with tempfile.TemporaryDirectory(prefix=f"job-{job.id}-", dir=store.settings.scratch) as name:
+        batch, rejected = _read(lease, request.files, Path(name))
+        rows = _transcribe(lease, model, batch, Path(name))
+    result = {"model_id": version.id, "lines": len(rows), "rejected": to_json(list[Rejection], rejected)}
+    with lease.writing() as (session, job):
+        if not batch.entries:
+            reasons = (f"{own.file}: {own.reason}" for own in rejected[:10])
+            ledger.fail(session, job, " ".join(["There was no audio to transcribe.", *reasons]), result)
+            return
+        for some in chunks(enumerate(rows)):
+            session.execute(
+                insert(TranscribedLineRow), [row | {"job_id": job.id, "number": n} for n, row in some]
+            )
+        ledger.succeed(session, job, result)
+        collection.request(session)
+
+
+def _read(lease: Lease, files: Sequence[StoredFile], work: Path) -> tuple[Batch, list[Rejection]]:
+    folder, scratch = work / "upload", work / "unpacked"
+    folder.mkdir()
+    scratch.mkdir()
+    unnamed = lay_out(files, lease.store.blobs, folder, lambda done: lease.report(0.02 * done))
+    batch = read_batch(
+        folder, "pool", scratch, lambda done: lease.report(0.02 + 0.08 * done), lease.store.settings.cores
+    )
+    return batch, [*unnamed, *batch.rejected]
+
+
+def _transcribe(lease: Lease, model: Model, batch: Batch, work: Path) -> list[Json]:
+    """Features stay in the job's own folder, and go with it."""
+    blobs = FolderBlobs(work / "blobs")
+    for recording in batch.recordings:
+        blobs.register(recording.digest, recording.file)
+    utterances = [entry.utterance for entry in batch.entries]
+    seconds, heard_seconds, rows = sum(own.span.seconds for own in utterances), 0.0, []
+    keep_blas_to_one_thread()
+    cache = FeatureCache(blobs, work / "cache", cache_budget_bytes())
+    for hypothesis in model.transcribe(utterances, cache, lease.store.settings.cores):
+        span, line = hypothesis.utterance.span, transcript_line(hypothesis)
+        rows.append({"recording": span.recording, "speaker": line["speaker"], "line": line})
+        heard_seconds += span.seconds
+        lease.report(0.1 + 0.9 * heard_seconds / seconds)
+    return sorted(rows, key=lambda row: [row["line"][name] for name in ("audio", "start", "channel")])
