@@ -58,9 +58,11 @@ def authorize(session: Session, caller: Caller, need: Need, request: Request) ->
     elif isinstance(request, JobId):
         project_id = session.scalar(select(JobRow.project_id).filter_by(id=request.id, parent_id=None))
         what = f"job {request.id}"
+        if project_id is None:
+            raise NotFound(f"There is no {what}.")
     else:
         return None
-    # The same answer whether it exists or not, so a key can't learn the names of others' projects.
+    # The same answer whether a project exists or not, so a key can't learn others' names.
     if not caller.is_admin and project_id not in caller.project_ids:
         raise Forbidden(f"This key has access to no {what}.")
     if project_id is None:

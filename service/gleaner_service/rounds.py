@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from pydantic import Field
+from sqlalchemy import select
 
 from gleaner_engine.artifacts import to_json
 from gleaner_engine.errors import InputError
@@ -17,6 +18,7 @@ from gleaner_service.views import Accepted, Recipe, Recipes
 from gleaner_store import ledger
 from gleaner_store.corpus import require_seed_or_model
 from gleaner_store.requests import RoundRequest
+from gleaner_store.tables.corpus import UtteranceRow
 from gleaner_store.tables.jobs import JobRow
 
 
@@ -40,7 +42,10 @@ def start_round(call: Call, request: StartRound) -> Accepted:
     chosen = None if request.batches is None else tuple(sorted(set(request.batches)))
     for batch_id in chosen or ():
         batch = session.get(JobRow, batch_id)
-        if not (batch and batch.project_id == project_id and batch.request.get("role") == "pool"):
+        # What is not transcribed in a seed or dev batch is pool too.
+        in_pool = select(UtteranceRow.id).filter_by(batch_id=batch_id, role="pool").limit(1)
+        is_pool = batch is not None and (batch.request.get("role") == "pool" or session.scalar(in_pool))
+        if not (batch and is_pool and batch.project_id == project_id):
             raise InputError(
                 f"Job {batch_id} is not a pool batch of this project. Its jobs list those that are."
             )

@@ -15,7 +15,7 @@ from gleaner_store import collection, ledger
 from gleaner_store.cascade import delete_with_dependents
 from gleaner_store.chunks import chunks
 from gleaner_store.models import withhold_descendants
-from gleaner_store.tables.corpus import HumanTranscriptRow, RecordingRow, UtteranceRow
+from gleaner_store.tables.corpus import HumanTranscriptRow, RecordingRow, SourceRow, UtteranceRow
 from gleaner_store.tables.jobs import JobRow
 from gleaner_store.tables.models import ModelRow
 from gleaner_store.tables.rounds import HypothesisRow, RoundRow
@@ -117,10 +117,10 @@ def _withhold(session: Session, project_id: int, model_ids: set[int]) -> set[int
 
 
 def _batches(recording_ids: list[int]) -> Any:
+    parts = (UtteranceRow, HumanTranscriptRow, SourceRow)
     return union(
         select(RecordingRow.batch_id).where(RecordingRow.id.in_(recording_ids)),
-        select(UtteranceRow.batch_id).where(UtteranceRow.recording_id.in_(recording_ids)),
-        select(HumanTranscriptRow.batch_id).where(HumanTranscriptRow.recording_id.in_(recording_ids)),
+        *(select(part.batch_id).where(part.recording_id.in_(recording_ids)) for part in parts),
     )
 
 

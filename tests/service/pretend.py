@@ -6,6 +6,7 @@ from gleaner_engine.corpus.utterance import Corpus
 from gleaner_engine.model_file import ModelFile, write_model_file
 from gleaner_engine.recipes.outcome import Outcome, Shard, Version
 from gleaner_engine.recipes.runner import Call, Done, Stage
+from gleaner_engine.recipes.step import STEPS
 from gleaner_engine.selection.decision import Decision, Reason
 from gleaner_engine.selection.promise import Cut, Promise
 from gleaner_engine.transcript import Hypothesis, Token
@@ -37,7 +38,9 @@ def pretend_rounds(monkeypatch, blobs):
         return Version(blobs.put(write_model_file(ModelFile(card, words, {}))), card, None, True)
 
     def run_recipe(runner, recipe, parameters, corpus, start):
-        [done] = runner.run(Stage("Decoding", [Call("decode", 1, {"corpus": corpus})], 0.0, 1.0))
+        [done] = runner.run(
+            Stage("Decoding", [Call("decode", STEPS["decode"].version, {"corpus": corpus})], 0.0, 1.0)
+        )
         given = artifacts.load(blobs, Corpus, corpus)
         words = [own.text for own in given.seed]
         seed = version(words, 0.0)

@@ -11,6 +11,7 @@ from gleaner_engine.errors import InputError
 from gleaner_engine.model_file import ModelFile, write_model_file
 from gleaner_engine.recipes.outcome import Outcome, Shard, Version
 from gleaner_engine.recipes.runner import Call, Done, Stage
+from gleaner_engine.recipes.step import STEPS
 from gleaner_engine.selection.decision import Decision, Reason
 from gleaner_engine.selection.promise import Cut, Promise
 from gleaner_engine.transcript import Hypothesis, Token
@@ -56,7 +57,14 @@ def executed(api, work, store, clips, monkeypatch):
     def run_recipe(runner, recipe, parameters, corpus, start):
         pool = sorted(artifacts.load(blobs, Corpus, corpus).pool, key=lambda utterance: utterance.audio)
         runner.announce("A minute.")
-        runner.run(Stage("Decoding", [Call("decode", 1, {"span": own.span.key}) for own in pool], 0.0, 1.0))
+        runner.run(
+            Stage(
+                "Decoding",
+                [Call("decode", STEPS["decode"].version, {"span": own.span.key}) for own in pool],
+                0.0,
+                1.0,
+            )
+        )
         shards = [
             Shard(
                 artifacts.save(

@@ -8,7 +8,7 @@ from sqlalchemy import insert
 
 from gleaner_engine.artifacts import from_json, to_json
 from gleaner_engine.blobs import read_blob
-from gleaner_engine.corpus.batch import Batch, Rejection
+from gleaner_engine.corpus.batch import Batch, ReadOptions, Rejection
 from gleaner_engine.corpus.reader import read_batch
 from gleaner_engine.errors import InputError
 from gleaner_engine.features.cache import FeatureCache
@@ -58,7 +58,12 @@ def _read(lease: Lease, files: Sequence[StoredFile], work: Path) -> tuple[Batch,
     scratch.mkdir()
     unnamed = lay_out(files, lease.store.blobs, folder, lambda done: lease.report(0.02 * done))
     batch = read_batch(
-        folder, "pool", scratch, lambda done: lease.report(0.02 + 0.08 * done), lease.store.settings.cores
+        folder,
+        "pool",
+        scratch,
+        lambda done: lease.report(0.02 + 0.08 * done),
+        lease.store.settings.cores,
+        options=ReadOptions(annotations=False),
     )
     return batch, [*unnamed, *batch.rejected]
 
