@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from gleaner.inputs import MOST_LISTED, Inputs, read_corpus
+from gleaner.inputs import MOST_LISTED, Inputs, read_inputs
+from gleaner.kept_corpus import keep, keep_sources
 from gleaner.local_runner import LocalRunner
 from gleaner.out_folder import OUTPUTS, OutFolder
 from gleaner.terminal import listed, say
@@ -14,6 +15,7 @@ from gleaner.transcripts import lines_in_order
 from gleaner_engine import artifacts
 from gleaner_engine.blobs import Blobs, read_blob
 from gleaner_engine.corpus.batch import Rejection
+from gleaner_engine.corpus.report import Report
 from gleaner_engine.corpus.utterance import Corpus, Span
 from gleaner_engine.features.cache_settings import cache_budget_bytes, cache_dir
 from gleaner_engine.folder_blobs import FolderBlobs
@@ -41,10 +43,13 @@ def run_job(inputs: Inputs, recipe: str, parameters: Parameters, folder: Path, t
     with out.claimed():
         wall, cpu = time.perf_counter(), time.process_time()
         outputs = [out.path / name for name in OUTPUTS]
-        corpus, rejected = read_corpus(inputs, blobs, out.scratch, threads, outputs)
+        read = read_inputs(inputs, blobs, out.scratch, threads, outputs)
+        corpus, rejected = read.corpus, read.rejected
+        keep_sources(read, blobs)
         reading = {"cpu_seconds": time.process_time() - cpu, "wall_seconds": time.perf_counter() - wall}
         # Said before training, so that the user may stop and mend them.
         _say_list("Refused", [Rejection(f"{own.file} ({role})", own.reason) for role, own in rejected])
+        _say_list("Notes", read.remarks)
 
         runner = LocalRunner(out.state / "done", workspace, execute)
         outcome = run_recipe(runner, recipe, parameters, artifacts.save(blobs, Corpus, corpus), None)
@@ -54,11 +59,13 @@ def run_job(inputs: Inputs, recipe: str, parameters: Parameters, folder: Path, t
         out.write("final.model", [read_blob(blobs, outcome.final)])
         tally = _Tally()
         out.write("pool.jsonl", lines_in_order(corpus.pool, _results(outcome, blobs, tally), out.scratch))
+        keep(out, inputs, read, outcome, blobs)
         report = outcome.report | {
             "versions": [_describe(version, outcome) for version in outcome.versions],
             "transcripts": asdict(tally),
             "rejected": [asdict(rejection) | {"role": role} for role, rejection in rejected],
             "reading": reading,
+            "batches": artifacts.to_json(list[Report], read.reports),
         }
         out.write("report.json", [json.dumps(report, ensure_ascii=False, indent=2).encode(), b"\n"])
     _summarise(outcome, tally, len(rejected), folder)

@@ -3,6 +3,7 @@
 from gleaner_service import (  # noqa: F401
     batches,
     deletion,
+    exports,
     jobs,
     keys,
     models,

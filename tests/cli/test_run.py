@@ -8,6 +8,7 @@ from pathlib import Path
 
 import jiwer
 import pytest
+from praatio import textgrid
 
 from gleaner.out_folder import OUTPUTS, OutFolder
 from gleaner_engine.language.arpa import read_arpa
@@ -137,3 +138,49 @@ def test_help_imports_nothing_heavy():
     result = subprocess.run(command, capture_output=True, encoding="utf-8", check=True)
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "typer" in imported and not imported & {"numpy", "numba", "av", "pydantic", "sqlalchemy"}
+
+
+def test_an_export_has_the_runs_lines_and_peoples_as_typed(run, speech_corpus, tmp_path):
+    result = gleaner("export", run.out, "--format", "csv", "--out", tmp_path / "new")
+    assert result.returncode == 0, result.stderr
+    rows = table(tmp_path / "new/transcripts.csv")
+    pool = json_lines((run.out / "pool.jsonl").read_text(encoding="utf-8"))
+    typed = [row for role in ("seed", "dev") for row in table(speech_corpus / role / "metadata.csv")]
+    assert [(row["transcription"], row["origin"]) for row in rows] == [
+        *((row["transcription"], "human") for row in typed),
+        *((line["text"], "machine") for line in pool if line["selected"]),
+    ]
+    again = gleaner("export", run.out, "--format", "srt", "--out", tmp_path / "new")
+    assert again.returncode == 1 and "edits" in again.stderr and not list(tmp_path.rglob("*.srt"))
+
+
+def test_an_exported_textgrid_has_phones_inside_words(run, tmp_path):
+    gleaner("export", run.out, "--format", "TextGrid", "--include", "all", "--no-audio", "--out", tmp_path)
+    paths = list(tmp_path.iterdir())
+    assert len(paths) > 10
+    for path in paths:
+        grid = textgrid.openTextgrid(path, includeEmptyIntervals=False)
+        (line,), words, phones = (grid.tiers[place].entries for place in (0, -2, -1))
+        assert [word.label for word in words] == line.label.split()
+        assert {word.start for word in words} < {phone.start for phone in phones}
+
+
+def test_audio_that_has_moved_is_found_by_its_bytes(run, tmp_path):
+    clip = min(run.pool.glob("*[0-9].*"))
+    export = ["export", run.out, "--format", "vtt", "--include", "all", "--out", tmp_path / "new"]
+    moved = clip.rename(tmp_path / "renamed.bin")
+    try:
+        lost = gleaner(*export)
+        assert lost.returncode == 1 and clip.name in lost.stderr and list(tmp_path.iterdir()) == [moved]
+        archive = shutil.make_archive(tmp_path / "packed", "zip", tmp_path, moved.name)
+        assert gleaner(*export, "--audio-from", archive).returncode == 0
+        assert (tmp_path / "new" / clip.name).read_bytes() == moved.read_bytes()
+    finally:
+        moved.rename(clip)
+
+
+def test_an_out_folder_of_the_first_release_is_explained(tmp_path):
+    with OutFolder(tmp_path / "old").claimed():
+        pass
+    result = gleaner("export", tmp_path / "old", "--format", "csv", "--out", tmp_path / "new")
+    assert result.returncode == 1 and "`gleaner run` command again" in result.stderr

@@ -18,11 +18,18 @@ from gleaner_store.logs import logged_with
 from gleaner_store.store import Store
 from gleaner_store.tables.jobs import JobRow
 from gleaner_workers.batches import run_batch
+from gleaner_workers.exports import run_export
 from gleaner_workers.lease import Lease
 from gleaner_workers.rounds import run_round, run_step
 from gleaner_workers.transcriptions import run_transcription
 
-_RUN = {"batch": run_batch, "round": run_round, "step": run_step, "transcription": run_transcription}
+_RUN = {
+    "batch": run_batch,
+    "export": run_export,
+    "round": run_round,
+    "step": run_step,
+    "transcription": run_transcription,
+}
 
 _log = logging.getLogger(__name__)
 

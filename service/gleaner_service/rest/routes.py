@@ -3,6 +3,7 @@
 from gleaner_service import (
     batches,
     deletion,
+    exports,
     jobs,
     keys,
     models,
@@ -76,6 +77,13 @@ ROUTES: dict[str, list[Route]] = {
         Route("POST", P + "/transcriptions", transcriptions.transcribe, 202, form="files", location=_JOB),
         Route("GET", P + "/transcriptions", jobs.list_jobs, kind="transcription", name="list_transcriptions"),
         Route("GET", "/jobs/{id}/lines", transcriptions.list_transcribed_lines),
+    ],
+    "exports": [
+        Route("POST", P + "/exports", exports.create_export, 202, json=True, location=_JOB),
+        Route("GET", P + "/exports", exports.list_exports),
+        Route("GET", P + "/exports/{id}", exports.read_export),
+        Route("GET", P + "/exports/{id}/file", exports.download_export),
+        Route("DELETE", P + "/exports/{id}", exports.delete_export, 204),
     ],
     "models": [
         Route("GET", P + "/models", models.list_models),

@@ -1,0 +1,1 @@
+"""Giving a corpus back in the formats of other programs."""

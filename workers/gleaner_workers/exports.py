@@ -1,0 +1,177 @@
+"""An export job: take the project's lines as they stand, write them in a format, and store the zip."""
+
+import json
+import tempfile
+import zipfile
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from gleaner_engine.artifacts import from_json, to_json
+from gleaner_engine.blobs import Digest
+from gleaner_engine.corpus.batch import Entry
+from gleaner_engine.corpus.normalising import Normaliser
+from gleaner_engine.corpus.utterance import Utterance
+from gleaner_engine.export.options import ExportOptions, Summary
+from gleaner_engine.export.timing import aligner
+from gleaner_engine.export.transcribed import (
+    Line,
+    Original,
+    Transcribed,
+    human_line,
+    machine_line,
+    selected_at,
+)
+from gleaner_engine.export.writing import write_export
+from gleaner_engine.selection.promise import Promise, Thresholds
+from gleaner_engine.transcript import Hypothesis, Token
+from gleaner_store import ledger
+from gleaner_store.chunks import chunks
+from gleaner_store.corpus import KnownUtterance, normalising_of, utterances_in
+from gleaner_store.models import latest_promotion
+from gleaner_store.rounds import standing_rounds
+from gleaner_store.tables.corpus import RecordingRow, SourceRow
+from gleaner_store.tables.exports import ExportRow
+from gleaner_store.tables.models import ModelRow
+from gleaner_store.tables.rounds import ConfidenceRow, HypothesisRow
+from gleaner_workers.lease import Lease
+
+_RECORDINGS_AT_ONCE = 200
+_MS_AT_ONCE = 3_600_000
+_TEXT = {".eaf", ".textgrid", ".srt", ".vtt", ".ctm", ".csv", ".jsonl", ".md", ".scp", ""}
+
+
+def run_export(lease: Lease) -> None:
+    options, store = from_json(ExportOptions, lease.claim.request), lease.store
+    with lease.writing() as (_, job):
+        job.stage = "Writing the export"
+    with tempfile.TemporaryDirectory(prefix=f"job-{job.id}-", dir=store.settings.scratch) as name:
+        lines, folder, archive = Path(name, "lines"), Path(name, "export"), Path(name, "export.zip")
+        options, model, count = _take_lines(lease, options, lines)
+        progress = 0.1
+
+        def recordings() -> Iterator[Transcribed]:
+            nonlocal progress
+            with lines.open("rb") as file:
+                for done, line in enumerate(file):
+                    lease.report(progress := 0.1 + 0.7 * done / count)
+                    yield from_json(Transcribed, json.loads(line))
+
+        align = model and aligner(store.blobs, model, store.settings.cores, lambda: lease.report(progress))
+        summary = write_export(recordings(), options, store.blobs, folder, align or None)
+        _pack(folder, archive, lambda done: lease.report(0.8 + 0.15 * done))
+        digest, size = store.blobs.put_file(archive), archive.stat().st_size
+    with lease.writing() as (session, job):
+        session.add(
+            ExportRow(
+                id=job.id, project_id=job.project_id, digest=digest, size=size, max_error=options.max_error
+            )
+        )
+        ledger.succeed(session, job, to_json(Summary, summary) | {"export_id": job.id})
+
+
+def _take_lines(lease: Lease, options: ExportOptions, path: Path) -> tuple[ExportOptions, Digest | None, int]:
+    """Copy them to a file, so that no transaction lasts while audio is written and no later round gets in.
+
+    Gives the options with their error filled in, the current model, and the number of recordings.
+    """
+    project_id = lease.claim.project_id
+    while True:
+        with lease.store.reading() as session, path.open("w", encoding="utf-8") as file:
+            rounds = standing_rounds(session, project_id)
+            max_error = options.max_error or (rounds[0].max_error if rounds else None)
+            cuts = {own.id: from_json(Promise, own.promise).thresholds(max_error or 0) for own in rounds}
+            promotion = latest_promotion(session, project_id)
+            model = session.get_one(ModelRow, promotion.model_id).digest if promotion else None
+            count = 0
+            for some in _recordings(session, project_id):
+                lease.report(0)
+                for recording in _transcribed(session, some, {} if options.include == "human" else cuts):
+                    print(json.dumps(to_json(Transcribed, recording), ensure_ascii=False), file=file)
+                count += len(some)
+        with lease.store.reading() as session:
+            if [own.id for own in standing_rounds(session, project_id)] == list(cuts):
+                return replace(options, max_error=max_error), model, count
+
+
+def _recordings(session: Session, project_id: int) -> Iterator[list[RecordingRow]]:
+    query = select(RecordingRow).filter_by(project_id=project_id).order_by(RecordingRow.id)
+    last = 0
+    while page := session.scalars(query.where(RecordingRow.id > last).limit(_RECORDINGS_AT_ONCE)).all():
+        some: list[RecordingRow] = []
+        while page and sum(own.duration_ms for own in some) < _MS_AT_ONCE:
+            some.append(page[0])
+            page = page[1:]
+        last = some[-1].id
+        yield some
+
+
+def _transcribed(
+    session: Session, recordings: Sequence[RecordingRow], cuts: dict[int, Thresholds]
+) -> Iterator[Transcribed]:
+    """`cuts` has the thresholds of each round whose transcripts stand."""
+    lines: dict[Digest, list[Line]] = defaultdict(list)
+    pool: dict[int, KnownUtterance] = {}
+    normalise = Normaliser(normalising_of(session, recordings[0].project_id))
+    for known in utterances_in(
+        session, recordings[0].project_id, (own.digest for own in recordings)
+    ).values():
+        if known.row.role == "pool":
+            pool[known.row.id] = known
+        elif known.row.role and known.transcript:
+            row, typed = known.row, known.transcript
+            utterance = Utterance(known.span, known.audio, row.speaker, typed.text)
+            # A correction that came by itself is in none of the user's files.
+            source = row.source if typed.batch_id else None
+            entry = Entry(
+                utterance, typed.text_as_typed, row.extras, known.row.role, source, "human", row.is_overlapped
+            )
+            lines[known.span.recording].append(human_line(entry, normalise))
+    for line in _machine_lines(session, pool, cuts):
+        lines[line.span.recording].append(line)
+
+    originals: dict[int, list[Original]] = defaultdict(list)
+    sources = select(SourceRow).where(SourceRow.recording_id.in_([own.id for own in recordings]))
+    for own in session.scalars(sources.order_by(SourceRow.id)):
+        originals[own.recording_id].append(
+            Original(own.file, own.digest, own.kind, own.offset_ms, tuple(own.tiers))
+        )
+    for recording in recordings:
+        held = tuple(lines[recording.digest]), tuple(originals[recording.id])
+        yield Transcribed(recording.audio, recording.digest, recording.duration_ms, *held)
+
+
+def _machine_lines(
+    session: Session, pool: dict[int, KnownUtterance], cuts: dict[int, Thresholds]
+) -> Iterator[Line]:
+    query = select(HypothesisRow, ConfidenceRow).join_from(HypothesisRow, ConfidenceRow)
+    query = query.where(HypothesisRow.round_id.in_(cuts)).order_by(HypothesisRow.round_id)
+    for some in chunks(pool if cuts else ()):
+        rows = session.execute(query.where(HypothesisRow.utterance_id.in_(some)))
+        for heard, confidence in {row[0].utterance_id: row for row in rows}.values():
+            known = pool[heard.utterance_id]
+            tokens = tuple(
+                Token(word, tuple(units), start_ms, end_ms, sureness)
+                for (word, units, start_ms, end_ms), sureness in zip(
+                    heard.words, confidence.words, strict=True
+                )
+            )
+            hypothesis = Hypothesis(
+                Utterance(known.span, known.audio, known.row.speaker), tokens, confidence.line
+            )
+            yield selected_at(cuts[heard.round_id], machine_line(hypothesis, known.row.extras))
+
+
+def _pack(folder: Path, archive: Path, report: Callable[[float], None]) -> None:
+    """Each file is deleted once it is in, so the disk holds the export only once."""
+    paths = sorted(path for path in folder.rglob("*") if path.is_file())
+    with zipfile.ZipFile(archive, "x") as zipped:
+        for done, path in enumerate(paths):
+            report(done / len(paths))
+            packing = zipfile.ZIP_DEFLATED if path.suffix.lower() in _TEXT else zipfile.ZIP_STORED
+            zipped.write(path, path.relative_to(folder).as_posix(), packing)
+            path.unlink()
