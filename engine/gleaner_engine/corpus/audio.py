@@ -49,12 +49,6 @@ _LONGEST_DROPOUT_SECONDS = 60
 """A longer jump in the timestamps is a clock that was reset, not audio that was lost."""
 
 
-def duration_ms(file: BinaryIO) -> int:
-    blocks = Blocks(file)
-    deque(blocks, maxlen=0)
-    return blocks.duration_ms
-
-
 class Blocks:
     """The whole recording at 16 kHz, a few seconds at a time: channels × samples."""
 
@@ -111,9 +105,6 @@ def signal_of(span: Span, channels: Floats) -> Floats:
     """What the engine hears of a span, from all the channels of its stretch."""
     own = channels[span.channel : span.channel + 1] if span.alone else channels
     return np.clip(mix(own), -1, 1) if len(own) else np.zeros(channels.shape[1], np.float32)
-
-
-read_blocks = Blocks
 
 
 def _encoding(frame: av.AudioFrame) -> tuple[str, int, int]:

@@ -1,0 +1,1 @@
+"""Long recordings: finding speech and speakers, cutting utterances, and aligning known transcripts."""
