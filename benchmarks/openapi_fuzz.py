@@ -8,23 +8,59 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.api_server import KEY, empty_settings, fill, parser, serving
+from sqlalchemy import update
 
+from benchmarks.api_server import KEY, Server, empty_settings, fill, parser, serving
+from gleaner.synthetic import write_corpus
+from gleaner_engine.card import Card
+from gleaner_engine.model_file import ModelFile, write_model_file
+from gleaner_store.tables.corpus import RecordingRow, ResourceRow
+
+_HOOKS = """
+import schemathesis
+
+schemathesis.serializer.alias("application/offset+octet-stream", "application/octet-stream")
+"""
 _CONFIGURATION = """
+hooks = "hooks.py"
+
 [checks.positive_data_acceptance]
-# A schema can't say that a cursor must be one that the list gave, or that a recipe must exist.
+# A schema can't say that a cursor must be one that the list gave, or that a file must be a model.
 enabled = false
+
+[checks.negative_data_rejection]
+expected-statuses = ["4xx"]
+
+[[operations]]
+# With no workers, the stream of a job that has not ended would never end.
+include-operation-id = "watch_job"
+parameters = { "path.id" = 4 }
+
+[[operations]]
+# The one recording that has audio.
+include-path-regex = "/audio$"
+parameters = { "path.project" = "p", "path.id" = 1 }
 
 [[operations]]
 include-path-regex = "/v1/projects/"
-exclude-operation-id = "delete_project"
 parameters = { "path.project" = "p" }
-
-[[operations]]
-# With no workers, the stream of any job that has not ended would never end.
-include-operation-id = "watch_job"
-parameters = { "path.id" = 11 }
 """
+
+
+def furnish(server: Server, folder: Path) -> None:
+    """One of everything, so that requests reach past a 404."""
+    fill(server.store, 3000)
+    write_corpus(folder, seed_seconds=3, dev_seconds=3, pool_seconds=3)
+    audio = server.store.blobs.put_file(min(folder.glob("pool/*.wav")))
+    with server.store.writing() as session:
+        session.execute(update(RecordingRow).filter_by(id=1).values(digest=audio))
+        session.add(ResourceRow(project_id=1, batch_id=1, kind="text", digest=audio, file="a.txt", size=1))
+    model = write_model_file(ModelFile(Card("hmm", 1.0, 0.0), {}, {}))
+    server.json("POST", "/v1/projects/p/models", files={"file": model})
+    server.json("POST", "/v1/projects/p/sources", json={"path": str(folder)})
+    server.json(
+        "POST", "/v1/projects/p/uploads", headers={"Upload-Length": "99", "Upload-Metadata": "name YQ=="}
+    )
 
 
 def main() -> None:
@@ -36,12 +72,19 @@ def main() -> None:
         serving(settings) as server,
         tempfile.TemporaryDirectory() as folder,
     ):
-        fill(server.store, 10_000)
+        furnish(server, Path(folder, "corpus"))
+        Path(folder, "hooks.py").write_text(_HOOKS, encoding="utf-8")
         Path(folder, "schemathesis.toml").write_text(_CONFIGURATION, encoding="utf-8")
         command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.api.base_url}/openapi.json"]
         command += ["-H", f"Authorization: Bearer {KEY}", "--seed", "1", "-n", str(given.examples), *others]
-        status = subprocess.run(command, cwd=folder, check=False).returncode
-    sys.exit(status)
+        # What deletes comes last, or the rest would find nothing to work on.
+        parts = (
+            ["--exclude-method", "DELETE"],
+            ["--include-method", "DELETE", "--exclude-operation-id", "delete_project"],
+            ["--include-operation-id", "delete_project"],
+        )
+        statuses = [subprocess.run(command + part, cwd=folder, check=False).returncode for part in parts]
+    sys.exit(max(statuses))
 
 
 if __name__ == "__main__":

@@ -106,6 +106,7 @@ def test_mistakes_get_problem_documents_that_name_the_cause(api):
     ]:
         assert cause in refused(response, status)
     assert ok(api.get("/v1/projects/p/jobs"))["items"] == []
+    assert api.put("/v1/projects/p/models").headers["allow"] == "GET, HEAD, POST"
 
 
 def test_a_crash_is_a_problem_document_that_tells_nothing(api, monkeypatch):

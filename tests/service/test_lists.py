@@ -103,6 +103,7 @@ def test_audio_comes_whole_or_in_the_range_asked_for(api, work, clips):
         {"Range": "bytes=0-1", "If-Range": '"x"'},
     ):
         assert api.get(url, headers=ignored).content == audio
+    assert api.head(url).headers["content-length"] == str(size)
     past = api.get(url, headers={"Range": f"bytes={size}-"})
     assert refused(past, 416) and past.headers["content-range"] == f"bytes */{size}"
     with wave.open(io.BytesIO(api.get(f"{P}/utterances/1/audio").content)) as clip:

@@ -20,7 +20,7 @@ from gleaner_service.rest.problems import MEDIA_TYPE, Problem, answer_errors_wit
 from gleaner_service.rest.routes import ROUTES
 from gleaner_store.store import Store
 
-_PROBLEM = {"content": {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}}
+_PROBLEM: dict[str, Any] = {"content": {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}}
 _BY_KEY = [Depends(HTTPBearer(auto_error=False))]
 """The guard checks keys. This only declares the scheme in the OpenAPI document."""
 
@@ -40,6 +40,10 @@ def create_app(store: Store, host: str) -> FastAPI:
         swagger_ui_parameters={"validatorUrl": None},
         generate_unique_id_function=lambda route: route.name,
         responses={
+            "400": {
+                "description": "The request is malformed. What is not even HTTP is answered in plain text.",
+                "content": _PROBLEM["content"] | {"text/plain": {"schema": {"type": "string"}}},
+            },
             "4XX": {"description": "The request was refused.", **_PROBLEM},
             "5XX": {"description": "The server failed.", **_PROBLEM},
         },

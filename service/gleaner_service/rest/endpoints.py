@@ -24,7 +24,7 @@ from gleaner_store.store import Store
 IdempotencyKey = Annotated[
     str | None,
     Header(
-        min_length=1,
+        pattern="^[!-~]([ -~]*[!-~])?$",
         max_length=LONGEST_KEY,
         description="Send the same one again, and the request gets its first answer and creates nothing.",
     ),
@@ -133,7 +133,7 @@ def _form(field: str) -> dict[str, Any]:
 
 def _response(route: Route, answer: Any, http: Request) -> Response:
     if isinstance(answer, Download):
-        return ranges.file_response(answer, http.headers)
+        return ranges.file_response(answer, http)
     if route.status == 204:
         return Response(status_code=204)
     response = Response(answer.model_dump_json(), route.status, media_type="application/json")

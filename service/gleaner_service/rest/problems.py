@@ -64,6 +64,8 @@ def answer_errors_with_problems(app: FastAPI) -> None:
 
 
 async def _answer(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException) and error.status_code == 405:
+        return problem(405, error.detail, {"Allow": _allowed(request)})
     if isinstance(error, HTTPException):
         return problem(error.status_code, error.detail, error.headers)
     if isinstance(error, RequestValidationError):
@@ -71,6 +73,14 @@ async def _answer(request: Request, error: Exception) -> Response:
     if isinstance(error, ClientDisconnect):
         return problem(400, "The request was cut short.")
     return problem_of(error)
+
+
+def _allowed(request: Request) -> str:
+    """The router knows only the first route with this path."""
+    template = request.scope["route"].path_format if "route" in request.scope else ""
+    paths = request.app.openapi()["paths"]
+    methods = {method.upper() for method in paths.get(template) or paths.get(f"/v1{template}", ["get"])}
+    return ", ".join(sorted(methods | ({"HEAD"} if "GET" in methods else set())))
 
 
 def _describe(request: Request, error: RequestValidationError) -> str:

@@ -4,9 +4,8 @@ import re
 from itertools import chain
 from urllib.parse import quote
 
-from fastapi import Response
+from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
-from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 
 from gleaner_service.downloads import Download
@@ -21,8 +20,8 @@ DESCRIPTION = {
 }
 
 
-def file_response(file: Download, asked: Headers) -> Response:
-    name = quote(file.name, safe="")
+def file_response(file: Download, http: Request) -> Response:
+    asked, name = http.headers, quote(file.name, safe="")
     headers = {
         "Accept-Ranges": "bytes",
         "Cache-Control": "private, no-store",
@@ -36,7 +35,7 @@ def file_response(file: Download, asked: Headers) -> Response:
     headers["Content-Length"] = str(end - start)
     if part:
         headers["Content-Range"] = f"bytes {start}-{end - 1}/{file.size}"
-    chunks = file.chunks(start, end)
+    chunks = file.chunks(start, start if http.method == "HEAD" else end)
     first = next(chunks, b"")  # A file that can't be opened gets an error, not half an answer.
     return StreamingResponse(chain([first], chunks), 206 if part else 200, headers, file.media_type)
 

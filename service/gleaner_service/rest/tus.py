@@ -32,7 +32,9 @@ Project = Annotated[Text, Path()]
 UploadId = Annotated[Id, Path()]
 
 
-async def _same_version(tus_resumable: Annotated[str, Header(examples=[VERSION])] = VERSION) -> None:
+async def _same_version(
+    tus_resumable: Annotated[str, Header(json_schema_extra={"const": VERSION})] = VERSION,
+) -> None:
     if tus_resumable != VERSION:
         raise HTTPException(412, f"This server speaks tus {VERSION}.", {"Tus-Version": VERSION})
 
@@ -98,7 +100,7 @@ def read_upload_offset(http: Request, project: Project, id: UploadId) -> Respons
 @router.patch(
     UPLOADS + "/{id}",
     status_code=204,
-    openapi_extra={"requestBody": {"required": True, "content": {_PIECE_TYPE: {"schema": BINARY}}}},
+    openapi_extra={"requestBody": {"content": {_PIECE_TYPE: {"schema": BINARY}}}},
 )
 async def append_upload(
     http: Request, project: Project, id: UploadId, upload_offset: Annotated[resumable.Size, Header()]
