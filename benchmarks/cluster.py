@@ -25,6 +25,8 @@ S3_ENVIRONMENT = {
     "AWS_EC2_METADATA_DISABLED": "true",
 }
 _BUCKET = "gleaner"
+_MEMORY = Path("/dev/shm")
+"""Where there is one, the servers' files go here: each test makes a database of hundreds."""
 
 
 class Daemon:
@@ -138,7 +140,11 @@ def running_cluster() -> Iterator[Cluster]:
     for name in [name for name in os.environ if name.startswith("AWS_")]:
         del os.environ[name]
     os.environ.update(S3_ENVIRONMENT)
-    with tempfile.TemporaryDirectory(prefix="gleaner-cluster-") as folder, ExitStack() as stops:
+    has_room = _MEMORY.is_dir() and shutil.disk_usage(_MEMORY).free > 4e9
+    with (
+        tempfile.TemporaryDirectory(prefix="gleaner-", dir=_MEMORY if has_room else None) as folder,
+        ExitStack() as stops,
+    ):
         Path(folder).chmod(0o711)
         cluster = Cluster(Path(folder))
         daemons = (cluster.s3, cluster.postgresql, cluster.redis)

@@ -170,7 +170,7 @@ class BlobStorage:
         return digest
 
     def put_files(self, sources: Mapping[Digest, Path]) -> Iterator[Digest]:
-        """Several at a time, since each waits for a disk or a network. Gives each digest once it is stored."""
+        """Several at a time, since each waits for a disk or a network. Gives each digest when stored."""
         return map_in_order(lambda digest: self.put_file(sources[digest], digest), sources, COPYING_THREADS)
 
     def link(self, digest: Digest, url: str) -> None:
