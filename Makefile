@@ -2,13 +2,17 @@ PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: demo test lint
+.PHONY: demo test test-cluster lint
 
 demo: .venv/with-demo
 	$(BIN)/gleaner demo $(ARGS)
 
 test: .venv/with-dev
 	$(BIN)/python -m pytest $(ARGS)
+
+# The tests that use a store, again on PostgreSQL, Redis and SeaweedFS, which must be installed.
+test-cluster: .venv/with-dev
+	$(BIN)/python -m pytest --stack=cluster $(ARGS)
 
 lint: .venv/with-dev
 	$(BIN)/ruff check .

@@ -14,6 +14,13 @@ def pytest_addoption(parser):
     )
 
 
+def pytest_collection_modifyitems(config, items):
+    """Only tests that use a store can tell the stacks apart."""
+    if config.getoption("--stack") == "cluster":
+        config.hook.pytest_deselected(items=[item for item in items if "cluster" not in item.fixturenames])
+        items[:] = [item for item in items if "cluster" in item.fixturenames]
+
+
 @pytest.fixture(scope="session")
 def cluster(request):
     """The three servers, or None on the embedded stack."""

@@ -23,9 +23,10 @@ GLEANER = [sys.executable, "-m", "gleaner"]
 
 
 @contextmanager
-def running(*arguments):
+def running(*arguments, urls=None):
+    given = {f"GLEANER_{name.upper()}": url or "" for name, url in (urls or {}).items()}
     with subprocess.Popen(
-        [*GLEANER, *map(str, arguments)], stdout=subprocess.PIPE, encoding="utf-8"
+        [*GLEANER, *map(str, arguments)], stdout=subprocess.PIPE, encoding="utf-8", env=os.environ | given
     ) as process:
         try:
             yield process
@@ -34,8 +35,8 @@ def running(*arguments):
 
 
 @contextmanager
-def serving(home, workers):
-    with running("serve", "--home", home, "--port", 0, "--workers", workers) as process:
+def serving(home, workers, urls=None):
+    with running("serve", "--home", home, "--port", 0, "--workers", workers, urls=urls) as process:
         url = re.search(r"http://\S+", process.stdout.readline())[0]
         key = (home / "api-key").read_text(encoding="utf-8").strip()
         headers = {"Authorization": f"Bearer {key}"}
@@ -65,16 +66,16 @@ def succeeded(api, job_id):
     return last["result"]
 
 
-def from_ledger(home, query):
-    store = open_store(Settings(home=home))
+def from_ledger(settings, query):
+    store = open_store(settings)
     with store.reading() as session:
         value = session.scalar(query)
     store.engine.dispose()
     return value
 
 
-def wait_for_a_step(home):
-    eventually(lambda: from_ledger(home, select(JobRow.id).filter_by(kind="step", state="running")))
+def wait_for_a_step(settings):
+    eventually(lambda: from_ledger(settings, select(JobRow.id).filter_by(kind="step", state="running")))
 
 
 def workers_of(process):
@@ -95,12 +96,12 @@ def contents(transcripts):
 
 
 @pytest.fixture(scope="module")
-def undisturbed(tmp_path_factory, speech_corpus):
+def undisturbed(tmp_path_factory, speech_corpus, new_urls):
     """A server whose project p has been through a round."""
-    home = tmp_path_factory.mktemp("home")
-    with serving(home, workers=2) as (_, api):
+    home, urls = tmp_path_factory.mktemp("home"), new_urls()
+    with serving(home, workers=2, urls=urls) as (_, api):
         pool = fill(api, "p", speech_corpus)
-        yield api, home, pool, succeeded(api, start_round(api, rounds=1))
+        yield api, Settings(home=home, **urls), pool, succeeded(api, start_round(api, rounds=1))
 
 
 def test_a_round_transcribes_the_pool_and_scores_its_models(undisturbed, speech_corpus):
@@ -132,32 +133,42 @@ def test_a_downloaded_model_serves_another_project_without_a_seed(undisturbed, s
 
 
 def test_the_workers_go_on_after_a_cancel(undisturbed, speech_corpus):
-    api, home, *_ = undisturbed
+    api, settings, *_ = undisturbed
     fill(api, "r", speech_corpus)
     round_id = start_round(api, "r", rounds=3)
-    wait_for_a_step(home)
+    wait_for_a_step(settings)
     assert ok(api.post(f"/v1/jobs/{round_id}/cancel"))["state"] == "cancelled"
     succeeded(api, upload(api, "text", [("a.txt", b"more words\n")], "r"))
     assert (job(api, round_id)["state"], models(api, "r"), lines(api, "r")) == ("cancelled", [], [])
 
 
-def test_kills_and_restarts_change_nothing(undisturbed, speech_corpus, tmp_path):
-    with serving(tmp_path, workers=1) as (process, api):
+def test_kills_and_restarts_change_nothing(undisturbed, speech_corpus, tmp_path, cluster, new_urls):
+    settings = Settings(home=tmp_path, **(urls := new_urls()))
+    with serving(tmp_path, workers=1, urls=urls) as (process, api):
         fill(api, "p", speech_corpus)
         round_id = start_round(api, rounds=1)
-        wait_for_a_step(tmp_path)
+        wait_for_a_step(settings)
         workers_of(process)[-1].kill()
-        eventually(lambda: from_ledger(tmp_path, select(JobRow.id).filter_by(failures=1, attempt=2)))
+        eventually(lambda: from_ledger(settings, select(JobRow.id).filter_by(failures=1, attempt=2)))
         orphans = workers_of(process)
         process.kill()
         eventually(lambda: have_exited(orphans))
-    with serving(tmp_path, workers=0) as (_, api), running("worker", "--home", tmp_path):
+    workers_home = tmp_path / "another machine" if cluster else tmp_path
+    with (
+        serving(tmp_path, workers=0, urls=urls) as (_, api),
+        running("worker", "--home", workers_home, urls=urls),
+    ):
+        for daemon in (cluster.redis, cluster.postgresql) if cluster else ():
+            wait_for_a_step(settings)
+            daemon.kill()
+            daemon.start()
+            daemon.wait_until_ready()
         succeeded(api, round_id)
         assert contents(lines(api)) == contents(lines(undisturbed[0]))
         assert [model["digest"] for model in models(api)] == [
             model["digest"] for model in models(undisturbed[0])
         ]
-    assert from_ledger(tmp_path, select(func.sum(JobRow.failures))) <= 1
+    assert from_ledger(settings, select(func.sum(JobRow.failures))) <= (2 if cluster else 1)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows can't send these signals to one process.")

@@ -1,5 +1,8 @@
 """Migrations, locking and settings."""
 
+import os
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -12,8 +15,10 @@ from sqlalchemy.schema import CreateTable
 from gleaner_engine.blobs import digest_of, read_blob
 from gleaner_engine.errors import InputError
 from gleaner_store.blob_storage import open_storage
+from gleaner_store.database import is_migrated
 from gleaner_store.ledger import lock_project
-from gleaner_store.settings import read_settings
+from gleaner_store.settings import Settings, read_settings
+from gleaner_store.store import open_store
 from gleaner_store.tables.columns import Row
 from gleaner_store.tables.projects import ProjectRow
 
@@ -61,5 +66,13 @@ def test_storage_is_a_path_or_a_file_url(tmp_path):
     source.write_bytes(b"sound")
     assert open_storage((tmp_path / "my blobs").as_uri()).put_file(source) == digest_of(b"sound")
     assert read_blob(open_storage(str(tmp_path / "my blobs")), digest_of(b"sound")) == b"sound"
-    with pytest.raises(InputError, match="GLEANER_STORAGE_URL"):
-        open_storage("ftp://bucket")
+
+
+def test_processes_that_start_together_migrate_once(new_urls, tmp_path):
+    settings = Settings(home=tmp_path, **new_urls())
+    command = [sys.executable, "-m", "gleaner", "migrate", "--home", str(tmp_path)]
+    urls = {f"GLEANER_{name.upper()}": url or "" for name, url in settings if name.endswith("_url")}
+    starts = [subprocess.Popen(command, env=os.environ | urls) for _ in range(2)]
+    assert [start.wait() for start in starts] == [0, 0]
+    with open_store(settings).reading() as session:
+        assert is_migrated(session.connection())

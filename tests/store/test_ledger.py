@@ -8,42 +8,14 @@ import pytest
 from gleaner_engine.artifacts import to_json
 from gleaner_engine.recipes.runner import Call, Done, Stage
 from gleaner_store import ledger, sweeper
-from gleaner_store.broker import CPU_QUEUE
+from gleaner_store.broker import GPU_QUEUE
 from gleaner_store.sweeper import Sweeper
 from gleaner_store.tables.columns import now
-from gleaner_store.tables.jobs import JobRow
+from gleaner_store.tables.jobs import JobRow, WorkerRow
+from tests.store.playing import act, claim, job, messages, submit
 
 DONE = to_json(Done, Done("value", 1.0, 1.0))
 CALLS = [Call("decode", 1, {"shard": shard}) for shard in range(2)]
-
-
-def submit(store, kind):
-    with store.writing() as session:
-        return ledger.submit(session, 1, kind, {}).id
-
-
-def claim(store, job_id):
-    with store.writing() as session:
-        return ledger.claim(session, job_id, "worker")
-
-
-def act(store, held, change, *arguments):
-    with store.writing() as session:
-        change(session, ledger.hold(session, held), *arguments)
-
-
-def job(store, job_id):
-    with store.reading() as session:
-        return session.get(JobRow, job_id)
-
-
-def messages(store):
-    """Empties the queue, and returns the job ids that it held."""
-    ids = []
-    with store.broker.app.connection_for_read() as connection:
-        while message := connection.default_channel.basic_get(CPU_QUEUE, no_ack=True):
-            ids += message.payload[0]
-    return ids
 
 
 def sweep(store, times, with_sweeper=None):
@@ -52,9 +24,9 @@ def sweep(store, times, with_sweeper=None):
         with_sweeper.sweep()
 
 
-def start_round(store):
+def start_round(store, calls=CALLS):
     round_id = submit(store, "round")
-    act(store, claim(store, round_id), ledger.start_stage, Stage("Decoding", CALLS, 0.2, 0.6), CALLS)
+    act(store, claim(store, round_id), ledger.start_stage, Stage("Decoding", calls, 0.2, 0.6), calls)
     return round_id, messages(store)[1:]
 
 
@@ -167,3 +139,61 @@ def test_a_lost_message_is_sent_again_and_a_waiting_one_is_not(store):
     sweep(store, 10)
     assert messages(store) == [job_id]
     assert job(store, job_id).failures == 0
+
+
+def test_of_steps_that_end_together_one_replays_the_round(store):
+    for _ in range(5):
+        round_id, steps = start_round(store)
+        with ThreadPoolExecutor(2) as pool:
+            list(
+                pool.map(
+                    lambda held: act(store, held, ledger.succeed, DONE), [claim(store, s) for s in steps]
+                )
+            )
+        assert messages(store) == [round_id]
+        act(store, claim(store, round_id), ledger.succeed, {})
+
+
+def test_a_long_stage_keeps_no_other_job_waiting(store):
+    _, steps = start_round(store, [Call("decode", 1, {"shard": shard}) for shard in range(100)])
+    other = submit(store, "transcription")
+    act(store, claim(store, steps[0]), ledger.succeed, DONE)
+    assert (len(steps), messages(store)) == (4, [other, steps[-1] + 1])
+
+
+def test_an_export_waits_for_earlier_work_and_holds_up_none(store):
+    first, export = submit(store, "round"), submit(store, "export")
+    act(store, claim(store, first), ledger.succeed, {})
+    later = submit(store, "round")
+    assert messages(store) == [first, export, later]
+
+
+def test_a_retried_round_waits_for_the_one_that_began_meanwhile(store):
+    first, second = submit(store, "round"), submit(store, "round")
+    act(store, stale := claim(store, first), ledger.fail, "no room")
+    with store.writing() as session:
+        ledger.restart(session, ledger.lock_job(session, session.get(JobRow, first)))
+    assert (messages(store), job(store, first).error) == ([first, second], None)
+    act(store, claim(store, second), ledger.succeed, {})
+    assert messages(store) == [first] and claim(store, first)
+    with pytest.raises(ledger.ClaimLost):
+        act(store, stale, ledger.succeed, {})
+
+
+GPU_CALLS = [Call("train", 1, {}, is_for_gpu=True), Call("count", 1, {})]
+
+
+def test_with_no_gpu_worker_nothing_waits_for_one(store):
+    assert (len(start_round(store, GPU_CALLS)[1]), messages(store, GPU_QUEUE)) == (2, [])
+
+
+def test_gpu_work_waits_for_a_gpu_worker_only_while_that_lives(store):
+    with store.writing() as session:
+        session.add(WorkerRow(name="strong", gpu="A GPU"))
+    round_id, [on_cpu] = start_round(store, GPU_CALLS)
+    claim(store, on_cpu)
+    sweep(store, 3, the_sweeper := Sweeper(store))
+    assert (messages(store), store.broker.lengths()[GPU_QUEUE]) == ([], 1)
+    sweep(store, 4, the_sweeper)
+    assert round_id + 1 in messages(store) + (sweep(store, 2, the_sweeper) or messages(store))
+    assert job(store, round_id + 1).failures == 0
