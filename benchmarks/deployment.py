@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -29,6 +30,7 @@ _PARTS = {"seed": "seed", "dev": "dev", "text": "text.txt", "lexicon": "lexicon.
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # So that the servers are stopped too.
     arguments = argparse.ArgumentParser(description=description)
     arguments.add_argument("--work", type=Path, required=True, help="a new folder for homes and logs")
     arguments.add_argument("--stack", choices=["embedded", "cluster"], default="embedded")
@@ -69,6 +71,7 @@ class Deployment:
             name: value for name, value in os.environ.items() if not name.startswith("GLEANER_")
         }
         self.processes: list[psutil.Popen] = []
+        self.poll_seconds = 1.0
         self._is_shared = cluster is None
         self._given: dict[str, Any] = {"home": self.folder / "home", "api_key": _KEY, "log_level": "info"}
         self._given |= (cluster.new_urls() if cluster else {}) | settings
@@ -104,7 +107,7 @@ class Deployment:
                 return bool(self.api.get("/healthz"))
             return False
 
-        eventually(answers, pause=0.2)
+        eventually(answers, pause=0.5)
         return server
 
     def worker(self, name: str = "worker") -> psutil.Popen:
@@ -152,7 +155,7 @@ class Deployment:
             now = self.ask("GET", f"/jobs/{job_id}")
             return now["finished_at"] and now
 
-        return eventually(job, pause=0.5)
+        return eventually(job, pause=self.poll_seconds)
 
     def succeeded(self, job_id: int) -> Any:
         if (job := self.ended(job_id))["state"] != "succeeded":

@@ -32,6 +32,7 @@ _TABLES = (
     HypothesisRow,
     ConfidenceRow,
 )
+_ROUND = {"rounds": 1, "size": 0.3}
 _VICTIMS = ("worker", "API", "worker", "worker", "whole server")
 
 
@@ -51,21 +52,22 @@ def disturb(site: Deployment, cluster: Cluster | None, corpus: Path, kills: int)
     tally, done = Tally(), Event()
     server, _ = site.serve(workers=1), site.worker()
     site.add_project("calm", corpus)
-    site.succeeded(site.start_round("calm", rounds=1))
+    site.succeeded(site.start_round("calm", **_ROUND))
     expected, rows = site.outcome("calm"), _rows(site)
     site.add_project("notes")
 
     def run_rounds() -> None:
         while not done.is_set():
             site.add_project(name := f"disturbed-{tally.rounds}", corpus)
-            ended = site.ended(site.start_round(name, rounds=1))
+            ended = site.ended(site.start_round(name, **_ROUND))
             tally.rounds += 1
             tally.identical += ended["state"] == "succeeded" and site.outcome(name) == expected
 
     def upload_texts() -> list[int]:
         jobs = []
-        while not done.wait(2):
+        while not done.wait(5):
             jobs.append(site.upload("notes", "text", {"note.txt": f"note {'a' * len(jobs)}a\n".encode()}))
+            site.ended(jobs[-1])
         return jobs
 
     with ThreadPoolExecutor() as clients:
@@ -95,9 +97,9 @@ def _kill(
     busy = select(JobRow.worker).where(of_rounds, JobRow.state == "running")
     for number in range(kills):
         victim = _VICTIMS[number % len(_VICTIMS)]
-        eventually(partial(site.read, finished.having(func.count(JobRow.id) > site.read(finished))))
+        eventually(partial(site.read, finished.having(func.count(JobRow.id) > site.read(finished))), 0.3)
         time.sleep(dice.uniform(0, 0.3))
-        worker = eventually(lambda: _process_of(site, site.read(busy)), pause=0.02)
+        worker = eventually(lambda: _process_of(site, site.read(busy)), pause=0.05)
         kill_all({"worker": [worker], "API": [server]}.get(victim) or [server, *server.children()])
         killed[victim] += 1
         if victim != "worker":
@@ -105,7 +107,7 @@ def _kill(
             server = site.serve(workers=1)
         if cluster and number % 5 == 2:
             name, daemon = ("Redis", cluster.redis) if number % 2 else ("PostgreSQL", cluster.postgresql)
-            eventually(lambda: site.read(busy), pause=0.02)
+            eventually(lambda: site.read(busy), pause=0.05)
             daemon.kill()
             time.sleep(2)
             daemon.start()

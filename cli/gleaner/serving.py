@@ -89,9 +89,9 @@ def _serving(
 
             grpc_port = grpc_server.enter_context(serving_grpc(store, host, grpc_port, tls))
         parts = [partial(_answer, store, host, listener, stop)]
-        parts += [
-            partial(part.run, stop) for part in (Sweeper(store), Collector(store), FeatureEraser(store))
-        ]
+        parts += [partial(part.run, stop) for part in (Sweeper(store), FeatureEraser(store))]
+        # A collection may take minutes, and loses nothing if it is cut short.
+        threading.Thread(target=Collector(store).run, args=(stop,), daemon=True).start()
         with _threads(parts + [partial(supervise, store, stop)] * workers, stop):
             url = f"{'https' if tls else 'http'}://{_address(host, listener.getsockname()[1])}"
             print(f"Gleaner is serving at {url} (API reference: {url}/docs)")

@@ -16,7 +16,7 @@ import shutil
 import time
 import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -24,6 +24,7 @@ from typing import Any, BinaryIO
 from urllib.parse import parse_qsl, urlsplit
 from urllib.request import url2pathname
 
+import filelock
 import fsspec
 
 from gleaner_engine.blobs import Digest, digest_of
@@ -145,9 +146,10 @@ class _BucketObjects(Objects):
 
 
 class BlobStorage:
-    def __init__(self, objects: Objects, s3_options: dict[str, Any]) -> None:
+    def __init__(self, objects: Objects, s3_options: dict[str, Any], locks: Path | None) -> None:
         self.objects = objects
         self._s3_options = s3_options
+        self._locks = locks
 
     def open(self, digest: Digest) -> BinaryIO:
         try:
@@ -219,15 +221,28 @@ class BlobStorage:
             self.objects.delete(_doom(name))
 
     @contextmanager
-    def held(self, holder: str | None = None) -> Iterator[str]:
+    def held(self, holder: str = "upload") -> Iterator[None]:
         """Nothing that is stored from now until the block ends is collected: commit its rows inside."""
-        name = f"holds/{holder or uuid.uuid4().hex}"
-        self.objects.mark(name)
-        try:
-            yield name
-        finally:
-            with suppress(Exception):  # A hold that is left behind lapses.
-                self.objects.delete(name)
+        name = f"holds/{holder}.{uuid.uuid4().hex}"
+        with filelock.FileLock(self._lock_file(name)) if self._locks else nullcontext():
+            self.objects.mark(name)
+            try:
+                yield
+            finally:
+                with suppress(Exception):  # A hold that is left behind lapses.
+                    self.drop_hold(name)
+
+    def drop_hold(self, name: str) -> None:
+        self.objects.delete(name)
+        with suppress(OSError):  # Windows removes a locked file on its release.
+            self._lock_file(name).unlink()
+
+    def is_abandoned(self, hold: str) -> bool:
+        """Whether a process of this machine took it, and has died."""
+        if self._lock_file(hold).exists():
+            with suppress(filelock.Timeout), filelock.FileLock(self._lock_file(hold), timeout=0):
+                return True
+        return False
 
     def filesystem(self, url: str) -> tuple[fsspec.AbstractFileSystem, str]:
         """For a path or an s3:// URL, with the storage's own endpoint; and the path within it."""
@@ -245,6 +260,9 @@ class BlobStorage:
             time.sleep(0.1)
         if not self.objects.find(name):
             self._store(name, source)
+
+    def _lock_file(self, hold: str) -> Path:
+        return Path(self._locks or "", hold)
 
     def _link(self, digest: Digest) -> dict[str, Any] | None:
         return json.loads(self.objects.read(f"links/{_name(digest)}") or "null")
@@ -265,8 +283,11 @@ class BlobStorage:
         )
 
 
-def open_storage(url: str) -> BlobStorage:
-    """A path, a file:// URL, or s3://bucket/prefix with an optional ?endpoint_url=..."""
+def open_storage(url: str, locks: Path | None = None) -> BlobStorage:
+    """A path, a file:// URL, or s3://bucket/prefix with an optional ?endpoint_url=...
+
+    `locks` is a folder of this machine, for the locks that show that its holds are alive.
+    """
     if url.startswith("s3://"):
         url, _, query = url.partition("?")
         options = dict(parse_qsl(query))
@@ -275,12 +296,12 @@ def open_storage(url: str) -> BlobStorage:
                 "GLEANER_STORAGE_URL must be like s3://bucket/prefix?endpoint_url=https://host. "
                 "Credentials go in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
             )
-        return BlobStorage(_BucketObjects(*_filesystem(url, options)), options)
+        return BlobStorage(_BucketObjects(*_filesystem(url, options)), options, locks)
     if url.startswith("file://"):
         url = url2pathname(urlsplit(url).path)
     if "://" in url:
         raise InputError("GLEANER_STORAGE_URL must be a folder, a file:// URL or an s3:// URL.")
-    return BlobStorage(Objects(*_filesystem(url, {})), {})
+    return BlobStorage(Objects(*_filesystem(url, {})), {}, locks)
 
 
 def _filesystem(url: str, s3_options: dict[str, Any]) -> tuple[fsspec.AbstractFileSystem, str]:

@@ -84,8 +84,8 @@ def collect(store: Store, keep_days: float | None = None, is_trial: bool = False
         needed = _needed_digests(session, blobs, is_step)
         resumable = select(JobRow.project_id, JobRow.key).where(is_step, JobRow.state != "succeeded")
         steps = {checkpoint_stem(project_id, str(key)) for project_id, key in session.execute(resumable)}
-    if objects.find(backup := f"holds/{BACKUP_HOLDER}"):  # Its rows may name what ours no longer do.
-        return Collected(waiting_for={backup})
+    if backups := {hold.name for hold in _live_holds(store, started) if _is_of_a_backup(hold.name)}:
+        return Collected(waiting_for=backups)  # Their rows may name what ours no longer do.
     unneeded = [own for own in blobs.listing() if _is_ours(own) and own.digest not in needed]
     unneeded += [own for own in objects.under("checkpoints") if own.name.partition(".")[0] not in steps]
     collected = Collected()
@@ -176,7 +176,7 @@ class Collector:
             return
         collected = collect(store, store.settings.keep_steps_days if is_daily else None)
         # Holds that are younger than a request spare none of its files, but a backup spares all.
-        is_pending = is_new_request or not is_free or f"holds/{BACKUP_HOLDER}" in collected.waiting_for
+        is_pending = is_new_request or not is_free or any(map(_is_of_a_backup, collected.waiting_for))
         self._asked, self._waiting_for = (
             state.collections_asked,
             collected.waiting_for if is_pending else set(),
@@ -204,12 +204,19 @@ def _live_holds(store: Store, moment: datetime) -> list[StoredObject]:
         names = {f"holds/{holder(job_id, attempt)}" for job_id, attempt in running}
     live = []
     for hold in holds:
-        is_of_a_job = hold.name.startswith("holds/job-")
-        if hold.name in names if is_of_a_job else hold.touched_at > moment - _LONGEST_UPLOAD:
+        if hold.name.startswith("holds/job-"):
+            is_live = hold.name.partition(".")[0] in names
+        else:
+            is_live = hold.touched_at > moment - _LONGEST_UPLOAD and not store.blobs.is_abandoned(hold.name)
+        if is_live:
             live.append(hold)
         else:
-            store.blobs.objects.delete(hold.name)
+            store.blobs.drop_hold(hold.name)
     return live
+
+
+def _is_of_a_backup(hold: str) -> bool:
+    return hold.startswith(f"holds/{BACKUP_HOLDER}.")
 
 
 def _is_ours(stored: StoredObject) -> bool:

@@ -59,5 +59,8 @@ def open_store(settings: Settings) -> Store:
     settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
     settings.scratch.mkdir(mode=0o700, exist_ok=True)
     return Store(
-        settings, connect(settings.database), open_storage(settings.storage), Broker(settings.broker)
+        settings,
+        connect(settings.database),
+        open_storage(settings.storage, settings.home),
+        Broker(settings.broker),
     )

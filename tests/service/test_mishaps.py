@@ -18,6 +18,7 @@ def site(tmp_path_factory, cluster):
         tmp_path_factory.mktemp("site"), cluster, lease_seconds=4, stall_seconds=8, max_attempts=1
     ) as site:
         allow_planting(site)
+        site.poll_seconds = 0.2
         site.serve(workers=1)
         yield site
 

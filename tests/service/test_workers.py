@@ -50,8 +50,7 @@ def start(store, api, monkeypatch):
     def begin(function):
         declare(function)
         with store.writing() as session:
-            round_id = ledger.submit(session, 1, "round", {"recipe": "hmm", "parameters": {}}).id
-        return round_id
+            return ledger.submit(session, 1, "round", {"recipe": "hmm", "parameters": {}}).id
 
     def frozen(lease, _):
         return RoundRow(id=lease.claim.job_id, corpus="")

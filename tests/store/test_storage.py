@@ -146,6 +146,18 @@ def test_what_a_running_writer_stored_is_collected_only_after_it_has_ended(store
     assert stored(store) == set()
 
 
+def test_an_upload_keeps_its_files_until_it_ends_or_its_server_is_killed(store):
+    with store.blobs.held():
+        digest = store.blobs.put(b"on its way")
+        assert collect(store).files == 0
+        [hold] = store.blobs.objects.under("holds")
+    store.blobs.objects.mark(hold.name)
+    store.blobs.put(b"on its way")
+    assert collect(store).waiting_for == {hold.name}  # It may be another machine's.
+    (store.settings.home / hold.name).touch()
+    assert stored(store) == {digest} and collect(store).files == 1
+
+
 def test_a_blob_that_is_stored_again_just_as_it_is_deleted_survives(store, monkeypatch):
     digest, objects = store.blobs.put(b"wanted after all"), store.blobs.objects
     delete, refresh, is_refreshed = objects.delete, objects.refresh, threading.Event()

@@ -11,10 +11,11 @@ from gleaner_engine.recipes.parameters import parse_parameters
 from gleaner_engine.recipes.runner import Call, Done, Stage, Workspace
 from gleaner_engine.recipes.step import STEPS
 from gleaner_store import ledger
-from gleaner_store.corpus import current_corpus, require_seed_or_model
+from gleaner_store.corpus import require_seed_or_model
 from gleaner_store.models import latest_promotion, starting_model
 from gleaner_store.requests import RoundRequest
 from gleaner_store.tables.rounds import RoundRow
+from gleaner_workers.freezing import frozen_corpus
 from gleaner_workers.lease import Lease
 from gleaner_workers.outcomes import record_outcome
 
@@ -85,7 +86,7 @@ def _frozen_start(lease: Lease, request: RoundRequest) -> RoundRow:
         require_seed_or_model(session, project_id)
         start = RoundRow(id=lease.claim.job_id, project_id=project_id, is_partial=request.batches is not None)
         start.corpus = artifacts.save(
-            lease.store.blobs, Corpus, current_corpus(session, project_id, request.batches)
+            lease.store.blobs, Corpus, frozen_corpus(lease.store, session, project_id, request.batches)
         )
         if promotion := latest_promotion(session, project_id):
             start.promotion_id = promotion.id
