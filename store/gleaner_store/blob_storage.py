@@ -13,10 +13,11 @@ import json
 import os
 import re
 import shutil
+import tempfile
 import time
 import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -149,7 +150,7 @@ class BlobStorage:
     def __init__(self, objects: Objects, s3_options: dict[str, Any], locks: Path | None) -> None:
         self.objects = objects
         self._s3_options = s3_options
-        self._locks = locks
+        self._locks = locks or Path(tempfile.gettempdir())
 
     def open(self, digest: Digest) -> BinaryIO:
         try:
@@ -224,7 +225,7 @@ class BlobStorage:
     def held(self, holder: str = "upload") -> Iterator[None]:
         """Nothing that is stored from now until the block ends is collected: commit its rows inside."""
         name = f"holds/{holder}.{uuid.uuid4().hex}"
-        with filelock.FileLock(self._lock_file(name)) if self._locks else nullcontext():
+        with filelock.FileLock(self._lock_file(name)):
             self.objects.mark(name)
             try:
                 yield
@@ -262,7 +263,7 @@ class BlobStorage:
             self._store(name, source)
 
     def _lock_file(self, hold: str) -> Path:
-        return Path(self._locks or "", hold)
+        return self._locks / hold
 
     def _link(self, digest: Digest) -> dict[str, Any] | None:
         return json.loads(self.objects.read(f"links/{_name(digest)}") or "null")
