@@ -68,6 +68,7 @@ def test_the_transcription_tiers_are_found(read, tiers, expected):
         [("Mboshi", ANA, {}), ("French", [(400, 4400, "une phrase, une autre")], {})],
         [("Mboshi", ANA, {"PARTICIPANT": "Ana"}), ("remarques", BO, {})],
         [("translation", FRENCH, {})],
+        [("Naxi", [(500, 2000, "ma33"), (2200, 4000, "ta55")], {}), ("French", FRENCH, {})],
         [("tx", [], {}), ("French", FRENCH, {})],
     ],
 )

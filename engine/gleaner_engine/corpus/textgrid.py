@@ -3,6 +3,7 @@
 import io
 import re
 import struct
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -60,6 +61,7 @@ def parse_textgrid(data: bytes) -> Grid:
 
 def read_praat(file: File, globs: Sequence[str]) -> Document:
     tiers, marks = [], []
+    uses: Counter[str] = Counter()
     for tier in read_textgrid(file.path).tiers:
         if tier.kind != "IntervalTier":
             continue
@@ -75,7 +77,9 @@ def read_praat(file: File, globs: Sequence[str]) -> Document:
             Annotation(file.name, f"{start / 1000:g} s on tier {tier.name!r}", text, start, end)
             for start, end, text in sorted(labelled)
         ]
-        tiers.append(Tier(tier.name, annotations))
+        uses[tier.name] += 1  # Praat lets tiers share a name, but the user must be able to choose one.
+        name = tier.name if uses[tier.name] == 1 or own else f"{tier.name} #{uses[tier.name]}"
+        tiers.append(Tier(name, annotations))
     return document_of(tiers, globs, TimedMarks(marks), "textgrid")
 
 

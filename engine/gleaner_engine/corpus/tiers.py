@@ -34,7 +34,6 @@ _NAMES = {
 _ABBREVIATION = re.compile(r"ft[a-z]?|f[nr]e|tl|trl|lit|g[el]|gn|mb|ps|pos|nt|ref|id")
 """Toolbox's markers. In capitals they may be a speaker's initials."""
 _NAME_WORD = re.compile(r"[A-Z]?[a-z]+(?![^\W\dA-Z_])|[^\W\d_]+")
-_NUMBERED = re.compile(r"\S*\d\S{0,2}|[\w .-]{0,40}\d{3}")
 _PAUSES = {"sil", "sp", "<sil>", "<eps>", "<p:>", "<p>", "#", "_"}
 _LONGEST_PHRASE_MS = 20_000
 
@@ -67,7 +66,10 @@ class Tier:
     @cached_property
     def rank(self) -> int:
         by_type = _named_as(self.type)
-        is_numbering = bool(self.filled) and all(_NUMBERED.fullmatch(own.text.strip()) for own in self.filled)
+        labels = [own.text.strip() for own in self.filled]
+        stems = {re.sub(r"\d+[a-z]?$", "", label) for label in labels}
+        # Such as story.001 and story.002. One label alone may be a word with tone numbers.
+        is_numbering = len(stems) == 1 and (len(set(labels)) > 1 or bool(re.search(r"0\d+$", labels[0])))
         if self.is_controlled or _OTHER in (self.named_as, by_type):
             return _OTHER
         if self.named_as == _UNKNOWN:
