@@ -51,6 +51,8 @@ def _lines(report: Report, batch: Batch, entries: list[Entry]) -> Iterator[str]:
     yield from (f"{own.file}: {own.size:,} {sizes[own.kind]}" for own in batch.resources)
     if not batch.entries and not batch.resources:
         yield "Nothing can be used."
+    elif not batch.is_of_use(report.role):
+        yield f"Nothing here is transcribed, so it can be given as pool but not as {report.role}."
     if batch.entries:
         yield f"Recordings: {report.recordings:,}"
         yield f"Utterances: {report.utterances:,}"

@@ -4,7 +4,7 @@ import zipfile
 
 import pytest
 
-from gleaner_engine.corpus import files
+from gleaner_engine.corpus import archives
 from tests.corpus.sounds import clip
 
 
@@ -74,11 +74,22 @@ def test_no_path_or_link_reaches_outside(read, tmp_path):
     [("_FREE_BYTES", 0, "unpacks to more"), ("MAX_MEMBERS", 1, "holds more than")],
 )
 def test_an_archive_past_a_limit_leaves_nothing(read, tmp_path, monkeypatch, name, pack, limit, value, cause):
-    monkeypatch.setattr(files, limit, value)
+    monkeypatch.setattr(archives, limit, value)
     batch = read({"a.wav": clip(1), name: pack({"b.wav": clip(2), "c.wav": bytes(5_000_000)})}, "pool")
     assert names(batch) == ["a.wav"]
     assert [(own.file, cause in own.reason) for own in batch.rejected] == [(name, True)]
     assert not any((tmp_path / "scratch").iterdir())
+
+
+def test_small_archives_share_what_a_batch_may_unpack_beyond_their_size(read, monkeypatch):
+    monkeypatch.setattr(archives, "_FREE_BYTES", 6_000_000)
+    batch = read({f"{own}.zip": zipped({f"{own}.wav": bytes(4_000_000)}) for own in (1, 2, 3)}, "pool")
+    assert "unpacks to more" in {own.file: own.reason for own in batch.rejected}["2.zip"]
+
+
+def test_a_huge_header_is_not_read_into_memory(read):
+    (rejection,) = read({"a.tgz": tarred({"a" * 5_000_000: b""})}, "pool").rejected
+    assert "header is far too long" in rejection.reason
 
 
 def test_nesting_is_limited(read):

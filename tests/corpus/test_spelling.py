@@ -22,6 +22,7 @@ from tests.corpus.sounds import clip, tone, wav, write_files
     [
         ({}, "Ha [laughs loudly] ho<noise> 好[笑]好 {cough}", "ha ho 好 好"),
         ({"notes": ["(*)", "&=*"]}, "[ha] (laughs) &=coughs ho", "ha ho"),
+        ({}, "k&#39;an&nbsp;\x1b[32mha\x1b[0m R&D;", "k'an ha r d"),
         ({}, "İki", "iki"),
         ({"case": "turkish"}, "IŞIK I\u0307ki", "ışık iki"),
         ({"case": "keep"}, "taSa, Tasa", "taSa Tasa"),

@@ -93,6 +93,17 @@ def test_times_count_from_the_offset_of_the_linked_medium(read):
     assert [(own.name, own.offset_ms, own.tiers) for own in batch.sources] == [("notes/a.eaf", 400, ("Bo",))]
 
 
+def test_the_recording_beside_a_file_comes_before_a_namesake_of_its_link(read):
+    batch = read({"day 1/a.wav": clip(1, 10), "story.wav": clip(2, 10), "story.eaf": eaf(("Bo", BO, {}))})
+    assert [own.utterance.audio for own in batch.entries if own.role == "seed"] == ["story.wav"]
+
+
+def test_tiers_that_share_a_name_can_be_chosen(read):
+    files = AUDIO | {"a.TextGrid": grid({"text": FRENCH, "other": ANA}).replace("other", "text")}
+    assert "'text #2'" in reasons(read(files).rejected)["a.TextGrid"]
+    assert part(read(files, tiers=("text #2",))) == said_by(None)
+
+
 def test_annotations_that_share_an_unaligned_slot_are_joined(read):
     text = eaf(("tx", ANA, {})).replace(' TIME_VALUE="2000"', "").replace('REF1="s2"', 'REF1="e1"')
     assert part(read(AUDIO | {"a.eaf": text})) == [(500, 4000, None, "ngá yé wa bea")]

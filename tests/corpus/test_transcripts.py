@@ -53,7 +53,7 @@ CUT = {"start": 0.25, "duration": 5, "channel": 0, "recording": RECORDING}
         LHOTSE,
         {
             "cuts.jsonl": jsonl(
-                CUT | {"supervisions": [o | {"start": o["start"] - 0.25} for o in SUPERVISIONS]}
+                CUT | {"supervisions": [o | {"start": str(o["start"] - 0.25)} for o in SUPERVISIONS]}
             )
         },
         {"manifest.json": jsonl(*NEMO)},
@@ -108,6 +108,12 @@ def test_text_beside_the_audio_is_kept_as_typed_and_a_table_adds_its_speaker(rea
     assert not batch.rejected and "joins the pool" in reasons(batch.notes)["3/a.wav"]
 
 
+def test_a_row_without_times_does_not_cover_the_timed_rows_of_its_file(read):
+    batch = read(AUDIO | {"m.csv": "file,start,end,text\na.wav,,,ha\na.wav,1,2,ho"})
+    assert part(batch) == [(1000, 2000, None, "ho")] and not batch.entries[1].is_overlapped
+    assert "line 2 of m.csv has no times" in reasons(batch.rejected)["clips/a.wav"]
+
+
 def test_audacity_labels_are_timed(read):
     batch = read(AUDIO | {"clips/a.txt": "0.500000\t2.000000\tNgá yé\n\\\t100.0\t900.0\n"})
     assert part(batch) == [(500, 2000, None, "ngá yé")]
@@ -132,6 +138,15 @@ def test_a_common_voice_folder_gives_only_what_was_not_voted_down(read):
         ({"m.json": "[" * 100_000}, "m.json", "not a JSON object"),
         ({"m.csv": "file,start,end,text\na.wav,500,2000,a"}, "clips/a.wav", "times are in seconds"),
         ({"m.csv": "file,start,end,text\na.wav,soon,2,a"}, "clips/a.wav", "'soon' is not a time"),
+        ({"m.csv": f"file,start,end,text\na.wav,1,{'9' * 400},a"}, "clips/a.wav", "is not a time"),
+        ({"m.csv": "file,start,end,text\na.wav,1,,a"}, "clips/a.wav", "no end"),
+        ({"m.csv": "file,text\na.wav,#NAME?"}, "clips/a.wav", "formula"),
+        ({"m.csv": "file,text" + "\n" * 2_000_001}, "m.csv", "more than 2,000,000 lines"),
+        (
+            {"clips/a.TextGrid": '"" "TextGrid" 0 1 1 "TextTier" "" 0 1 2000001'},
+            "clips/a.TextGrid",
+            "Split it",
+        ),
         ({"clips/a.srt": "1\n00:00:01,000 --> later\nha"}, "clips/a.srt", "Line 2"),
         ({"clips/a.txt": "0 46797 She had"}, "clips/a.txt", "times in samples"),
         ({"clips/b.txt": "ha"}, "clips/b.txt", "No recording"),

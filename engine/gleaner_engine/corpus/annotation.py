@@ -8,7 +8,13 @@ from gleaner_engine.corpus.batch import Origin, SourceKind
 from gleaner_engine.corpus.marks import HUMAN, MACHINE, is_a_models
 from gleaner_engine.errors import InputError
 
-_TIME = re.compile(r"(?:(?:(\d{1,6}):)?(\d{1,6}):)?(-?(?:\d{1,15}[.,]?\d*|[.,]\d+)(?:e[-+]?0?\d)?) ?s?", re.I)
+MAX_ANNOTATIONS = 2_000_000
+"""In one file: a table's rows, or the intervals of all tiers."""
+TOO_MANY = f"It holds more than {MAX_ANNOTATIONS:,} annotations. Split it."
+
+_TIME = re.compile(
+    r"(?:(?:(\d{1,6}):)?(\d{1,6}):)?(-?(?:\d{1,15}(?:[.,]\d*)?|[.,]\d+)(?:e-\d+|e\+?0?\d)?) ?s?", re.I
+)
 
 
 @dataclass(frozen=True, slots=True)

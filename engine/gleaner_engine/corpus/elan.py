@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from gleaner_engine.corpus.annotation import Annotation, Document
+from gleaner_engine.corpus.annotation import MAX_ANNOTATIONS, TOO_MANY, Annotation, Document
 from gleaner_engine.corpus.files import File
 from gleaner_engine.corpus.marks import MARKS_PROPERTY, TIERS_PROPERTY, TimedMarks
 from gleaner_engine.corpus.text_file import MAX_ANNOTATIONS_MB, decode, read_bytes
@@ -26,6 +26,8 @@ def read_elan(file: File, globs: Sequence[str]) -> Document:
         raise InputError(
             "It declares XML entities, which ELAN never does. Open it in ELAN and save it again."
         )
+    if text.count("<") > 3 * MAX_ANNOTATIONS:
+        raise InputError(TOO_MANY)
     try:
         root = ElementTree.fromstring(text)
         if root.tag != "ANNOTATION_DOCUMENT":
@@ -61,6 +63,8 @@ def _tiers(root: Element, source: str) -> list[Tier]:
     }
     times = _times(root)
     texts = {name: _texts(tier, times) for name, tier in elements.items()}
+    if sum(len(texts.get(tier.get("PARENT_REF", ""), ())) for tier in elements.values()) > MAX_ANNOTATIONS:
+        raise InputError(TOO_MANY)
     tiers = []
     for name, tier in elements.items():
         line = [tier]

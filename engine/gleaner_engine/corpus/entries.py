@@ -21,6 +21,7 @@ SHORTEST_MS = 100
 MOST_LETTERS_A_SECOND = 35
 _MOST_TYPED_A_SECOND = 1000
 """Characters, notes included. It is checked first, so that nothing huge is normalised."""
+_NOTHING = Annotation("", "")
 
 
 @dataclass
@@ -87,7 +88,7 @@ def take(file: File, said: Said, role: Role, normalise: Normaliser, may_correct:
     if role != "pool" or not placed or taken.sources:
         for signal in [replace(whole, channel=own, alone=True) for own in sound.signals] or [whole]:
             for part in covered.free(signal):
-                add(part, Annotation("", ""))
+                add(part, _NOTHING)
     taken.entries.sort(key=lambda entry: (entry.utterance.span.start_ms, entry.utterance.span.channel))
     return taken
 
@@ -98,48 +99,56 @@ def digest_of_file(file: File) -> Digest:
 
 
 def _annotations(said: Said, taken: Taken) -> tuple[Annotation, list[Annotation]]:
-    """What a table says of the whole recording, and the annotations of the one file that is followed."""
+    """What a table says of the whole recording, and the annotations of the one file that is followed.
+
+    That is the first to hold a transcript: the tables, and then the documents in the order of `DOCUMENTS`.
+    """
     rows = _agreeing(said.rows, taken)
-    is_general = [own.start_ms is None and own.channel is None and not own.text.strip() for own in rows]
-    general = next((own for own, fits in zip(rows, is_general, strict=True) if fits), Annotation("", ""))
-    rows = [own for own, fits in zip(rows, is_general, strict=True) if not fits]
+    general = next(filter(_is_general, rows), _NOTHING)
+    rows = [own for own in rows if not _is_general(own)]
     documents = sorted(said.documents, key=lambda own: (DOCUMENTS.index(own[0].suffix), len(own[0].name)))
-    offers = [rows, *(document.annotations for _, document, _ in documents)]
-    best = max(
-        range(len(offers)), key=lambda at: (bool(_words(offers[at])), bool(offers[at]), at > 0 and not rows)
-    )
-    if best and _words(offers[best]):
-        first, stem = documents[best - 1][0], taken.recording.audio.rpartition(".")[0]
-        for file, document, _ in documents[best:]:
-            is_named_so = first.name.rpartition(".")[0] == stem != file.name.rpartition(".")[0]
-            if (
-                file.suffix == first.suffix
-                and not is_named_so
-                and _words(document.annotations) not in ([], _words(offers[best]))
-            ):
-                reason = f"{first.name} and {file.name} both transcribe it, and differ. Give one of them."
-                taken.rejected.append(Rejection(taken.recording.audio, reason))
-                return general, []
+    transcribing = [own for own in documents if _has_text(own[1].annotations)]
+    if _has_text(rows) or not (transcribing or (documents and not rows)):
+        taken.notes += [_read_instead(file, rows[0].source) for file, _, _ in transcribing]
+        return general, rows
 
-    for at, (file, document, offset_ms) in enumerate(documents, 1):
-        if at != best:
-            if _words(document.annotations) not in ([], _words(offers[best])):
-                reason = f"{offers[best][0].source} transcribes the same recording, and was read instead."
-                taken.notes.append(Rejection(file.name, reason))
+    (file, document, offset_ms), *others = transcribing or documents[:1]
+    stem = taken.recording.audio.rpartition(".")[0]
+    for other, its, _ in others:
+        if _words(its.annotations) == _words(document.annotations):
             continue
-        if document.kind:
-            recording, digest = taken.recording.digest, digest_of_file(file)
-            taken.sources.append(
-                Source(file.name, file.path, digest, document.kind, recording, offset_ms, document.tiers)
-            )
-        if document.unused_tiers:
-            used, unused = (", ".join(own) or "none" for own in (document.tiers, document.unused_tiers))
-            taken.notes.append(Rejection(file.name, f"Tiers taken as transcription: {used}. Left: {unused}."))
-    return general, [own for own in offers[best] if own.start_ms is not None or own.text.strip() or not best]
+        # Of talk.srt and talk.fr.srt the first is meant, but talk.en.srt has no better claim.
+        is_named_so = file.name.rpartition(".")[0] == stem != other.name.rpartition(".")[0]
+        if other.suffix == file.suffix and not is_named_so:
+            reason = f"{file.name} and {other.name} both transcribe it, and differ. Give one of them."
+            taken.rejected.append(Rejection(taken.recording.audio, reason))
+            return general, []
+        taken.notes.append(_read_instead(other, file.name))
+    if document.kind:
+        recording, digest = taken.recording.digest, digest_of_file(file)
+        taken.sources.append(
+            Source(file.name, file.path, digest, document.kind, recording, offset_ms, document.tiers)
+        )
+    if document.unused_tiers:
+        used, unused = (", ".join(own) or "none" for own in (document.tiers, document.unused_tiers))
+        taken.notes.append(Rejection(file.name, f"Tiers taken as transcription: {used}. Left: {unused}."))
+    return general, [own for own in document.annotations if not _is_general(own)]
 
 
-def _words(annotations: list[Annotation]) -> list[str]:
-    return [word for own in annotations if own.is_transcript for word in own.text.split()]
+def _is_general(annotation: Annotation) -> bool:
+    return annotation.start_ms is None and annotation.channel is None and not annotation.text.strip()
+
+
+def _has_text(annotations: list[Annotation]) -> bool:
+    return any(own.is_transcript for own in annotations)
+
+
+def _words(annotations: list[Annotation]) -> str:
+    return " ".join(" ".join(own.text.split()) for own in annotations if own.is_transcript)
+
+
+def _read_instead(file: File, other: str) -> Rejection:
+    return Rejection(file.name, f"{other} transcribes the same recording, and was read instead.")
 
 
 def _agreeing(rows: list[Annotation], taken: Taken) -> list[Annotation]:
@@ -148,8 +157,15 @@ def _agreeing(rows: list[Annotation], taken: Taken) -> list[Annotation]:
     for row in rows:
         same[row.start_ms, row.end_ms, row.channel, None if row.start_ms is None else row.speaker].append(row)
     merged = []
+    is_timed = any(row.start_ms is not None and row.text for row in rows)
     for group in same.values():
         first, *others = sorted(group, key=lambda own: not own.text)
+        if is_timed and first.start_ms is None and first.text:
+            reason = (
+                f"The row at {first.place} has no times, although the file's other rows have. Fill them in."
+            )
+            taken.rejected.append(Rejection(taken.recording.audio, reason))
+            continue
         for other in others:
             if other.text not in ("", first.text) or len({first.speaker, other.speaker} - {None}) > 1:
                 reason = (

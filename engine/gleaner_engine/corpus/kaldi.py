@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-from gleaner_engine.corpus.annotation import Annotation, Row, milliseconds, origin_of
+from gleaner_engine.corpus.annotation import MAX_ANNOTATIONS, Annotation, Row, milliseconds, origin_of
 from gleaner_engine.corpus.files import File
 from gleaner_engine.corpus.text_file import read_lines
 from gleaner_engine.errors import InputError
@@ -92,7 +92,7 @@ def _timed(annotation: Annotation, times: list[str]) -> Annotation:
 
 def _listing(file: File) -> _Listing:
     try:
-        lines = read_lines(file.path)
+        lines = read_lines(file.path, most_lines=MAX_ANNOTATIONS)
     except InputError as error:
         raise InputError(f"{file.name} can't be read. {error}") from error
     found: _Listing = {}

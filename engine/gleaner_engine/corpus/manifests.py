@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from gleaner_engine.corpus.annotation import Annotation, Row
+from gleaner_engine.corpus.annotation import MAX_ANNOTATIONS, TOO_MANY, Annotation, Row
 from gleaner_engine.corpus.files import File
 from gleaner_engine.corpus.marks import COLUMNS_COLUMN, HUMAN, MACHINE, MARK_COLUMN, mark_of
 from gleaner_engine.corpus.metadata import FIELDS, row_of
@@ -18,6 +18,8 @@ from gleaner_engine.corpus.unspaced import join_words
 from gleaner_engine.errors import InputError
 
 Record = dict[str, Any]
+_TRIED = 1000
+"""A file with so many bad records before its first good one is no manifest."""
 
 
 def is_manifest(file: File) -> bool:
@@ -37,7 +39,8 @@ class Manifests:
                     self._recordings[posixpath.dirname(file.name), str(record.get("id"))] = record
 
     def read(self, file: File) -> list[Row]:
-        rows, is_known = [], False
+        rows: list[Row] = []
+        is_known = False
         for line, record in _records(file):
             place = f"line {line} of {file.name}"
             try:
@@ -47,9 +50,11 @@ class Manifests:
                     _row(file.name, line, own) for own in self._flat(record, posixpath.dirname(file.name))
                 ]
                 is_known = True
-            except (InputError, LookupError, TypeError, ValueError, AttributeError) as error:
+            except (InputError, LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
                 cause = error if isinstance(error, InputError) else "a field is missing or of the wrong type."
                 rows.append(Row("", Annotation(file.name, place), f"At {place}, {cause}"))
+            if not is_known and len(rows) >= _TRIED:
+                break
         if not is_known:
             raise InputError(rows[0].fault if rows else "It is empty.")
         return rows
@@ -100,7 +105,7 @@ def _supervision(supervision: Record, recording: Record, offset: float) -> Recor
     channels = source.get("channels", [])
     record: Record = {
         "file_name": _path(source),
-        "start": offset + supervision["start"],
+        "start": float(offset) + float(supervision["start"]),
         "duration": supervision["duration"],
         "channel": channels.index(channel) if channel in channels else None,
         "transcription": supervision.get("text"),
@@ -142,6 +147,8 @@ def _records(file: File) -> Iterator[tuple[int, Record | None]]:
     """Each with its line, or with its number in a list. None stands for what isn't an object."""
     lines = read_lines(file.path)
     first = next((line.strip() for line in lines if line.strip()), "")
+    if len(lines) > MAX_ANNOTATIONS and first not in ("[", "{"):
+        raise InputError(TOO_MANY)
     if first.startswith("[") or first == "{":
         whole = _parsed("\n".join(lines))
         numbered: Iterator[tuple[int, object]] = enumerate(whole if isinstance(whole, list) else [whole], 1)

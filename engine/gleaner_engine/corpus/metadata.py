@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from gleaner_engine.corpus.annotation import Annotation, Row, milliseconds, origin_of
+from gleaner_engine.corpus.annotation import MAX_ANNOTATIONS, Annotation, Row, milliseconds, origin_of
 from gleaner_engine.corpus.files import File
 from gleaner_engine.corpus.marks import MARK_COLUMN, OWN_COLUMNS, from_text_cell
 from gleaner_engine.corpus.table import column_key, find_header, rows_below
@@ -34,6 +34,7 @@ FIELDS = {
     "mark": (column_key(MARK_COLUMN),),
 }
 _IN_MILLISECONDS = re.compile(r".*(?<!ss)(ms|msec|milliseconds)")
+_FAILED_FORMULA = re.compile(r"#(NAME\?|NOM\?|VALUE!|REF!|DIV/0!|N/A|ERROR!)")
 _SIDES = {"a": 0, "b": 1, "l": 0, "r": 1, "left": 0, "right": 1} | {str(own): own for own in range(32)}
 
 
@@ -47,7 +48,7 @@ def is_named_metadata(file: File) -> bool:
 
 def read_table(table: File) -> tuple[list[Row], str | None]:
     """Its rows, and what to tell a user who expects transcripts from it, if it gives none."""
-    lines = read_lines(table.path)
+    lines = read_lines(table.path, most_lines=MAX_ANNOTATIONS)
     header = find_header(lines, FIELDS, "file")
     if header is None:
         raise InputError("It has no file_name column. Begin it with the row file_name,speaker,transcription.")
@@ -91,6 +92,10 @@ def row_of(
     place, fault, start, end = f"line {line} of {source}", None, None, None
     try:
         start, end = _times({field: (names[columns[field]], known[field]) for field in used & known.keys()})
+        if _FAILED_FORMULA.fullmatch(text):
+            raise InputError(
+                f"a spreadsheet took the transcript for a formula, and left {text}. Type it again."
+            )
     except InputError as error:
         fault = f"In the row at {place}, {error}"
     origin = origin_of(text, known.get("mark"))
@@ -119,6 +124,8 @@ def _times(cells: Mapping[str, tuple[str, str]]) -> tuple[int | None, int | None
         if end is not None:
             raise InputError("there is an end but no start. Fill it in.")
         return None, None
+    if end is None and duration is None and "end" in cells:
+        raise InputError("there is a start but no end. Fill it in.")
     return start, start + duration if end is None and duration is not None else end
 
 

@@ -1,5 +1,6 @@
 """The one spelling that transcripts, texts, lexicons and language models are all brought to."""
 
+import html
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping
@@ -14,6 +15,8 @@ _JOINERS = "-=~_:·\u200c\u200d"
 _IN_NUMBERS = ".,"
 _SAME = dict.fromkeys("’‘`´", "'") | dict.fromkeys("‐‑", "-") | {"\u200b": " "}
 _EVENT = re.compile(r"<.*>|\[.*\]|\{.*\}|\+\+.*\+\+|![a-z]+|-pau-", re.IGNORECASE)
+_MARKUP = re.compile(r"&#?\w{2,8};|\x1b\[[\d;]*m")
+"""What copying from a page or a terminal leaves in a text."""
 _WILDCARD = re.compile(r"(?<!\*)\*(?!\*)")
 _LONGEST_NOTE = 200
 _LETTER = rf"(?:[^\W_{UNSPACED}]|[\u0300-\u036f\u0900-\u0dff])"
@@ -105,6 +108,8 @@ class Normaliser:
         return self._unsaid.findall(unicodedata.normalize("NFC", text))
 
     def without_notes(self, text: str) -> str:
+        if "&" in text or "\x1b" in text:
+            text = _MARKUP.sub(lambda found: html.unescape(found[0]) if found[0][0] == "&" else "", text)
         return self._unsaid.sub(" ", unicodedata.normalize("NFC", text))
 
     def fold(self, text: str) -> str:

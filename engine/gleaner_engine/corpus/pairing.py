@@ -192,6 +192,10 @@ def _pair_document(file: File, document: Document | None, finder: Finder, result
     media = document.media if document else ()
     named = finder.guess(folder, stem) or finder.guess(folder, posixpath.splitext(stem)[0])
     linked = [(own, offset) for path, offset in media if (own := _linked(folder, path, finder))]
+    if any(posixpath.dirname(own.name) == folder for own in named):
+        # Recorders use the same names every day, so a namesake elsewhere is no better than what lies here.
+        exact = {own for path, _ in media for own in finder.exactly(folder, path)}
+        linked = [own for own in linked if own[0] in exact or posixpath.dirname(own[0].name) == folder]
     if linked:
         recording, offset_ms = linked[0]
     elif len(named) == 1:

@@ -6,14 +6,18 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from gleaner_engine.corpus.archives import unpack_archives
 from gleaner_engine.corpus.batch import JOINS_THE_POOL, Batch, ReadOptions, Rejection, Role, Spelling
 from gleaner_engine.corpus.entries import Taken, take
-from gleaner_engine.corpus.files import File, list_files, unpack_archives, unreadable
+from gleaner_engine.corpus.files import File, list_files, unreadable
 from gleaner_engine.corpus.normalising import Normaliser
 from gleaner_engine.corpus.pairing import Earlier, Pairing, Said, is_transcript, pair
 from gleaner_engine.corpus.resources import read_resource
 from gleaner_engine.errors import InputError
 from gleaner_engine.parallel import map_in_order
+
+MOST_REJECTIONS = 10_000
+"""That are named one by one."""
 
 
 def read_batch(
@@ -40,7 +44,12 @@ def read_batch(
     else:
         pairing = pair(files, options, _beside(path, scratch), earlier)
         batch = _read_recordings(pairing, role, options, report, threads)
-    return replace(batch, rejected=(*unlisted, *not_unpacked, *batch.rejected))
+    rejected = [*unlisted, *not_unpacked, *batch.rejected]
+    if more := rejected[MOST_REJECTIONS:]:
+        rejected[MOST_REJECTIONS:] = [
+            Rejection(more[0].file, f"It and {len(more) - 1:,} more are refused too.")
+        ]
+    return replace(batch, rejected=tuple(rejected))
 
 
 def files_to_send(path: Path, role: Role) -> tuple[list[File], list[Rejection]]:

@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 from itertools import takewhile
 
-from gleaner_engine.corpus.annotation import Annotation, Document, milliseconds, origin_of
+from gleaner_engine.corpus.annotation import MAX_ANNOTATIONS, Annotation, Document, milliseconds, origin_of
 from gleaner_engine.corpus.files import File
 from gleaner_engine.corpus.marks import HUMAN, MARK, split_cue_label
 from gleaner_engine.corpus.text_file import read_lines
@@ -26,7 +26,7 @@ _COUNTED_TIMES = re.compile(r"\d+\s+\d{4,}\s+\S.*")
 
 
 def read_subtitles(file: File) -> Document:
-    lines = read_lines(file.path, MAX_PLAIN_MB)
+    lines = read_lines(file.path, MAX_PLAIN_MB, MAX_ANNOTATIONS)
     is_vtt = file.suffix == ".vtt" or lines[0].startswith("WEBVTT")
     timings = [at for at, line in enumerate(lines) if re.match(r"\s*[\d:.,]+\s*--?>|.*-->\s*\d+:", line)]
     if not timings and not lines[0].startswith("WEBVTT"):
@@ -57,7 +57,12 @@ def _from_vtt(cue: Annotation, identifier: str) -> Annotation:
 
 
 def _from_srt(cue: Annotation) -> Annotation:
-    speaker, mark, text = split_cue_label(_MARKUP.sub("", cue.text))
+    """In an export, what looks like markup is what a person typed."""
+    speaker, mark, text = split_cue_label(cue.text)
+    if mark != HUMAN:
+        text = _MARKUP.sub("", text)
+    if mark is None:
+        speaker, mark, text = split_cue_label(text)
     return replace(cue, text=text, speaker=speaker, origin=origin_of(text, mark))
 
 
@@ -71,7 +76,7 @@ def _with_named_speakers(cues: list[Annotation]) -> list[Annotation]:
 
 def read_plain(file: File) -> Document:
     """The whole recording's transcript, or Audacity's labels."""
-    lines = read_lines(file.path, MAX_PLAIN_MB)
+    lines = read_lines(file.path, MAX_PLAIN_MB, MAX_ANNOTATIONS)
     filled = [(at, line) for at, line in enumerate(lines, 1) if line.strip() and not line.startswith("\\\t")]
     labels = [(at, label) for at, line in filled if (label := _AUDACITY_LABEL.fullmatch(line))]
     if filled and len(labels) == len(filled):

@@ -1,6 +1,5 @@
 """The text of a user's file."""
 
-import re
 from pathlib import Path
 
 import chardet
@@ -11,8 +10,9 @@ from gleaner_engine.errors import InputError
 MAX_TEXT_MB = 500
 MAX_ANNOTATIONS_MB = 100
 """Of a file that annotates one recording."""
+MAX_LINES = 20_000_000
+MAX_LINE_CHARACTERS = 20_000_000
 _SURE = 0.25
-_LINE_END = re.compile(r"\r\r?\n|\r")
 
 
 def read_bytes(path: Path, most_mb: int) -> bytes:
@@ -35,8 +35,14 @@ def decode(data: bytes) -> str:
             f"Its encoding can't be told: it is not UTF-8, and {guess['encoding']} and Windows-1252 would "
             "give different letters. Save it as UTF-8."
         )
-    return _LINE_END.sub("\n", text.replace("\ufeff", ""))
+    return text.replace("\ufeff", "").replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def read_lines(path: Path, most_mb: int = MAX_TEXT_MB) -> list[str]:
-    return decode(read_bytes(path, most_mb)).split("\n")
+def read_lines(path: Path, most_mb: int = MAX_TEXT_MB, most_lines: int = MAX_LINES) -> list[str]:
+    text = decode(read_bytes(path, most_mb))
+    if text.count("\n") > most_lines:
+        raise InputError(f"It has more than {most_lines:,} lines. Split it, or give a part of it.")
+    lines = text.split("\n")
+    if max(map(len, lines)) > MAX_LINE_CHARACTERS:
+        raise InputError(f"It has a line of more than {MAX_LINE_CHARACTERS:,} characters. Break it up.")
+    return lines

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from gleaner_engine.corpus.annotation import Annotation, Document
+from gleaner_engine.corpus.annotation import MAX_ANNOTATIONS, TOO_MANY, Annotation, Document
 from gleaner_engine.corpus.files import File
 from gleaner_engine.corpus.marks import OwnTier, TimedMarks
 from gleaner_engine.corpus.text_file import MAX_ANNOTATIONS_MB, decode, read_bytes
@@ -150,9 +150,13 @@ def _checked(time: float) -> float:
 
 def _by_tier(values: _Text | _Binary) -> Grid:
     grid = Grid(values.time(), values.time(), [])
+    total = 0
     for _ in range(values.tier_count()):
         grid.tiers.append(tier := _tier(values))
-        tier.entries.extend(_entry(values, tier) for _ in range(values.count()))
+        total += 1 + max(count := values.count(), 0)
+        if total > MAX_ANNOTATIONS:
+            raise InputError(TOO_MANY)
+        tier.entries.extend(_entry(values, tier) for _ in range(count))
     if isinstance(values, _Text) and values.next:
         raise ValueError("it holds more intervals or tiers than it declares")
     return grid
@@ -161,10 +165,12 @@ def _by_tier(values: _Text | _Binary) -> Grid:
 def _chronological(values: _Text) -> Grid:
     grid = Grid(values.time(), values.time(), [])
     grid.tiers.extend(_tier(values) for _ in range(values.count()))
-    while values.next:
+    for _ in range(MAX_ANNOTATIONS):
+        if not values.next:
+            return grid
         tier = grid.tiers[values.count() - 1]
         tier.entries.append(_entry(values, tier))
-    return grid
+    raise InputError(TOO_MANY)
 
 
 def _tier(values: _Text | _Binary) -> GridTier:
