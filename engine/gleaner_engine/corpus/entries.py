@@ -64,7 +64,7 @@ def take(file: File, said: Said, role: Role, normalise: Normaliser, may_correct:
             own.source or None,
             own.origin,
             is_overlapped,
-            sound.figures(span).level_db,
+            (figures if span == whole and not span.alone else sound.figures(span)).level_db,
         )
         taken.entries.append(entry)
 
