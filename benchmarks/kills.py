@@ -64,7 +64,7 @@ def disturb(site: Deployment, cluster: Cluster | None, corpus: Path, kills: int)
             tally.identical += ended["state"] == "succeeded" and site.outcome(name) == expected
 
     def upload_texts() -> list[int]:
-        jobs = []
+        jobs: list[int] = []
         while not done.wait(5):
             jobs.append(site.upload("notes", "text", {"note.txt": f"note {'a' * len(jobs)}a\n".encode()}))
             site.ended(jobs[-1])

@@ -186,6 +186,10 @@ def _copy_counter(source: Connection, target: Connection, table: Table) -> None:
         target.execute(select(func.setval(sequence, last)))
 
 
+def _digest(file: Any) -> str:
+    return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def _listed(blobs: BlobStorage) -> dict[str, StoredObject]:
     return {own.name: own for own in blobs.listing() if own.digest}
 
@@ -198,7 +202,7 @@ def _copy_blobs(
 
     def copy(stored: StoredObject) -> bool:
         with source.objects.open(stored.name) as file:
-            if not stored.is_link and hashlib.file_digest(file, "sha256").hexdigest() != stored.digest:
+            if not stored.is_link and _digest(file) != stored.digest:
                 return False
             file.seek(0)
             target.objects.write(stored.name, file)

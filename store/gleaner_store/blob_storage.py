@@ -184,9 +184,6 @@ class BlobStorage:
         self.objects.write(name, source)
         self._store(name, source)
 
-    def exists(self, digest: Digest) -> bool:
-        return self.touched_at(digest) is not None
-
     def size(self, digest: Digest) -> int:
         if found := self.objects.find(_name(digest)):
             return found.size
@@ -194,21 +191,11 @@ class BlobStorage:
             return link["size"]
         raise FileNotFoundError(f"The storage has no blob {digest}.")
 
-    def touched_at(self, digest: Digest) -> datetime | None:
-        """When it was last stored or linked."""
-        found = self.objects.find(_name(digest)) or self.objects.find(f"links/{_name(digest)}")
-        return found and found.touched_at
-
     def listing(self) -> Iterator[StoredObject]:
         """Every blob and link, and what killed writers left beside them."""
         for folder in self.objects.folders():
             if re.fullmatch(r"[0-9a-f]{2}|links", folder):
                 yield from self.objects.under(folder)
-
-    def delete(self, digest: Digest) -> None:
-        """Whoever needs it or is storing it. `collection` deletes only what is safe to."""
-        self.objects.delete(_name(digest))
-        self.objects.delete(f"links/{_name(digest)}")
 
     def delete_if_older(self, name: str, moment: datetime) -> bool:
         """A writer that stores the same bytes meanwhile either is seen here, or sees the mark."""

@@ -43,7 +43,7 @@ def test_a_blob_can_be_read_from_anywhere_in_it(store, tmp_path):
     with store.blobs.open(digest) as file:
         assert (file.seek(-300, io.SEEK_END), file.read(2)) == (len(data) - 300, data[-300:-298])
     assert store.blobs.size(digest) == len(data) and read_blob(store.blobs, store.blobs.put(b"")) == b""
-    store.blobs.delete(digest)
+    collect(store)
     with pytest.raises(FileNotFoundError):
         store.blobs.open(digest)
 
