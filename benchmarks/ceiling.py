@@ -1,4 +1,4 @@
-"""A ceiling, not a result: an `encoder` round on the pool's true transcripts, with the same LM."""
+"""A ceiling, not a result: the default run's rounds on the pool's true transcripts, with the same LM."""
 
 from benchmarks.harness import out_folder, parser, pool_truth, print_table, run_gleaner
 from benchmarks.steps import prepared_plan
@@ -19,7 +19,8 @@ def main() -> None:
     [folder], work = given.corpora, given.work
     out, truth = out_folder(work, folder, []), pool_truth(folder)
     run = run_gleaner(folder, out, cache=work / "cache")
-    plan, blobs, corpus = prepared_plan(folder, work)
+    plan, workspace, corpus = prepared_plan(folder, work)
+    blobs = workspace.blobs
     seed, transcribed = blobs.put((out / "seed.model").read_bytes()), corpus.transcribed
 
     def true_hypothesis(utterance: Utterance) -> Hypothesis:
@@ -29,14 +30,12 @@ def main() -> None:
 
     shards = (artifacts.load(blobs, list[Utterance], shard) for shard in corpus.shards)
     decoded = [artifacts.save(blobs, list[Hypothesis], list(map(true_hypothesis, shard))) for shard in shards]
-    lesson = Lesson(
-        seed, plan.one("Selecting", select(seed, transcribed, decoded, SelectionParameters(sure=0))), seed
-    )
-    frozen, seconds = resolve_encoder("default"), 2 * corpus.pool_seconds
-    students = plan.each(
-        "Training", [train_student(transcribed, frozen, lesson, fold, seconds, 1.0) for fold in FOLDS]
-    )
-    model = plan.one("Joining", join_students(transcribed, lesson, students)).model
+    selection = plan.one("Selecting", select(seed, transcribed, decoded, SelectionParameters(sure=0)))
+    frozen, seconds, model = resolve_encoder("default"), 2 * corpus.pool_seconds, seed
+    for _ in range(run.report["versions"].index(run.final)):
+        lesson = Lesson(model, selection, seed)
+        training = [train_student(transcribed, frozen, lesson, fold, seconds, 1.0) for fold in FOLDS]
+        model = plan.one("Joining", join_students(transcribed, lesson, plan.each("Training", training))).model
     ceiling = plan.one("Scoring", tune(model, transcribed, ())).dev
     assert ceiling is not None
 

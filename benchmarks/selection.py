@@ -58,8 +58,8 @@ def selected_words(blobs: Blobs, selection: Selection, truth: dict[str, list[str
 
 def curves(folder: Path, work: Path) -> Iterator[Curve]:
     truth = pool_truth(folder)
-    plan, blobs, corpus = prepared_plan(folder, work)
-    transcribed = corpus.transcribed
+    plan, workspace, corpus = prepared_plan(folder, work)
+    blobs, transcribed = workspace.blobs, corpus.transcribed
     build = Build("hmm", transcribed, HmmTrainingParameters())
     seed = plan.one("Tuning", tune(plan.one("Training", train_hmm(build)).model, transcribed, ()))
     decoded = plan.each("Transcribing", [decode(seed.model, shard) for shard in corpus.shards])

@@ -6,7 +6,6 @@ from benchmarks.harness import resources
 from gleaner.inputs import Inputs, read_corpus
 from gleaner.local_runner import LocalRunner
 from gleaner_engine import artifacts
-from gleaner_engine.blobs import Blobs
 from gleaner_engine.corpus.utterance import Corpus
 from gleaner_engine.folder_blobs import FolderBlobs
 from gleaner_engine.parallel import usable_cores
@@ -16,11 +15,10 @@ from gleaner_engine.recipes.runner import Workspace
 from gleaner_engine.recipes.step import Plan
 
 
-def prepared_plan(folder: Path, work: Path) -> tuple[Plan, Blobs, Prepared]:
+def prepared_plan(folder: Path, work: Path) -> tuple[Plan, Workspace, Prepared]:
     blobs, threads = FolderBlobs(work / "blobs"), usable_cores()
-    plan = Plan(
-        LocalRunner(work / "done", Workspace(blobs, work / "cache", 10**10, threads, lambda _: None), execute)
-    )
+    workspace = Workspace(blobs, work / "cache", 10**10, threads, lambda _: None)
+    plan = Plan(LocalRunner(work / "done", workspace, execute))
     inputs = Inputs(
         folder / "seed",
         folder / "pool",
@@ -31,6 +29,6 @@ def prepared_plan(folder: Path, work: Path) -> tuple[Plan, Blobs, Prepared]:
     corpus, _ = read_corpus(inputs, blobs, work / "scratch", threads, [])
     return (
         plan,
-        blobs,
+        workspace,
         plan.one("Preparing", prepare(artifacts.save(blobs, Corpus, corpus), has_model=False, hours=None)),
     )

@@ -12,7 +12,8 @@ import scipy.signal
 from gleaner_engine.corpus.utterance import Span
 from gleaner_engine.features.cache import FeatureCache
 from gleaner_engine.features.cepstra import Cepstra, all_pole_cepstra
-from gleaner_engine.features.front_end import normalize, with_deltas
+from gleaner_engine.features.frames import normalize
+from gleaner_engine.features.front_end import with_deltas
 from gleaner_engine.folder_blobs import FolderBlobs
 
 

@@ -1,4 +1,4 @@
-"""MFCC and PLP cepstra. Frame `t` is centred on the 10 ms that start at `t * FRAME_MS`."""
+"""MFCC and PLP cepstra, and log mel bands. Frame `t` is centred on the 10 ms that start at `t * FRAME_MS`."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -39,18 +39,32 @@ class Cepstra:
         return scipy.fft.dct(np.log(energies), norm="ortho")[:, :COEFFICIENTS].copy()
 
 
-def band_energies(samples: Floats) -> Floats:
+@dataclass(frozen=True)
+class Bands:
+    """Log energies in bands narrow enough to show a voice's lowest harmonics. They suit a network."""
+
+    count: int = 40
+
+    @property
+    def cache_key(self) -> str:
+        return f"{self.count} bands 1"
+
+    def extract(self, samples: Floats) -> Floats:
+        return np.log(band_energies(samples, self.count))
+
+
+def band_energies(samples: Floats, bands: int = _BANDS) -> Floats:
     """Frames × mel bands."""
     frames = max((len(samples) + _SHIFT // 2) // _SHIFT, 1)
     edge = (len(_WINDOW) - _SHIFT) // 2
     padded = np.pad(samples, (edge, edge + _SHIFT), "symmetric" if len(samples) else "constant")
     spectrum = scipy.fft.rfft(_windowed(padded.astype(np.float32), frames, _WINDOW)).view(np.float32)
-    return np.maximum(np.square(spectrum, out=spectrum) @ _mel_bank(), _ENERGY_FLOOR)
+    return np.maximum(np.square(spectrum, out=spectrum) @ _mel_bank(bands), _ENERGY_FLOOR)
 
 
 def plp_cepstra(energies: Floats) -> Floats:
     """Hermansky's perceptual linear prediction: the cepstrum of an all-pole fit to loudness."""
-    squared_hz = np.square(700 * np.expm1(_band_edges()[1:-1]))
+    squared_hz = np.square(band_centres_hz(_BANDS))
     sensitivity = (squared_hz / (squared_hz + 1.6e5)) ** 2 * (squared_hz + 1.44e6) / (squared_hz + 9.61e6)
     loudness = np.pad(np.cbrt(energies * sensitivity), ((0, 0), (1, 1)), "edge")
     return all_pole_cepstra(np.ascontiguousarray(scipy.fft.irfft(loudness)[:, :COEFFICIENTS]))
@@ -82,15 +96,19 @@ def all_pole_cepstra(autocorrelations: Floats) -> Floats:
     return cepstra
 
 
-def _band_edges() -> Floats:
+def band_centres_hz(bands: int) -> Floats:
+    return 700 * np.expm1(_band_edges(bands)[1:-1])
+
+
+def _band_edges(bands: int) -> Floats:
     """Evenly spaced in log(1 + Hz / 700), which is the mel scale but for a factor."""
-    return np.linspace(np.log1p(_LOWEST_HZ / 700), np.log1p(SAMPLE_RATE / 2 / 700), _BANDS + 2)
+    return np.linspace(np.log1p(_LOWEST_HZ / 700), np.log1p(SAMPLE_RATE / 2 / 700), bands + 2)
 
 
 @cache
-def _mel_bank() -> Floats:
+def _mel_bank(bands: int) -> Floats:
     """Triangles, with each row twice: for the real and the imaginary part of an FFT bin."""
-    edges = _band_edges()
+    edges = _band_edges(bands)
     bins = np.log1p(np.fft.rfftfreq(_FFT_SIZE, 1 / SAMPLE_RATE) / 700)
     height = 1 - np.abs(bins[:, None] - edges[1:-1]) / (edges[1] - edges[0])
     return np.maximum(height, 0).repeat(2, axis=0).astype(np.float32)

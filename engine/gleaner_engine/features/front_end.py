@@ -6,15 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from gleaner_engine.arrays import Floats
-from gleaner_engine.compiled import kernel
 from gleaner_engine.corpus.utterance import Span
 from gleaner_engine.features.cache import FeatureCache
 from gleaner_engine.features.cepstra import COEFFICIENTS, Cepstra
+from gleaner_engine.features.frames import CONTEXT, SPLICED_FRAMES, normalize, splice
 from gleaner_engine.features.tandem import Tandem
 
-CONTEXT = 4
-"""Frames spliced on each side."""
-SPLICED_SIZE = (2 * CONTEXT + 1) * COEFFICIENTS
+SPLICED_SIZE = SPLICED_FRAMES * COEFFICIENTS
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,17 +24,16 @@ class FrontEnd:
 
     def __post_init__(self) -> None:
         columns = SPLICED_SIZE + (len(self.tandem.components) if self.tandem else 0)
-        if self.projection.shape[1:] != (columns,) or (
-            self.tandem and self.tandem.mlp.inputs != SPLICED_SIZE
-        ):
-            raise ValueError("the projection or the MLP doesn't fit the spliced cepstra")
+        if self.projection.shape[1:] != (columns,):
+            raise ValueError("the projection doesn't fit the spliced cepstra")
 
     def inputs(self, spans: Sequence[Span], cache: FeatureCache) -> list[Floats]:
         """For each of one speaker's spans, the normalised cepstra and then any tandem features."""
         normalized = normalize(cache.features(self.cepstra, spans))
         if self.tandem is None:
             return normalized
-        return [np.hstack([own, self.tandem.features(splice(own))]) for own in normalized]
+        heard = normalize(cache.features(self.tandem.mlp.spectrum, spans))
+        return list(map(np.hstack, zip(normalized, map(self.tandem.features, heard), strict=True)))
 
     def project(self, inputs: Floats) -> Floats:
         """Frames × dimensions, from one utterance's inputs."""
@@ -59,24 +56,3 @@ def with_deltas(cepstra: Cepstra) -> FrontEnd:
     slope = np.arange(-2, 3) / 10
     filters = np.stack([np.pad([1.0], CONTEXT), np.pad(slope, CONTEXT - 2), np.convolve(slope, slope)])
     return FrontEnd(cepstra, np.kron(filters, np.eye(COEFFICIENTS)).astype(np.float32))
-
-
-def normalize(utterances: Sequence[Floats]) -> list[Floats]:
-    """One speaker's cepstra, with zero mean and unit variance over all of them."""
-    frames = np.concatenate(utterances)
-    mean = frames.mean(axis=0, dtype=np.float64)
-    scale = 1 / np.sqrt(frames.var(axis=0, dtype=np.float64) + 1e-4)
-    return [((cepstra - mean) * scale).astype(np.float32) for cepstra in utterances]
-
-
-@kernel
-def splice(frames: Floats) -> Floats:
-    """Each frame beside its neighbours. The first and last frames stand in for those beyond them."""
-    length, size = frames.shape
-    spliced = np.empty((length, (2 * CONTEXT + 1) * size), np.float32)
-    for frame in range(length):
-        for step in range(2 * CONTEXT + 1):
-            neighbour = min(max(frame + step - CONTEXT, 0), length - 1)
-            for dimension in range(size):
-                spliced[frame, step * size + dimension] = frames[neighbour, dimension]
-    return spliced

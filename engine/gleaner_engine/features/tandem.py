@@ -1,4 +1,4 @@
-"""Tandem features: what an MLP makes of nine frames of cepstra, decorrelated for Gaussians."""
+"""Tandem features: what an MLP makes of nine frames at a time, decorrelated for Gaussians."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -7,6 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from gleaner_engine.arrays import Floats
+from gleaner_engine.features.cepstra import COEFFICIENTS, Bands, Cepstra
+from gleaner_engine.features.frames import SPLICED_FRAMES, splice
 
 STRIDE = 3
 """Layers that look along time see every third frame, so training can skip the two between."""
@@ -17,25 +19,23 @@ _COMPONENTS = 40
 class Mlp:
     """A projection of spliced frames, residual hidden layers, and a softmax over phones or tied states."""
 
+    spectrum: Cepstra | Bands
     kernels: tuple[Floats, ...]
     """Outputs × taps × inputs, for each layer."""
     biases: tuple[Floats, ...]
 
     def __post_init__(self) -> None:
-        widths = [self.inputs, *(len(bias) for bias in self.biases)]
+        widths = [inputs_for(self.spectrum), *(len(bias) for bias in self.biases)]
         if [kernel.shape[::2] for kernel in self.kernels] != list(zip(widths[1:], widths, strict=False)):
             raise ValueError("the MLP's layers don't fit together")
-
-    @property
-    def inputs(self) -> int:
-        return self.kernels[0].shape[2]
 
     @property
     def targets(self) -> int:
         return len(self.biases[-1])
 
-    def log_posteriors(self, spliced: Floats) -> Floats:
-        """Frames × targets, for one utterance."""
+    def log_posteriors(self, normalized: Floats) -> Floats:
+        """Frames × targets, from one utterance's spectrum."""
+        spliced = splice(normalized)
         out = np.empty((len(spliced), self.targets), np.float32)
         for phase in range(min(STRIDE, len(spliced))):
             out[phase::STRIDE] = self._network(spliced[phase::STRIDE])
@@ -59,12 +59,16 @@ class Tandem:
         if not self.mean.shape == self.components.shape[1:] == (self.mlp.targets,):
             raise ValueError("the transform doesn't fit the MLP")
 
-    def features(self, spliced: Floats) -> Floats:
-        return (self.mlp.log_posteriors(spliced) - self.mean) @ self.components.T
+    def features(self, normalized: Floats) -> Floats:
+        return (self.mlp.log_posteriors(normalized) - self.mean) @ self.components.T
+
+
+def inputs_for(spectrum: Cepstra | Bands) -> int:
+    return SPLICED_FRAMES * (spectrum.count if isinstance(spectrum, Bands) else COEFFICIENTS)
 
 
 def tandem_of(mlp: Mlp, utterances: Iterable[Floats]) -> Tandem:
-    """With the leading components of the MLP's output on these spliced frames, each of unit variance."""
+    """With the leading components of the MLP's output on these utterances, each of unit variance."""
     frames, sums, scatter = 0, np.zeros(mlp.targets), np.zeros((mlp.targets, mlp.targets))
     for output in map(mlp.log_posteriors, utterances):
         sample = output[::STRIDE].astype(np.float64)

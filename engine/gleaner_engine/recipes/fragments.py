@@ -12,7 +12,7 @@ from gleaner_engine.blobs import Digest
 from gleaner_engine.corpus.utterance import Corpus, Utterance
 from gleaner_engine.language.fragments import draw_inventory
 from gleaner_engine.language.kneser_ney import estimate
-from gleaner_engine.language.lexicon import Lexicon, spell
+from gleaner_engine.language.lexicon import Lexicon
 from gleaner_engine.language.ngram import NgramModel
 from gleaner_engine.model import Member, Model, dump_model
 from gleaner_engine.packing import load_packed, save_packed
@@ -43,7 +43,7 @@ def fragments(plan: Plan, corpus: Prepared, start: Digest | None, parameters: Fr
         return self_train(plan, corpus, start, None, parameters.by_words)
     vocabulary = plan.one("Drawing the fragments", draw_fragments(build, parameters))
     outcome = self_train(
-        plan, corpus, start, _Trainer(plan, build, parameters, vocabulary), parameters.by_words
+        plan, corpus, start, FragmentTrainer(plan, build, parameters, vocabulary), parameters.by_words
     )
     return replace(outcome, report={"fragments": vocabulary.size} | outcome.report)
 
@@ -58,7 +58,7 @@ class Vocabulary:
 
 
 @dataclass(frozen=True)
-class _Trainer:
+class FragmentTrainer:
     plan: Plan
     build: Build
     parameters: FragmentParameters
@@ -85,16 +85,14 @@ class _Trainer:
 def draw_fragments(workspace: Workspace, build: Build, parameters: InventoryParameters) -> Vocabulary:
     """The inventory comes from the seed alone. The language model of fragments reads the texts too."""
     builder = Builder(workspace, build)
-    corpus, lexicon = builder.corpus, builder.language.lexicon
-    said = {word: ways[0] for word, ways in lexicon.pronunciations.items()}
-    words = [said[word] for utterance in corpus.seed for word in utterance.words if word in said]
-    inventory = draw_inventory(words, lexicon.units, parameters.longest_fragment, parameters.least_gain)
+    corpus, units_of = builder.corpus, builder.language.units_of
+    words = [units for utterance in corpus.seed for word in utterance.words if (units := units_of(word))]
+    units = builder.language.lexicon.units
+    inventory = draw_inventory(words, units, parameters.longest_fragment, parameters.least_gain)
 
     @cache
     def cut(word: str) -> list[str]:
-        units = said.get(word) or (spell(word, corpus.digraphs).units if builder.language.is_spelled else ())
-        is_sayable = units and set(units) <= set(lexicon.units)
-        return [fragment.name for fragment in inventory.cut(units)] if is_sayable else [word]
+        return [fragment.name for fragment in inventory.cut(units_of(word))] or [word]
 
     def in_fragments(words: Iterable[str]) -> list[str]:
         return [name for word in words for name in cut(word)]

@@ -23,6 +23,14 @@ class Language:
     warnings: tuple[Rejection, ...]
     is_spelled: bool
     """The user gave no pronunciations."""
+    digraphs: tuple[str, ...]
+
+    def units_of(self, word: str) -> tuple[str, ...]:
+        """One way to say a word, which may be new if words are spelled. Nothing if it can't be said."""
+        if ways := self.lexicon.pronunciations.get(word):
+            return ways[0]
+        units = spell(word, self.digraphs).units if self.is_spelled else ()
+        return units if set(units) <= set(self.lexicon.units) else ()
 
 
 def language_of(corpus: Corpus, blobs: Blobs, order: int) -> Language:
@@ -50,7 +58,13 @@ def language_of(corpus: Corpus, blobs: Blobs, order: int) -> Language:
         for utterance in corpus.seed
         if (missing := [repr(word) for word in dict.fromkeys(utterance.words) if word not in known])
     )
-    return Language(lexicon, given or estimate(sentences(corpus, blobs), known, order), warnings, is_spelled)
+    return Language(
+        lexicon,
+        given or estimate(sentences(corpus, blobs), known, order),
+        warnings,
+        is_spelled,
+        corpus.digraphs,
+    )
 
 
 def sentences(corpus: Corpus, blobs: Blobs) -> Iterator[Sequence[str]]:

@@ -65,6 +65,16 @@ def self_train(
     trainer: Trainer | None,
     parameters: SelfTrainingParameters,
 ) -> Outcome:
+    return train_models(plan, corpus, start, trainer, parameters).outcome()
+
+
+def train_models(
+    plan: Plan,
+    corpus: Prepared,
+    start: Digest | None,
+    trainer: Trainer | None,
+    parameters: SelfTrainingParameters,
+) -> "Loop":
     loop, rounds = Loop(plan, corpus, parameters), parameters.rounds
     per_round = trainer.stages_per_round if trainer else 0
     plan.expected_stages = len(plan.timings) + 6 + per_round * (2 if rounds is None else rounds)
@@ -81,7 +91,7 @@ def self_train(
                 idle = 0 if _gain(before, loop.history.current.dev) >= _LEAST_GAIN else idle + 1
                 if rounds is None and idle == trainer.patience:
                     break
-    return loop.outcome()
+    return loop
 
 
 class _NothingSelected(Exception):
@@ -142,6 +152,7 @@ class Loop:
         return Lesson(self.teacher, selection, self.seed_model)
 
     def outcome(self) -> Outcome:
+        """With the current model's transcripts of the pool, and what can be promised of them."""
         plan, current, max_error = self._plan, self.history.current, self._parameters.max_error
         shards, examined = self._labelled(current.model, self._parameters).shards, None
         if current.dev not in (None, current.card.dev):  # It was tuned on another dev set.

@@ -7,8 +7,7 @@ import numpy as np
 
 from gleaner_engine.acoustic.hmm_set import UNIT
 from gleaner_engine.blobs import Digest
-from gleaner_engine.features.cepstra import COEFFICIENTS
-from gleaner_engine.features.front_end import splice
+from gleaner_engine.features.cepstra import Bands
 from gleaner_engine.features.tandem import Mlp, tandem_of
 from gleaner_engine.packing import load_packed, save_packed
 from gleaner_engine.recipes.gmm_systems import Build, Builder
@@ -76,8 +75,7 @@ def train_tandem(workspace: Workspace, build: Build, network: Network, lesson: L
     aligner = builder.recognizer(network.aligner)
     with builder.training_set([], ladder.REBUILDING_PASSES) as data:
         ladder.align_adapted(data, aligner.acoustic)
-        heard = (splice(own[:, :COEFFICIENTS].copy()) for block in data.blocks for own in block.inputs.get())
-        front_end = aligner.acoustic.front_end.with_tandem(tandem_of(mlp, heard))
+        front_end = aligner.acoustic.front_end.with_tandem(tandem_of(mlp, data.spectra(mlp.spectrum)))
         data.load(front_end)
         acoustic = ladder.rebuild(data, front_end, aligner.acoustic.hmm_set, builder.size(data))
     weights = aligner.weights if aligner.acoustic.front_end.tandem else _FIRST_WEIGHTS
@@ -97,18 +95,20 @@ def _trained(
     )
 
     acoustic, design = builder.recognizer(aligner).acoustic, DESIGNS[parameters.network]
-    hmm_set = acoustic.hmm_set
-    with builder.training_set(machine, ladder.ALIGNING_PASSES, progress=(0, _ALIGNING)) as data:
+    hmm_set, spectrum = acoustic.hmm_set, Bands() if design.hears_bands else acoustic.front_end.cepstra
+    with builder.training_set(machine, ladder.ALIGNING_PASSES + 1, progress=(0, _ALIGNING)) as data:
         ladder.align_adapted(data, acoustic)
-        cepstra = [own[:, :COEFFICIENTS].copy() for block in data.blocks for own in block.inputs.get()]
+        spectra = np.concatenate([own.astype(np.float16) for own in data.spectra(spectrum)])
         labels = [block.labels.get() for block in data.blocks]
     contexts = np.concatenate([own.contexts for own in labels])
     targets = hmm_set.pdfs(contexts) if design.has_tied_targets else contexts[:, UNIT]
     # A wildcard's frames have no weight, so any target will do for them.
-    frames = Frames(np.concatenate(cepstra), targets.clip(0), np.concatenate([own.weights for own in labels]))
+    frames = Frames(spectra, targets.clip(0), np.concatenate([own.weights for own in labels]))
 
     classes = hmm_set.pdf_count if design.has_tied_targets else len(hmm_set.units)
-    mlp, course = (start, ADAPTATION) if start else (untrained_mlp(design, frames.seconds, classes), TRAINING)
+    mlp, course = (
+        (start, ADAPTATION) if start else (untrained_mlp(design, spectrum, frames.seconds, classes), TRAINING)
+    )
     report = report_between(builder.workspace, (_ALIGNING, 1))
     mlp = train_mlp(mlp, frames, design, course, parameters.effort, report, builder.workspace.checkpoint)
     return Network(save_packed(builder.workspace.blobs, mlp), aligner, data.seconds(is_human=False))

@@ -15,12 +15,12 @@ from gleaner_engine.recipes.tandem_steps import adapt_network, train_network, tr
 
 
 def two_stage(plan: Plan, corpus: Prepared, start: Digest | None, parameters: TwoStageParameters) -> Outcome:
-    trainer = _Trainer(plan, Build("two-stage", corpus.transcribed, parameters), parameters)
+    trainer = TwoStageTrainer(plan, Build("two-stage", corpus.transcribed, parameters), parameters)
     return self_train(plan, corpus, start, trainer, parameters)
 
 
 @dataclass(frozen=True)
-class _Trainer:
+class TwoStageTrainer:
     plan: Plan
     build: Build
     parameters: TwoStageParameters

@@ -7,8 +7,8 @@ import torch
 from torch.nn import functional
 
 from gleaner_engine.checkpoints import Checkpoint
-from gleaner_engine.features.front_end import SPLICED_SIZE
-from gleaner_engine.features.tandem import Mlp
+from gleaner_engine.features.cepstra import Bands, Cepstra
+from gleaner_engine.features.tandem import Mlp, inputs_for
 from gleaner_engine.training.mlp_batches import Batch, Frames, draw_batch
 from gleaner_engine.training.mlp_design import Course, Design
 from gleaner_engine.training.network import fit, random_layers
@@ -18,14 +18,14 @@ _SMOOTHING = 0.1
 """Without it, the log posteriors of the training frames are far sharper than those of new speech."""
 
 
-def untrained_mlp(design: Design, seconds: float, targets: int) -> Mlp:
+def untrained_mlp(design: Design, spectrum: Cepstra | Bands, seconds: float, targets: int) -> Mlp:
     width = design.width(seconds)
     shapes = [
-        (width, 1, SPLICED_SIZE),
+        (width, 1, inputs_for(spectrum)),
         *design.hidden_layers * [(width, design.taps, width)],
         (targets, 1, width),
     ]
-    return Mlp(*random_layers(shapes, np.random.default_rng(0)))
+    return Mlp(spectrum, *random_layers(shapes, np.random.default_rng(0)))
 
 
 def train_mlp(
@@ -40,7 +40,7 @@ def train_mlp(
     random, steps = np.random.default_rng(len(frames.targets)), course.steps(frames.seconds, effort)
     layers = fit(
         (mlp.kernels, mlp.biases),
-        lambda first: (draw_batch(frames, design.distorts, random) for _ in range(first, steps)),
+        lambda first: (draw_batch(frames, design.hears_bands, random) for _ in range(first, steps)),
         _loss,
         steps=steps,
         learning_rate=course.learning_rate,
@@ -50,7 +50,7 @@ def train_mlp(
         report=report,
         checkpoint=checkpoint,
     )
-    return Mlp(*layers)
+    return Mlp(mlp.spectrum, *layers)
 
 
 def _loss(logits: torch.Tensor, batch: Batch) -> torch.Tensor:

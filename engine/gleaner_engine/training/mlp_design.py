@@ -12,16 +12,16 @@ class Design:
     """The width of a layer, for each fourth root of a second of training audio."""
     has_tied_targets: bool
     """Or else its targets are phones."""
-    distorts: bool
-    """Whether training warps the voice, stretches time and masks frames."""
+    hears_bands: bool
+    """Log mel bands, which training distorts, in place of the HMMs' own cepstra."""
 
     def width(self, seconds: float) -> int:
         return 32 * min(max(round(self.breadth * seconds**0.25 / 32), 2), 32)
 
 
 DESIGNS = {
-    "default": Design(hidden_layers=4, taps=3, breadth=30, has_tied_targets=True, distorts=True),
-    "paper": Design(hidden_layers=1, taps=1, breadth=40, has_tied_targets=False, distorts=False),
+    "default": Design(hidden_layers=4, taps=3, breadth=30, has_tied_targets=True, hears_bands=True),
+    "paper": Design(hidden_layers=1, taps=1, breadth=40, has_tied_targets=False, hears_bands=False),
 }
 
 
@@ -36,5 +36,5 @@ class Course:
         return max(round(effort * self.steps_per_root_second * seconds**0.5), 1)
 
 
-TRAINING = Course(steps_per_root_second=22, learning_rate=8e-3)
-ADAPTATION = Course(steps_per_root_second=4, learning_rate=2e-3)
+TRAINING = Course(steps_per_root_second=28, learning_rate=8e-3)
+ADAPTATION = Course(steps_per_root_second=6, learning_rate=2e-3)

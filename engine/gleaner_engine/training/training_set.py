@@ -4,7 +4,7 @@ import pickle
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from itertools import pairwise
+from itertools import chain, pairwise
 from operator import add
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -16,8 +16,9 @@ from gleaner_engine.acoustic.gmm import Gmm
 from gleaner_engine.acoustic.hmm_set import HmmSet
 from gleaner_engine.acoustic.transforms import apply_affine
 from gleaner_engine.arrays import Floats, Ints, offsets
-from gleaner_engine.features.cache import FeatureCache
+from gleaner_engine.features.cache import Extractor, FeatureCache
 from gleaner_engine.features.cepstra import FRAME_MS
+from gleaner_engine.features.frames import normalize
 from gleaner_engine.features.front_end import FrontEnd
 from gleaner_engine.language.lexicon import Lexicon
 from gleaner_engine.parallel import map_in_order
@@ -135,6 +136,15 @@ class TrainingSet:
             block.inputs.put(inputs)
 
         self._each(load_block)
+
+    def spectra(self, extractor: Extractor) -> Iterator[Floats]:
+        """Each example's normalised features of another kind, in the order of the blocks."""
+
+        def read_block(block: Block) -> list[Floats]:
+            spans = ([example.utterance.span for example in group] for group in block.groups)
+            return [one for own in spans for one in normalize(self._cache.features(extractor, own))]
+
+        return chain.from_iterable(self._map(read_block))
 
     def project(self, front_end: FrontEnd) -> None:
         """Use this front end's features from now on, with no speaker transforms."""

@@ -1,0 +1,33 @@
+"""Frames of any spectral features: normalised by speaker, and spliced with their neighbours."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gleaner_engine.arrays import Floats
+from gleaner_engine.compiled import kernel
+
+CONTEXT = 4
+"""Frames spliced on each side."""
+SPLICED_FRAMES = 2 * CONTEXT + 1
+
+
+def normalize(utterances: Sequence[Floats]) -> list[Floats]:
+    """One speaker's features, with zero mean and unit variance over all of them."""
+    frames = np.concatenate(utterances)
+    mean = frames.mean(axis=0, dtype=np.float64)
+    scale = 1 / np.sqrt(frames.var(axis=0, dtype=np.float64) + 1e-4)
+    return [((own - mean) * scale).astype(np.float32) for own in utterances]
+
+
+@kernel
+def splice(frames: Floats) -> Floats:
+    """Each frame beside its neighbours. The first and last frames stand in for those beyond them."""
+    length, size = frames.shape
+    spliced = np.empty((length, SPLICED_FRAMES * size), np.float32)
+    for frame in range(length):
+        for step in range(SPLICED_FRAMES):
+            neighbour = min(max(frame + step - CONTEXT, 0), length - 1)
+            for dimension in range(size):
+                spliced[frame, step * size + dimension] = frames[neighbour, dimension]
+    return spliced
