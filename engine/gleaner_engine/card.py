@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 from gleaner_engine.blobs import Digest
 
+_NOISE = 0.02
+"""The share by which errors on a dev set of a few thousand words differ between equally good models."""
+
 
 @dataclass(frozen=True)
 class Score:
@@ -26,8 +29,17 @@ class Score:
         """One figure to lower. Characters count too, since some scripts have no spaces."""
         return self.wer + character_weight * self.cer
 
+    def gain_over(self, other: "Score") -> float:
+        """The share of the other's errors that this removes: the mean of that for words and characters."""
+        return sum(self._gains_over(other)) / 2
+
     def is_no_worse_than(self, other: "Score") -> bool:
-        return self.wer <= other.wer and self.cer <= other.cer
+        """One kind of error may rise a little, if the other falls by more."""
+        return self.gain_over(other) >= 0 and min(self._gains_over(other)) >= -_NOISE
+
+    def _gains_over(self, other: "Score") -> list[float]:
+        pairs = (self.wer, other.wer), (self.cer, other.cer)
+        return [(theirs - own) / max(theirs, 1e-9) for own, theirs in pairs]
 
 
 @dataclass(frozen=True)

@@ -189,6 +189,7 @@ def test_what_was_trained_on_is_never_held_out_as_the_seed_grows():
     [
         (None, [(50, 30), (40, 20), (41, 19)], [True, True, False]),
         (None, [(50, 30), (50, 30)], [True, True]),
+        (None, [(90, 30), (91, 28), (92, 28)], [True, True, False]),
         (3, [(50, 30), (60, 40), (55, 35), (45, 30)], [True, False, False, True]),
     ],
 )

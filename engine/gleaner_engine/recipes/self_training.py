@@ -206,7 +206,7 @@ class _History:
         return next(version for version in reversed(self.versions) if version.promoted)
 
     def is_worthy(self, candidate: Scored) -> bool:
-        """No worse in words or in characters, than its parent or than the current model."""
+        """No worse than its parent, or than the current model."""
         rivals = [self.versions[-1].dev, self.current.dev] if self.versions else []
         return all(
             rival is None or (candidate.dev and candidate.dev.is_no_worse_than(rival)) for rival in rivals
@@ -219,5 +219,4 @@ class _History:
 
 
 def _gain(before: Score | None, after: Score | None) -> float:
-    """The share of the errors that were removed."""
-    return 1 - after.error() / before.error() if before and after and before.error() else 0.0
+    return after.gain_over(before) if before and after else 0.0
