@@ -14,6 +14,7 @@ from gleaner_engine.corpus.text_file import decode
 from gleaner_engine.corpus.unspaced import join_words, split_words
 from gleaner_engine.errors import InputError
 from gleaner_engine.folder_blobs import FolderBlobs
+from gleaner_engine.language.lexicon import spell
 from tests.corpus.sounds import clip, tone, wav, write_files
 
 
@@ -70,7 +71,13 @@ def test_one_setting_spells_transcripts_texts_and_lexicons(tmp_path):
     corpus, blobs = inputs_of(tmp_path, files, setting)
     assert corpus.seed[0].text == read_blob(blobs, corpus.texts[0]).decode().strip() == "Ngʔa"
     assert json.loads(read_blob(blobs, corpus.lexicons[0]))[0]["word"] == "Ngʔa"
-    assert corpus.digraphs == ("Ng",)
+    assert spell(corpus.seed[0].text, corpus.digraphs).units == ("Ng", "ʔ", "a")
+
+
+def test_an_arpa_model_follows_the_setting(read):
+    arpa = "\\data\\\nngram 1=4\n\\1-grams:\n-99 <s>\n-0.3 </s>\n-0.6 Ta\n-0.6 ta\n\\end\\\n"
+    (model,) = read({"lm.arpa": arpa}, "text", normalising=Normalising(case="keep")).resources
+    assert {b"Ta", b"ta"} <= set(model.data.split())
 
 
 def test_unspaced_text_is_cut_into_the_lexicons_words_or_characters(tmp_path):

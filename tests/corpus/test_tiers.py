@@ -1,17 +1,22 @@
 """ELAN files and TextGrids: their forms, which tiers are taken, and what becomes of the rest of the audio."""
 
+import os
 import struct
+from pathlib import Path
 
 import pytest
 from praatio import textgrid
 
+from gleaner_engine.corpus.elan import read_elan
+from gleaner_engine.corpus.files import File
 from gleaner_engine.corpus.marks import TimedMarks, mark_of
 from gleaner_engine.corpus.normalising import normalise
 from gleaner_engine.corpus.report import report_on
-from gleaner_engine.corpus.textgrid import parse_textgrid, read_textgrid
+from gleaner_engine.corpus.textgrid import parse_textgrid, read_praat, read_textgrid
 from tests.corpus.annotations import eaf, grid, part, reasons
 from tests.corpus.sounds import call, clip
 
+PUBLIC = Path(os.environ.get("GLEANER_TEST_FORMATS", Path(__file__).parents[3] / "shared/formats"))
 AUDIO = {"a.wav": clip(1, 10)}
 ANA = [(500, 2000, "Ngá yé!"), (2200, 4000, "wa bea")]
 BO = [(4500, 6000, "ha ho")]
@@ -207,3 +212,17 @@ def test_a_damaged_file_is_named(read, name, text, cause):
     batch = read(AUDIO | {name: text})
     assert not part(batch)
     assert cause in reasons(batch.rejected)[name]
+
+
+def test_an_elan_file_is_read_in_the_encoding_that_it_declares(read):
+    text = eaf(("tx", [(0, 2000, "żółć")], {})).replace("UTF-8", "ISO-8859-2")
+    for encoding in ("iso-8859-2", "utf-16"):
+        assert part(read(AUDIO | {"a.eaf": text.encode(encoding)})) == [(0, 2000, None, "żółć")]
+
+
+@pytest.mark.parametrize(
+    "path", sorted([*PUBLIC.rglob("*.eaf"), *PUBLIC.rglob("*.TextGrid")]), ids=lambda p: p.name
+)
+def test_other_projects_files_are_read(path):
+    document = (read_elan if path.suffix == ".eaf" else read_praat)(File(path.name, path), ["*"])
+    assert any(own.is_transcript and own.start_ms < own.end_ms for own in document.annotations)

@@ -1,11 +1,20 @@
 """Annotated recordings in a project: revised files, returned exports, and a change of normalising."""
 
+import json
+
 import pytest
+from alembic import command
 from sqlalchemy import select
+from sqlalchemy import text as sql
 
 from gleaner_engine.blobs import read_blob
 from gleaner_engine.corpus.marks import TimedMarks, mark_of
-from gleaner_store.corpus import correct, utterances_of
+from gleaner_engine.corpus.normalising import Normalising
+from gleaner_engine.errors import InputError
+from gleaner_store.corpus import correct, set_normalising, utterances_of
+from gleaner_store.database import migration_config
+from gleaner_store.settings import Settings
+from gleaner_store.store import open_store
 from gleaner_store.tables.corpus import HumanTranscriptRow, SourceRow, UtteranceRow
 from gleaner_workers.freezing import frozen_corpus
 from tests.corpus.annotations import eaf, spans
@@ -145,3 +154,36 @@ def test_a_new_setting_starts_again_from_what_was_typed(api, send, store):
     assert not send("text", ("t.txt", b"TaSa (ha)"))["resources"][0]["added"]
     ok(api.put("/v1/projects/p/normalising", json={}))
     assert frozen(store) == default
+
+
+def test_what_the_first_release_stored_follows_a_new_setting_or_says_why_not(tmp_path):
+    store = open_store(Settings(home=tmp_path / "old"))
+    typed, normal, packed = (store.blobs.put(own) for own in (b"TaSa!", b"tasa\n", b"ha\n"))
+    when, request = (
+        "'2026-01-01 00:00:00.000000'",
+        json.dumps({"files": [{"name": "t.txt", "digest": typed}]}),
+    )
+    with store.engine.begin() as connection:
+        command.upgrade(migration_config(connection), "0001")
+        for statement in (
+            f"projects VALUES (1, 'p', {when})",
+            "jobs (project_id, kind, request, state, attempt, failures, heartbeats, progress, stage_to, "
+            "step_share, steps_left, created_at) "
+            f"VALUES (1, 'batch', '{request}', 'succeeded', 1, 0, 0, 1, 0, 0, 0, {when})",
+            f"recordings VALUES (1, 1, 1, '{typed}', 'a.wav', 2000)",
+            "utterances VALUES (1, 1, 1, 1, 0, 0, 2000, 'seed', NULL, '{}')",
+            f"human_transcripts VALUES (1, 1, 1, 0, 0, 2000, 'tasa', 'TaSa', {when})",
+            f"resources VALUES (1, 1, 1, 'text', '{normal}', 't.txt', 1)",
+            f"resources VALUES (2, 1, 1, 'text', '{packed}', 'packed.txt', 1)",
+        ):
+            connection.execute(sql(f"INSERT INTO {statement}"))
+    store.prepare()
+    assert (parts(store)[0], set(frozen(store).texts)) == ([(0, 2000, "tasa")], {normal, packed})
+    with store.writing() as session:
+        set_normalising(session, 1, Normalising(case="keep"))
+    with pytest.raises(InputError, match=r"packed\.txt .* upload it again"):
+        frozen(store)
+    with store.writing() as session:
+        session.execute(sql("DELETE FROM resources WHERE id = 2"))
+    assert (parts(store)[0], read_blob(store.blobs, *frozen(store).texts)) == ([(0, 2000, "TaSa")], b"TaSa\n")
+    store.engine.dispose()

@@ -77,5 +77,5 @@ def _arpa(file: File, lines: list[str], normalise: Normaliser) -> Resource:
     # Imported here so that reading anything else needs no numba.
     from gleaner_engine.language.arpa import read_arpa, write_arpa
 
-    model = read_arpa(lines, file.name)
+    model = read_arpa(lines, file.name, normalise.word)
     return Resource(file.name, "arpa", "".join(write_arpa(model)).encode(), len(model.history) - 1, file.path)
