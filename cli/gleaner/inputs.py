@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from gleaner.progress import progress
 from gleaner.terminal import listed
 from gleaner_engine.blobs import Digest
-from gleaner_engine.corpus.assembly import corpus_of, standing, with_words_apart
+from gleaner_engine.corpus.assembly import Original, anchored, corpus_of, standing, with_words_apart
 from gleaner_engine.corpus.batch import Batch, Entry, ReadOptions, Rejection, Role
 from gleaner_engine.corpus.normalising import Normaliser, Normalising
 from gleaner_engine.corpus.reader import read_batch
@@ -136,6 +136,18 @@ def read_inputs(
         if len(resources["arpa"]) > 1:
             raise InputError(f"{' and '.join(resources['arpa'].values())} are ARPA models. Give only one.")
         batches.append((role, replace(batch, resources=())))
+    calls = {
+        own.utterance.span.recording
+        for _, batch in batches
+        for own in batch.entries
+        if own.utterance.span.alone
+    }
+    originals = {
+        own.digest: Original(own.audio, own.duration_ms, own.digest in calls)
+        for _, batch in batches
+        for own in batch.recordings
+    }
+    batches = [(role, anchored(batch, originals)) for role, batch in batches]
     normalise = Normaliser(inputs.options.normalising)
     entries = standing([batch for _, batch in batches])
     given = Corpus(

@@ -7,7 +7,7 @@ from alembic import command
 from sqlalchemy import select
 from sqlalchemy import text as sql
 
-from gleaner_engine.blobs import read_blob
+from gleaner_engine.blobs import digest_of, read_blob
 from gleaner_engine.corpus.marks import TimedMarks, mark_of
 from gleaner_engine.corpus.normalising import Normalising
 from gleaner_engine.errors import InputError
@@ -123,6 +123,25 @@ def test_an_export_that_comes_back_adds_only_its_edits(send, store):
         [],
         [(2000, 4000, None), (6000, 10000, None)],
     ]
+
+
+def test_an_exports_clips_return_to_their_place_in_the_recording(send, store):
+    send("dev", AUDIO, elan([FIRST[0], (2000, 4000, "")]))
+    source = {"source_recording": digest_of(AUDIO[1]), "source_channel": 0}
+    lines = [
+        {"file_name": "0.wav", "text": "Ngá yé", "gleaner_mark": "human", "source_start": 0, "source_end": 2},
+        {
+            "file_name": "1.wav",
+            "text": "wa bea",
+            "gleaner_mark": mark_of("wa"),
+            "source_start": 2,
+            "source_end": 4,
+        },
+    ]
+    table = "metadata.jsonl", "\n".join(json.dumps(line | source) for line in lines).encode()
+    assert send("seed", ("0.wav", clip(2, 2)), ("1.wav", clip(3, 2)), table)["added"] == 0
+    assert parts(store) == [[(2000, 4000, "wa bea")], [(0, 2000, "ngá yé")], [(4000, 10000, None)]]
+    assert frozen(store).seed[0].audio == "a.wav"
 
 
 def test_the_pieces_of_a_cut_transcript_stay_until_it_changes(send, store):

@@ -6,18 +6,20 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from sqlalchemy import select
+from sqlalchemy import exists, select
 
 from gleaner_engine.artifacts import from_json, to_json
 from gleaner_engine.blobs import Digest
+from gleaner_engine.corpus.assembly import Original, anchored
 from gleaner_engine.corpus.batch import Batch, ReadOptions, Rejection
 from gleaner_engine.corpus.files import File
 from gleaner_engine.corpus.finder import stem_of
 from gleaner_engine.corpus.reader import read_batch
 from gleaner_store import ledger
+from gleaner_store.chunks import chunks
 from gleaner_store.corpus import normalising_of
 from gleaner_store.requests import BatchRequest
-from gleaner_store.tables.corpus import RecordingRow
+from gleaner_store.tables.corpus import RecordingRow, UtteranceRow
 from gleaner_workers.in_place import open_in_place
 from gleaner_workers.intake import BatchReport, take_in
 from gleaner_workers.layout import copy_out, lay_out
@@ -65,6 +67,9 @@ def _read_and_store(
         options=options,
         earlier=partial(_earlier_recordings, lease, earlier),
     )
+    batch = anchored(
+        batch, _originals(lease, {entry.anchor.recording for entry in batch.entries if entry.anchor})
+    )
     files = {source.digest: source.file for source in batch.sources}
     for recording in batch.recordings if batch.is_of_use(request.role) else ():
         if recording.file.is_relative_to(earlier):
@@ -80,6 +85,17 @@ def _read_and_store(
         blobs.put(resource.data)
     originals = [blobs.put_file(resource.original) for resource in batch.resources]
     return replace(batch, rejected=(*unnamed, *batch.rejected)), originals
+
+
+def _originals(lease: Lease, digests: Collection[Digest]) -> dict[Digest, Original]:
+    is_call = exists().where(UtteranceRow.recording_id == RecordingRow.id, UtteranceRow.alone)
+    query = select(RecordingRow, is_call).where(RecordingRow.project_id == lease.claim.project_id)
+    with lease.store.reading() as session:
+        return {
+            row.digest: Original(row.audio, row.duration_ms, has_sides)
+            for some in chunks(digests)
+            for row, has_sides in session.execute(query.where(RecordingRow.digest.in_(some)))
+        }
 
 
 def _earlier_recordings(lease: Lease, folder: Path, stems: Collection[str]) -> list[File]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from gleaner_engine.corpus.batch import Origin, SourceKind
 from gleaner_engine.corpus.marks import HUMAN, MACHINE, is_a_models
+from gleaner_engine.corpus.utterance import Span
 from gleaner_engine.errors import InputError
 
 MAX_ANNOTATIONS = 2_000_000
@@ -33,6 +34,8 @@ class Annotation:
     channel: int | None = None
     origin: Origin = "human"
     metadata: Mapping[str, str] = field(default_factory=dict)
+    anchor: Span | None = None
+    """Where it lay in the user's own recording, if an export cut or converted its audio."""
 
     @property
     def is_transcript(self) -> bool:

@@ -1,7 +1,7 @@
 """From batches to a round's corpus: which utterances stand, and which of them are learned from."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from gleaner_engine import artifacts
 from gleaner_engine.blobs import Blobs, Digest, read_blob
@@ -25,6 +25,35 @@ def why_set_aside(entry: Entry, normalise: Normaliser) -> str | None:
     if is_short and normalise.is_unintelligible(entry.text_as_typed or ""):
         return "It has a mark for unintelligible speech."
     return None if entry.utterance.text else "It holds only notes or punctuation."
+
+
+@dataclass(frozen=True, slots=True)
+class Original:
+    audio: str
+    duration_ms: int
+    is_call: bool
+
+
+def anchored(batch: Batch, originals: Mapping[Digest, Original]) -> Batch:
+    """An export's clips and copies give way to the recordings that they were made from, if those are known.
+
+    So a correction replaces the model's line, and dev audio doesn't come back as new seed.
+    """
+    moved, copies = [], set()
+    for entry in batch.entries:
+        anchor, own = entry.anchor, entry.utterance
+        if anchor is None or anchor.recording == own.span.recording:
+            continue
+        original = originals.get(anchor.recording)
+        if original and 0 <= anchor.start_ms < (end_ms := min(anchor.end_ms, original.duration_ms)):
+            copies.add(own.span.recording)
+            span = replace(anchor, end_ms=end_ms, alone=original.is_call)
+            moved.append(replace(entry, utterance=replace(own, span=span, audio=original.audio)))
+    return replace(
+        batch,
+        recordings=tuple(own for own in batch.recordings if own.digest not in copies),
+        entries=(*(own for own in batch.entries if own.utterance.span.recording not in copies), *moved),
+    )
 
 
 def standing(batches: Sequence[Batch]) -> list[Entry]:

@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 
 from gleaner_engine.blobs import Digest
 from gleaner_engine.corpus.normalising import Normaliser, Normalising
-from gleaner_engine.corpus.utterance import Utterance
+from gleaner_engine.corpus.utterance import Span, Utterance
 
 Role: TypeAlias = Literal["seed", "dev", "pool", "text", "lexicon"]
 Origin: TypeAlias = Literal["human", "machine", "correction", "exported"]
@@ -76,6 +76,8 @@ class Entry:
     is_overlapped: bool = False
     """Whether another annotation on its channel shares its time."""
     level_db: float | None = None
+    anchor: Span | None = None
+    """Its place in the user's own recording, if its audio is an export's clip or copy."""
 
 
 @dataclass(frozen=True)

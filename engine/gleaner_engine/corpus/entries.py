@@ -56,6 +56,9 @@ def take(file: File, said: Said, role: Role, normalise: Normaliser, may_correct:
 
     def add(span: Span, own: Annotation, text: str | None = None, is_overlapped: bool = False) -> None:
         as_dev = role == "dev" and own.origin != "correction"
+        anchor = own.anchor
+        if anchor and own.start_ms is not None:  # A whole copy keeps the original's times.
+            anchor = replace(anchor, start_ms=span.start_ms, end_ms=span.end_ms)
         entry = Entry(
             Utterance(span, file.name, own.speaker or general.speaker, text),
             None if text is None else own.text,
@@ -65,6 +68,7 @@ def take(file: File, said: Said, role: Role, normalise: Normaliser, may_correct:
             own.origin,
             is_overlapped,
             (figures if span == whole and not span.alone else sound.figures(span)).level_db,
+            anchor,
         )
         taken.entries.append(entry)
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 from gleaner_engine.corpus.annotation import MAX_ANNOTATIONS, Annotation, Row, milliseconds, origin_of
 from gleaner_engine.corpus.files import File
 from gleaner_engine.corpus.text_file import read_lines
+from gleaner_engine.corpus.utterance import Span
 from gleaner_engine.errors import InputError
 
 _PART = re.compile(r"text|text_normalised|segments|frame_shift|stm|glm|\w+\.scp|(utt|spk|reco)2\w+")
@@ -25,7 +26,7 @@ def part_name(file: File) -> str:
 
 def read_kaldi(parts: Mapping[str, File]) -> list[Row]:
     """`parts` are one folder's files by `part_name`, among them wav.scp."""
-    paths, segments, texts, speakers, names, sides, marks = (
+    paths, segments, texts, speakers, names, sides, marks, sources = (
         _listing(parts[name]) if name in parts else {}
         for name in (
             "wav.scp",
@@ -35,6 +36,7 @@ def read_kaldi(parts: Mapping[str, File]) -> list[Row]:
             "spk2name",
             "reco2file_and_channel",
             "utt2mark",
+            "reco2source",
         )
     )
     listing = parts["segments" if segments else "wav.scp"].name
@@ -56,6 +58,8 @@ def read_kaldi(parts: Mapping[str, File]) -> list[Row]:
             channel,
             origin_of(text, mark),
         )
+        if found := re.fullmatch(r"(\w+) (\d\d?)", sources.get(recording, (0, ""))[1]):
+            annotation = replace(annotation, anchor=Span(found[1], int(found[2]), 0, 0))
         try:
             rows.append(Row(_path(recording, paths), _timed(annotation, times) if segments else annotation))
         except InputError as error:

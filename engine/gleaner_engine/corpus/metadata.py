@@ -11,6 +11,7 @@ from gleaner_engine.corpus.files import File
 from gleaner_engine.corpus.marks import MARK_COLUMN, OWN_COLUMNS, from_text_cell
 from gleaner_engine.corpus.table import column_key, find_header, rows_below
 from gleaner_engine.corpus.text_file import read_lines
+from gleaner_engine.corpus.utterance import Span
 from gleaner_engine.errors import InputError
 
 
@@ -99,9 +100,17 @@ def row_of(
     except InputError as error:
         fault = f"In the row at {place}, {error}"
     origin = origin_of(text, known.get("mark"))
-    return Row(
-        known["file"], Annotation(source, place, text, start, end, speaker, channel, origin, others), fault
-    )
+    anchor = _anchor(dict(zip(names, cells, strict=False))) if "mark" in known else None
+    annotation = Annotation(source, place, text, start, end, speaker, channel, origin, others, anchor)
+    return Row(known["file"], annotation, fault)
+
+
+def _anchor(cells: Mapping[str, str]) -> Span | None:
+    try:
+        start, end = (milliseconds(cells[name]) for name in ("source_start", "source_end"))
+        return Span(cells["source_recording"], _SIDES[cells["source_channel"]], start, end)
+    except (KeyError, InputError):
+        return None
 
 
 def counted_from_zero(rows: list[Row]) -> list[Row]:
