@@ -55,6 +55,7 @@ def said_by(speaker):
         ([("units", NUMBERS, {"PARTICIPANT": "Ana"}), ("x", ANA, {"PARENT_REF": "units"})], said_by("Ana")),
         ([("Ana", ANA, {}), ("MB", BO, {})], [*said_by("Ana"), (4500, 6000, "MB", "ha ho")]),
         ([("Ana - words", WORDS, {}), ("Ana - phones", [(500, 700, "ŋ")], {})], said_by("Ana")),
+        ([("tx@Ana", ANA, {}), ("fr@Ana", FRENCH, {}), ("fr@Bo", BO, {})], said_by("Ana")),
         ([("words", WORDS, {}), ("sentence", ANA, {})], said_by(None)),
         ([("tx", [(500, 2000, ""), (2200, 4000, "")], {}), ("French", FRENCH, {})], []),
     ],

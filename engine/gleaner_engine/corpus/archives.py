@@ -142,7 +142,7 @@ def _members(archive: File, allowance: _Allowance) -> Iterator[tuple[str, IO[byt
     """Each member's name, with its content or the reason why it can't be had."""
     link = "It is a link or a device. Pack the file itself."
     if archive.suffix == ".zip":
-        with _ZipStream(io.FileIO(archive.path)) as stream, _open_zip(stream) as zipped:
+        with _ZipStream(io.FileIO(archive.path)) as packed, _open_zip(packed) as zipped:
             allowance.spend(0, len(zipped.infolist()))
             allowance.check(sum(entry.file_size for entry in zipped.infolist()), 0)
             for entry in zipped.infolist():

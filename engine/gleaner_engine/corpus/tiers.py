@@ -122,6 +122,9 @@ def _choose(tiers: Sequence[Tier], may_be_none: bool) -> list[Tier]:
     is_named = any(tier.rank > _UNKNOWN for tier in tiers)
     rivals = [pair for pair in combinations(possible, 2) if _are_rivals(*pair)]
     beaten = {loser for pair in rivals for winner, loser in (pair, pair[::-1]) if _beats(winner, loser)}
+    # If fr@Ana is no transcription, then neither is fr@Bo, although Bo may have no other tier.
+    kinds = {tier.name.partition("@")[0] for tier in beaten if tier.rank == _UNKNOWN and "@" in tier.name}
+    beaten |= {tier for tier in possible if tier.name.partition("@")[0] in kinds}
     chosen = [tier for tier in possible if tier not in beaten]
     filled = [tier for tier in chosen if tier.filled]
     has_others = is_named or any(tier.speaker for tier in chosen)
