@@ -1,0 +1,110 @@
+"""One project on a server: its batches, rounds, transcripts, models and exports."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
+from urllib.parse import quote
+
+from gleaner.client.connection import Connection, Json
+from gleaner.client.transfers import download, parcel_of, post_parcel
+from gleaner_engine.corpus.batch import Role
+from gleaner_engine.corpus.files import list_files
+from gleaner_engine.errors import InputError
+
+AnyPath: TypeAlias = str | os.PathLike[str]
+
+
+class Project:
+    """Methods that start work give its job at once, for `Client.wait`. `filters` are the REST API's."""
+
+    def __init__(self, connection: Connection, name: str) -> None:
+        self.name = name
+        self._connection = connection
+        self._path = f"/projects/{segment(name)}"
+
+    def details(self) -> Json:
+        return self._connection.request("GET", self._path)
+
+    def upload(self, path: AnyPath, role: Role, *, tiers: Sequence[str] = ()) -> Json:
+        """Send what `gleaner run` would read at `path`. Called again after a break, it resumes."""
+        return self._post_files("/batches", Path(path), role, {"role": role, "tier": list(tiers)})["job"]
+
+    def register(self, path: str, role: Role, *, tiers: Sequence[str] = ()) -> Json:
+        """A batch from a folder or an S3 prefix that the server can read, and an admin has allowed."""
+        return self._start("/batches/in-place", {"path": path, "role": role, "tier": list(tiers)})
+
+    def start_round(
+        self,
+        recipe: str | None = None,
+        parameters: Mapping[str, Any] | None = None,
+        *,
+        batches: Sequence[int] | None = None,
+    ) -> Json:
+        return self._start("/rounds", {"recipe": recipe, "parameters": parameters, "batches": batches})
+
+    def transcribe(self, path: AnyPath, model_id: int | None = None) -> Json:
+        """New audio, which joins no corpus. `Client.lines` gives the result."""
+        return self._post_files("/transcriptions", Path(path), "pool", {"model_id": model_id})["job"]
+
+    def jobs(self, **filters: Any) -> Iterator[Json]:
+        return self._connection.items(f"{self._path}/jobs", filters)
+
+    def recordings(self, **filters: Any) -> Iterator[Json]:
+        return self._connection.items(f"{self._path}/recordings", filters)
+
+    def transcripts(self, **filters: Any) -> Iterator[Json]:
+        """Every line comes from the same round, even if another ends meanwhile."""
+        return self._connection.items(f"{self._path}/transcripts", {"limit": 1000} | filters)
+
+    def models(self) -> list[Json]:
+        return list(self._connection.items(f"{self._path}/models"))
+
+    def download_model(self, path: AnyPath, model_id: int | None = None, *, overwrite: bool = False) -> Path:
+        """By default, the current model."""
+        if model_id is None and (model_id := self.details()["current_model_id"]) is None:
+            raise InputError(f"Project {self.name!r} has no current model. Start a round.")
+        return download(self._connection, f"{self._path}/models/{model_id:d}/file", Path(path), overwrite)
+
+    def upload_model(self, path: AnyPath, *, promote: bool = False) -> Json:
+        if Path(path).is_dir():
+            raise InputError(f"{path} is a folder. Give a model file, such as final.model.")
+        parcel = parcel_of(Path(path), *list_files(Path(path)))
+        return post_parcel(self._connection, self._path, "/models", {"promote": promote}, parcel)
+
+    def promote(self, model_id: int) -> Json:
+        return self._connection.request("POST", f"{self._path}/models/{model_id:d}/promote")
+
+    def start_export(self, format: str, **options: Any) -> Json:
+        """The export gets its job's id."""
+        return self._start("/exports", {"format": format} | options)
+
+    def exports(self) -> Iterator[Json]:
+        return self._connection.items(f"{self._path}/exports")
+
+    def download_export(self, path: AnyPath, export_id: int, *, overwrite: bool = False) -> Path:
+        return download(self._connection, f"{self._path}/exports/{export_id:d}/file", Path(path), overwrite)
+
+    def delete_recording(self, recording_id: int) -> Json:
+        return self._connection.request("DELETE", f"{self._path}/recordings/{recording_id:d}")
+
+    def delete_speaker(self, speaker: str, *, shared: bool = False) -> Json:
+        """With `shared`, also the recordings in which others speak too."""
+        route = f"{self._path}/speakers/{segment(speaker)}"
+        return self._connection.request("DELETE", route, {"shared": shared})
+
+    def _start(self, route: str, body: Json) -> Json:
+        return self._connection.request("POST", self._path + route, body=body)["job"]
+
+    def _post_files(self, route: str, path: Path, role: Role, query: Json) -> Json:
+        from gleaner_engine.corpus.reader import files_to_send  # It loads the audio decoders.
+
+        parcel = parcel_of(path, *files_to_send(path, role))
+        return post_parcel(self._connection, self._path, route, query, parcel)
+
+
+def segment(name: str) -> str:
+    """A name as one part of a path. Dots are escaped too, since `..` would lead to another route."""
+    if not name:
+        raise InputError("A name can't be empty.")
+    return quote(name, safe="", errors="replace").replace(".", "%2E")
