@@ -20,6 +20,18 @@ _HOOKS = """
 import schemathesis
 
 schemathesis.serializer.alias("application/offset+octet-stream", "application/octet-stream")
+
+
+@schemathesis.hook
+def before_call(context, case, kwargs):
+    # Valid names are turned to what exists. Invalid ones stay, to be refused.
+    path = case.path_parameters or {}
+    if 0 < len(str(path.get("project", ""))) < 4096:
+        path["project"] = "p"
+    # Only one recording has audio, and with no workers only the stream of a job that has ended ends.
+    pinned = {"audio": 1, "events": 4}.get(case.path.rpartition("/")[2])
+    if pinned and str(path.get("id")).isdecimal() and 0 < int(path["id"]) < 2**63:
+        path["id"] = pinned
 """
 _CONFIGURATION = """
 hooks = "hooks.py"
@@ -32,18 +44,9 @@ enabled = false
 expected-statuses = ["4xx"]
 
 [[operations]]
-# With no workers, the stream of a job that has not ended would never end.
-include-operation-id = "watch_job"
-parameters = { "path.id" = 4 }
-
-[[operations]]
-# The one recording that has audio.
-include-path-regex = "/audio$"
-parameters = { "path.project" = "p", "path.id" = 1 }
-
-[[operations]]
-include-path-regex = "/v1/projects/"
-parameters = { "path.project" = "p" }
+# Its input is in headers, and the check wants an unknown header refused, which HTTP doesn't.
+include-operation-id = "create_upload"
+checks.negative_data_rejection.enabled = false
 """
 
 

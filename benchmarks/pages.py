@@ -97,9 +97,14 @@ def main() -> None:
             worst = max(worst, cpu[1] / cpu[0])
             both = (" / ".join(f"{own:.0f}" for own in pair) for pair in (turns[0, :, 2], latency, cpu))
             rows.append((name, *both, f"{cpu[1] / cpu[0]:.2f}"))
+        deletions = [
+            server.api.delete("/v1/projects/p/recordings/5000").raise_for_status() for server in servers
+        ]
     print(f"Each cell has {sizes[0]:,} utterances, then {sizes[1]:,}.\n")
     print_table(["Request", "Items", "Best latency (ms)", "CPU (ms)", "Ratio of CPU"], rows)
     print(f"\nThe worst ratio is {worst:.2f}. The target is {TARGET}.")
+    seconds = " and ".join(f"{response.elapsed.total_seconds():.1f}" for response in deletions)
+    print(f"Deleting a recording, which is no page and counts the project again, took {seconds} s.")
     sys.exit(worst > TARGET)
 
 

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Sequence
-from contextlib import closing
 from functools import partial
 
 import numpy as np
@@ -22,7 +21,14 @@ from gleaner_service.views import Deletion, Empty
 from gleaner_store import collection, ledger
 from gleaner_store.cascade import delete_with_dependents
 from gleaner_store.chunks import chunks
-from gleaner_store.erasure import Erased, delete_jobs, erase_recordings, forget_features, forget_rounds_work
+from gleaner_store.erasure import (
+    Erased,
+    delete_jobs,
+    empty_sqlite_log,
+    erase_recordings,
+    forget_features,
+    forget_rounds_work,
+)
 from gleaner_store.feature_eraser import FeatureEraser
 from gleaner_store.store import Store
 from gleaner_store.tables.corpus import HumanTranscriptRow, RecordingRow, UtteranceRow
@@ -207,8 +213,6 @@ def _scrub(store: Store) -> None:
     try:
         collection.collect(store)
         FeatureEraser(store).erase()
-        if store.engine.dialect.name == "sqlite":  # Its log still holds the rows as they were.
-            with closing(store.engine.raw_connection()) as connection:
-                connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        empty_sqlite_log(store)
     except Exception:
         _log.exception("Some deleted files are not yet erased. The server will try again.")

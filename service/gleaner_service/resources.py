@@ -5,6 +5,7 @@ from sqlalchemy import select
 from gleaner_service.operations import Call, operation
 from gleaner_service.requests import InProject, OneOf
 from gleaner_service.views import Empty, Resource, Resources
+from gleaner_store import collection
 from gleaner_store.tables.corpus import ResourceRow
 
 _NOUN = "text, lexicon or ARPA model with the id"
@@ -28,4 +29,5 @@ def read_resource(call: Call, request: OneOf) -> Resource:
 def withdraw_resource(call: Call, request: OneOf) -> Empty:
     """Later rounds do without it. Models that were made with it stay as they are."""
     call.session.delete(call.find(ResourceRow, request.id, _NOUN))
+    collection.request(call.session)
     return Empty()

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import timedelta
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -17,13 +16,12 @@ from gleaner_service.cursors import page_by_id
 from gleaner_service.errors import Conflict, NotFound, TooLarge
 from gleaner_service.operations import Call, operation
 from gleaner_service.requests import InProject, OneOf, Page, Text, WithFiles
-from gleaner_service.uploads import SizeLimit, Upload, batch_limit
+from gleaner_service.uploads import RESUMABLE_FOR, RESUMABLE_PREFIX, SizeLimit, Upload, batch_limit
 from gleaner_service.views import Empty, ResumableUpload, ResumableUploads
 from gleaner_store.settings import Settings
 from gleaner_store.tables.columns import MAX_ID, now
 from gleaner_store.tables.uploads import UploadRow
 
-KEPT_FOR = timedelta(days=7)
 Size = Annotated[int, Field(ge=0, le=MAX_ID)]
 
 
@@ -50,7 +48,7 @@ def create_upload(call: Call, request: CreateUpload) -> ResumableUpload:
     most, too_large = batch_limit(call.store.settings)
     if request.size > most:
         raise TooLarge(too_large)
-    for old in call.session.scalars(select(UploadRow).where(UploadRow.created_at < now() - KEPT_FOR)):
+    for old in call.session.scalars(select(UploadRow).where(UploadRow.created_at < now() - RESUMABLE_FOR)):
         discard(call, old)
     row = UploadRow(project_id=call.project.id, name=request.name, size=request.size, sha256=request.sha256)
     call.session.add(row)
@@ -136,7 +134,7 @@ def _whole(call: Call, row: UploadRow) -> Upload:
 
 
 def _path(settings: Settings, row: UploadRow) -> Path:
-    return settings.scratch / f"resumable-{row.id}"
+    return settings.scratch / f"{RESUMABLE_PREFIX}{row.id}"
 
 
 def _view(call: Call, row: UploadRow) -> ResumableUpload:
@@ -147,5 +145,5 @@ def _view(call: Call, row: UploadRow) -> ResumableUpload:
         size=row.size,
         offset=path.stat().st_size if path.exists() else 0,
         sha256=row.sha256,
-        expires_at=row.created_at + KEPT_FOR,
+        expires_at=row.created_at + RESUMABLE_FOR,
     )

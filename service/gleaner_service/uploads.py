@@ -21,6 +21,8 @@ from gleaner_store.store import Store
 SizeLimit: TypeAlias = Callable[[Settings], tuple[int, str]]
 """Gives the most bytes, and what to say of more."""
 
+RESUMABLE_PREFIX = "resumable-"
+RESUMABLE_FOR = timedelta(days=7)
 _PREFIX = "upload-"
 _ABANDONED_AFTER = timedelta(days=1)
 
@@ -91,10 +93,13 @@ def upload_folder(settings: Settings) -> Path:
 
 
 def clear_abandoned_uploads(settings: Settings) -> None:
-    """Delete what a server that was killed in mid-upload left behind."""
+    """Delete what a server that was killed in mid-upload left, and resumable uploads past their time."""
     for folder in settings.scratch.glob(f"{_PREFIX}*"):
         if folder.stat().st_mtime < time.time() - _ABANDONED_AFTER.total_seconds():
             shutil.rmtree(folder, ignore_errors=True)
+    for file in settings.scratch.glob(f"{RESUMABLE_PREFIX}*"):
+        if file.stat().st_mtime < time.time() - RESUMABLE_FOR.total_seconds():
+            file.unlink()
 
 
 @contextmanager

@@ -3,7 +3,9 @@
 Blobs go once no row names them, which `collection` sees to, so another project's copy is never harmed.
 """
 
+import sqlite3
 from collections.abc import Collection, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,6 +17,7 @@ from gleaner_store import collection, ledger
 from gleaner_store.cascade import delete_with_dependents
 from gleaner_store.chunks import chunks
 from gleaner_store.models import withhold_descendants
+from gleaner_store.store import Store
 from gleaner_store.tables.corpus import HumanTranscriptRow, RecordingRow, SourceRow, UtteranceRow
 from gleaner_store.tables.jobs import JobRow
 from gleaner_store.tables.models import ModelRow
@@ -91,6 +94,13 @@ def delete_jobs(session: Session, *which: ColumnElement[bool]) -> int:
     job_ids = session.scalars(select(JobRow.id).where(JobRow.parent_id.is_(None), *which)).all()
     collection.request(session)
     return sum(delete_with_dependents(session, JobRow, JobRow.id.in_(some)) for some in chunks(job_ids))
+
+
+def empty_sqlite_log(store: Store) -> None:
+    """It holds rows as they were. Writers wait while this waits for readers, so it soon gives up."""
+    if store.engine.name == "sqlite":
+        with closing(sqlite3.connect(str(store.engine.url.database), timeout=3)) as connection:
+            connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
 def _learners(session: Session, project_id: int, recording_ids: list[int]) -> set[int]:

@@ -8,6 +8,7 @@ from gleaner_engine.card import Card
 from gleaner_store.ledger import lock_project
 from gleaner_store.tables.corpus import UtteranceRow
 from gleaner_store.tables.models import ModelRow, ParentRow, PromotionRow
+from gleaner_store.tables.rounds import RoundRow
 
 
 def add_model(
@@ -17,6 +18,9 @@ def add_model(
     lock_project(session, project_id)
     in_project = ModelRow.project_id == project_id
     if known := session.scalar(select(ModelRow).where(in_project, ModelRow.digest == digest)):
+        if known.is_withheld and round_id and session.get_one(RoundRow, round_id).start_model != digest:
+            known.is_withheld = False  # A round made the same bytes without what was deleted.
+            withhold_descendants(session, project_id)
         return known
     model = ModelRow(
         project_id=project_id,

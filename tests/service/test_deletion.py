@@ -58,13 +58,14 @@ def downloadable(api):
 
 def test_a_pool_recording_leaves_no_audio_words_or_name(api, work, store, clips, batches):
     name, audio = clips[3]
-    failed = upload(api, "seed", [("again.zip", zipped([clips[3]]))])
+    ok(api.post(f"{P}/exports", json={"format": "csv", "include": "all"}), 202)
+    failed = upload(api, "text", [("again.zip", zipped([clips[3]]))])
     work()
     traces = (audio, b"heard3", f'"{name}"'.encode())
     assert job(api, failed)["state"] == "failed" and all(trace in everything(store) for trace in traces)
 
     deletion = ok(api.delete(f"{P}/recordings/{recording(api, name)}"))
-    assert (deletion["recordings"], deletion["utterances"]) == (1, 1)
+    assert (deletion["recordings"], deletion["utterances"], deletion["exports"]) == (1, 1, 1)
     assert [trace[:9] for trace in traces if trace in everything(store)] == []
     assert [model["version"] for model in deletion["models"]] == [2] and downloadable(api) == [True, False]
     assert sorted(line["text"] for line in lines(api)) == [f"heard{n}" for n in (2, 4, 5, 6, 7)]
@@ -88,6 +89,23 @@ def test_models_that_hold_a_seed_recordings_words_are_withheld_until_a_round_tra
     for model in deletion["models"]:
         assert api.delete(f"{P}/models/{model['id']}").status_code == 204
     assert b"typeda" not in everything(store) and len(lines(api)) == 6
+
+
+def test_a_model_that_comes_out_the_same_without_the_recording_is_released(api, work, clips, batches):
+    ok(api.delete(f"{P}/recordings/{recording(api, clips[3][0])}"))
+    upload(api, "pool", clips[8:9])  # The pretended model depends only on the size of the pool.
+    start_round(api)
+    work()
+    assert downloadable(api) == [True, True]
+
+
+def test_annotation_files_go_with_their_recording(api, work, store, clips):
+    subtitles = b"1\n00:00:00,100 --> 00:00:00,900\nunheardof\n"
+    upload(api, "seed", [clips[0], (clips[0][0].replace(".wav", ".srt"), subtitles)])
+    work()
+    assert subtitles in everything(store)
+    ok(api.delete(f"{P}/recordings/1"))
+    assert b"unheardof" not in everything(store)
 
 
 def test_descendants_and_uploaded_models_that_learned_from_it_are_withheld(api, work, clips, batches):

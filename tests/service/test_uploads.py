@@ -157,3 +157,20 @@ def test_nothing_is_registered_from_outside_a_source(api, work, store, field):
     work()
     assert "no folder" in job(api, missing)["error"] and "outside" in job(api, linked)["error"]
     assert items(api, f"{P}/recordings") == []
+
+
+def test_audio_under_an_s3_prefix_is_registered_in_place(api, work, store, clips, cluster):
+    if cluster is None:
+        pytest.skip("It needs --stack=cluster.")
+    bucket, prefix = store.blobs.filesystem("s3://gleaner/field")
+    bucket.pipe(
+        {f"{prefix}/day 1/{clips[0][0]}": clips[0][1], f"{prefix}-private/{clips[1][0]}": clips[1][1]}
+    )
+    ok(api.post(f"{P}/sources", json={"path": "s3://gleaner/field/"}), 201)
+    refused(register(api, "s3://gleaner/field-private"), 403)
+    ok(register(api, "s3://gleaner/field"), 202)
+    work()
+    assert [own["audio"] for own in items(api, f"{P}/recordings")] == [f"day 1/{clips[0][0]}"]
+    assert api.get(f"{P}/recordings/1/audio", headers={"Range": "bytes=9-"}).content == clips[0][1][9:]
+    ok(api.delete(P))
+    assert bucket.cat_file(f"{prefix}/day 1/{clips[0][0]}") == clips[0][1]
