@@ -10,8 +10,8 @@ from contextlib import suppress
 
 import httpx
 
-from benchmarks.api_server import Server, empty_settings, parser, serving
-from benchmarks.harness import print_table
+from benchmarks.deployment import Deployment, parser, stack
+from benchmarks.harness import fresh, print_table
 
 TARGET = 1.1
 _BLOCK = 1_000_000
@@ -22,25 +22,24 @@ def blocks(count: int) -> Iterator[bytes]:
     return (block for _ in range(count))
 
 
-def by_form(server: Server, megabytes: int) -> int:
+def by_form(server: Deployment, megabytes: int) -> int:
     def form() -> Iterator[bytes]:
         yield b'--boundary\r\nContent-Disposition: form-data; name="files"; filename="a.tar"\r\n\r\n'
         yield from blocks(megabytes)
         yield b"\r\n--boundary--\r\n"
 
     headers = {"Content-Type": "multipart/form-data; boundary=boundary"}
-    return server.json("POST", "/v1/projects/p/batches?role=pool", content=form(), headers=headers)["job"][
-        "id"
-    ]
+    answer = server.api.post("/v1/projects/p/batches?role=pool", content=form(), headers=headers)
+    return answer.raise_for_status().json()["job"]["id"]
 
 
-def by_tus(server: Server, megabytes: int) -> int:
+def by_tus(server: Deployment, megabytes: int) -> int:
     size = megabytes * _BLOCK
     headers = {
         "Upload-Length": str(size),
         "Upload-Metadata": f"filename {base64.b64encode(b'a.tar').decode()}",
     }
-    upload_id = server.json("POST", "/v1/projects/p/uploads", headers=headers)["id"]
+    upload_id = server.api.post("/v1/projects/p/uploads", headers=headers).raise_for_status().json()["id"]
     url = f"/v1/projects/p/uploads/{upload_id}"
 
     def until_the_link_breaks(left: int) -> Iterator[bytes]:
@@ -53,27 +52,29 @@ def by_tus(server: Server, megabytes: int) -> int:
         headers = {"Upload-Offset": str(offset), "Content-Type": "application/offset+octet-stream"}
         with suppress(ConnectionAbortedError, httpx.TransportError):
             server.api.patch(url, content=until_the_link_breaks(size - offset), headers=headers)
-    return server.json("POST", f"/v1/projects/p/batches?role=pool&uploads={upload_id}")["job"]["id"]
+    return server.api.post(f"/v1/projects/p/batches?role=pool&uploads={upload_id}").json()["job"]["id"]
 
 
-def measured(server: Server, send: Callable[[Server, int], int], megabytes: int) -> tuple[int, float, float]:
+def measured(
+    server: Deployment, send: Callable[[Deployment, int], int], megabytes: int
+) -> tuple[int, float, float]:
     """The server's peak memory and CPU seconds, and the wall time."""
     peak, done = 0, threading.Event()
 
     def watch() -> None:
         nonlocal peak
         while not done.wait(0.02):
-            peak = max(peak, server.process.memory_info().rss)
+            peak = max(peak, server.processes[0].memory_info().rss)
 
     threading.Thread(target=watch, daemon=True).start()
-    cpu, wall = sum(server.process.cpu_times()[:2]), time.perf_counter()
+    cpu, wall = sum(server.processes[0].cpu_times()[:2]), time.perf_counter()
     job_id = send(server, megabytes)
     done.set()
-    cost = peak, sum(server.process.cpu_times()[:2]) - cpu, time.perf_counter() - wall
+    cost = peak, sum(server.processes[0].cpu_times()[:2]) - cpu, time.perf_counter() - wall
     if [own.size for own in server.store.blobs.listing()] != [megabytes * _BLOCK]:
         sys.exit("The upload was not stored whole, once.")
-    server.json("POST", f"/v1/jobs/{job_id}/cancel")
-    server.json("DELETE", f"/v1/jobs/{job_id}")
+    server.ask("POST", f"/jobs/{job_id}/cancel")
+    server.ask("DELETE", f"/jobs/{job_id}")
     return cost
 
 
@@ -82,8 +83,9 @@ def main() -> None:
     arguments.add_argument("--megabytes", type=int, default=5000)
     given = arguments.parse_args()
     rows, worst = [], 0.0
-    with empty_settings(given.cluster) as [settings], serving(settings) as server:
-        server.json("POST", "/v1/projects", json={"name": "p"})
+    with stack(given.stack) as cluster, Deployment(fresh(given.work), cluster) as server:
+        server.serve(workers=0)
+        server.add_project("p")
         for name, send in (("A multipart form", by_form), ("tus, broken twice", by_tus)):
             (small, *_), (large, cpu, wall) = (measured(server, send, own) for own in (100, given.megabytes))
             worst = max(worst, large / small)

@@ -5,13 +5,13 @@ The server has no workers, so no path or encoder that a generated request names 
 
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 from sqlalchemy import update
 
-from benchmarks.api_server import KEY, Server, empty_settings, fill, parser, serving
-from gleaner.synthetic import write_corpus
+from benchmarks.deployment import Deployment, corpus_of, parser, stack
+from benchmarks.harness import fresh
+from benchmarks.made_up_project import fill
 from gleaner_engine.card import Card
 from gleaner_engine.model_file import ModelFile, write_model_file
 from gleaner_store.tables.corpus import RecordingRow, ResourceRow
@@ -50,36 +50,33 @@ checks.negative_data_rejection.enabled = false
 """
 
 
-def furnish(server: Server, folder: Path) -> None:
+def furnish(server: Deployment, folder: Path) -> None:
     """One of everything, so that requests reach past a 404."""
     fill(server.store, 3000)
-    write_corpus(folder, seed_seconds=3, dev_seconds=3, pool_seconds=3)
+    server.serve(workers=0)
     audio = server.store.blobs.put_file(min(folder.glob("pool/*.wav")))
     with server.store.writing() as session:
         session.execute(update(RecordingRow).filter_by(id=1).values(digest=audio))
         session.add(ResourceRow(project_id=1, batch_id=1, kind="text", digest=audio, file="a.txt", size=1))
     model = write_model_file(ModelFile(Card("hmm", 1.0, 0.0), {}, {}))
-    server.json("POST", "/v1/projects/p/models", files={"file": model})
-    server.json("POST", "/v1/projects/p/sources", json={"path": str(folder)})
-    server.json(
-        "POST", "/v1/projects/p/uploads", headers={"Upload-Length": "99", "Upload-Metadata": "name YQ=="}
-    )
+    server.ask("POST", "/projects/p/models", files={"file": model})
+    server.ask("POST", "/projects/p/sources", json={"path": str(folder.absolute() / "pool")})
+    headers = {"Upload-Length": "99", "Upload-Metadata": "filename YQ=="}
+    server.api.post("/v1/projects/p/uploads", headers=headers).raise_for_status()
 
 
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--examples", type=int, default=25, help="for each operation and phase")
     given, others = arguments.parse_known_args()
-    with (
-        empty_settings(given.cluster) as [settings],
-        serving(settings) as server,
-        tempfile.TemporaryDirectory() as folder,
-    ):
-        furnish(server, Path(folder, "corpus"))
+    with stack(given.stack) as cluster, Deployment(fresh(given.work), cluster) as server:
+        folder = server.folder
+        furnish(server, corpus_of(given))
         Path(folder, "hooks.py").write_text(_HOOKS, encoding="utf-8")
         Path(folder, "schemathesis.toml").write_text(_CONFIGURATION, encoding="utf-8")
         command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.api.base_url}/openapi.json"]
-        command += ["-H", f"Authorization: Bearer {KEY}", "--seed", "1", "-n", str(given.examples), *others]
+        key = f"Authorization: {server.api.headers['Authorization']}"
+        command += ["-H", key, "--seed", "1", "-n", str(given.examples), *others]
         # What deletes comes last, or the rest would find nothing to work on.
         parts = (
             ["--exclude-method", "DELETE"],

@@ -7,19 +7,12 @@ from contextlib import ExitStack, suppress
 import numpy as np
 import psutil
 
-from benchmarks.api_server import (
-    BATCH_UTTERANCES,
-    SPEAKER_UTTERANCES,
-    Server,
-    empty_settings,
-    fill,
-    parser,
-    serving,
-)
-from benchmarks.harness import print_table
+from benchmarks.deployment import Deployment, parser, stack
+from benchmarks.harness import fresh, print_table
+from benchmarks.made_up_project import BATCH_UTTERANCES, SPEAKER_UTTERANCES, fill
 
 TARGET = 2.0
-_TURNS, _REPEATS = 4, 6
+_TURNS, _REPEATS = 3, 6
 
 
 def paths(utterances: int) -> Iterator[tuple[str, str]]:
@@ -64,13 +57,13 @@ def paths(utterances: int) -> Iterator[tuple[str, str]]:
             yield f"{kind.capitalize()}: {name}", f"/{kind}?{query}"
 
 
-def timed(server: Server, path: str) -> tuple[float, float, int]:
+def timed(server: Deployment, path: str) -> tuple[float, float, int]:
     """The CPU seconds of the server and of any PostgreSQL, the best latency, and the items on the page."""
     databases = [own for own in psutil.Process().children(recursive=True) if own.name() == "postgres"]
 
     def cpu_seconds() -> float:
         total = 0.0
-        for process in (server.process, *databases):
+        for process in (server.processes[0], *databases):
             with suppress(psutil.NoSuchProcess):
                 total += sum(process.cpu_times()[:4])
         return total
@@ -86,13 +79,16 @@ def main() -> None:
     arguments.add_argument("--utterances", type=int, default=1_000_000)
     given = arguments.parse_args()
     sizes, rows, worst = (10_000, given.utterances), [], 0.0
-    with empty_settings(given.cluster, 2) as settings, ExitStack() as stack:
-        servers = [stack.enter_context(serving(own)) for own in settings]
+    with stack(given.stack) as cluster, ExitStack() as running:
+        servers = [running.enter_context(Deployment(fresh(given.work / str(own)), cluster)) for own in sizes]
         for server, size in zip(servers, sizes, strict=True):
             fill(server.store, size)
+            server.serve(workers=0)
         for (name, few), (_, many) in zip(*map(paths, sizes), strict=True):
             pairs = list(zip(servers, (few, many), strict=True))
-            turns = np.array([[timed(*pair) for pair in pairs] for _ in range(1 + _TURNS)])[1:]
+            for server, path in pairs:  # The first of its kind compiles its queries.
+                server.ask("GET", f"/projects/p{path}")
+            turns = np.array([[timed(*pair) for pair in pairs] for _ in range(_TURNS)])
             cpu, latency = 1000 * turns[..., 0].mean(axis=0), 1000 * turns[..., 1].min(axis=0)
             worst = max(worst, cpu[1] / cpu[0])
             both = (" / ".join(f"{own:.0f}" for own in pair) for pair in (turns[0, :, 2], latency, cpu))

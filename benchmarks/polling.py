@@ -3,23 +3,21 @@
 import asyncio
 import os
 import sys
-import tempfile
 import time
 from collections import defaultdict
-from pathlib import Path
 
 import httpx
 import numpy as np
 import psutil
 
-from benchmarks.api_server import Server, empty_settings, fill, parser, serving
-from benchmarks.harness import print_table
-from gleaner.synthetic import write_corpus
+from benchmarks.deployment import Deployment, corpus_of, parser, stack
+from benchmarks.harness import fresh, print_table
+from benchmarks.made_up_project import fill
 
 _CLIENTS = 50
 
 
-async def poll(server: Server, job_id: int, period: float) -> tuple[dict[str, list[float]], list[str]]:
+async def poll(server: Deployment, job_id: int, period: float) -> tuple[dict[str, list[float]], list[str]]:
     """The seconds that each kind of request took, and the errors."""
     seconds: dict[str, list[float]] = defaultdict(list)
     errors: list[str] = []
@@ -46,33 +44,24 @@ async def poll(server: Server, job_id: int, period: float) -> tuple[dict[str, li
 
     async def connected(number: int) -> None:
         url, headers = server.api.base_url, server.api.headers
-        async with httpx.AsyncClient(base_url=url, headers=headers, timeout=60) as api:
+        async with httpx.AsyncClient(base_url=url, headers=headers, timeout=60, trust_env=False) as api:
             await client(number, api)
 
     await asyncio.gather(*map(connected, range(_CLIENTS)))
     return seconds, errors
 
 
-def start_round(server: Server) -> int:
-    server.json("POST", "/v1/projects", json={"name": "q"})
-    with tempfile.TemporaryDirectory() as folder:
-        write_corpus(Path(folder))
-        for role in ("seed", "dev", "pool"):
-            files = [("files", (path.name, path.read_bytes())) for path in Path(folder, role).iterdir()]
-            server.json("POST", f"/v1/projects/q/batches?role={role}", files=files)
-    asked = {"recipe": "hmm", "parameters": {"rounds": 1}}
-    return server.json("POST", "/v1/projects/q/rounds", json=asked)["job"]["id"]
-
-
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--period", type=float, default=2.0, help="the seconds that a client rests")
     given = arguments.parse_args()
-    with empty_settings(given.cluster) as [settings], serving(settings, workers=1) as server:
+    with stack(given.stack) as cluster, Deployment(fresh(given.work), cluster) as server:
         fill(server.store, 10_000)
-        job_id, start = start_round(server), time.perf_counter()
+        server.serve(workers=1)
+        server.succeeded(server.add_project("q", corpus_of(given))[-1])
+        job_id, start = server.start_round("q", rounds=1), time.perf_counter()
         seconds, errors = asyncio.run(poll(server, job_id, given.period))
-        state = server.json("GET", f"/v1/jobs/{job_id}")["state"]
+        state = server.ask("GET", f"/jobs/{job_id}")["state"]
     print_table(
         ["Request", "Count", "p50 (ms)", "p99 (ms)"],
         ((kind, len(own), *np.round(1000 * np.percentile(own, [50, 99]))) for kind, own in seconds.items()),

@@ -1,5 +1,7 @@
 """Transcribing new audio with a real model."""
 
+import io
+import wave
 from pathlib import Path
 
 from gleaner_store import collection
@@ -41,3 +43,20 @@ def test_audio_is_transcribed_and_only_its_lines_are_kept(api, work, store, clip
     nothing = ok(transcribe(api, ("notes.wav", b"x")), 202)["job"]["id"]
     work()
     assert "notes.wav" in job(api, nothing)["error"]
+
+
+def test_a_long_recording_is_segmented(api, work, clips):
+    ok(api.post(f"{P}/models", files={"file": MODEL.read_bytes()}), 201)
+    joined = io.BytesIO()
+    with wave.open(joined, "wb") as writer, wave.open(io.BytesIO(clips[0][1])) as first:
+        writer.setparams(first.getparams())
+        for _, audio in clips:
+            with wave.open(io.BytesIO(audio)) as clip:
+                writer.writeframes(clip.readframes(clip.getnframes()) + bytes(2 * clip.getframerate()))
+            if writer.tell() > 32 * writer.getframerate():
+                break
+    job_id = ok(transcribe(api, ("long.wav", joined.getvalue())), 202)["job"]["id"]
+    work()
+    found = items(api, f"/v1/jobs/{job_id}/lines")
+    assert len(found) > 1 and all(line["end"] - line["start"] <= 30 for line in found)
+    assert [line["start"] for line in found] == sorted(line["start"] for line in found)

@@ -18,6 +18,9 @@ from gleaner_engine.lines import transcript_line
 from gleaner_engine.model import Model, load_model
 from gleaner_engine.parallel import keep_blas_to_one_thread
 from gleaner_engine.recipes.runner import Json
+from gleaner_engine.recipes.segmenting_parameters import SegmentingParameters
+from gleaner_engine.segmentation.passages import is_long
+from gleaner_engine.segmentation.splitting import segment
 from gleaner_store import collection, ledger
 from gleaner_store.chunks import chunks
 from gleaner_store.requests import StoredFile, TranscriptionRequest
@@ -73,13 +76,23 @@ def _transcribe(lease: Lease, model: Model, batch: Batch, work: Path) -> list[Js
     blobs = FolderBlobs(work / "blobs")
     for recording in batch.recordings:
         blobs.register(recording.digest, recording.file)
-    utterances = [entry.utterance for entry in batch.entries]
-    seconds, heard_seconds, rows = sum(own.span.seconds for own in utterances), 0.0, []
     keep_blas_to_one_thread()
-    cache = FeatureCache(blobs, work / "cache", cache_budget_bytes())
-    for hypothesis in model.transcribe(utterances, cache, lease.store.settings.cores):
+    cache, threads = FeatureCache(blobs, work / "cache", cache_budget_bytes()), lease.store.settings.cores
+    utterances, done = [entry.utterance for entry in batch.entries], 0.1
+    if any(map(is_long, utterances)):
+        utterances = segment(
+            model.recognizer,
+            utterances,
+            cache,
+            SegmentingParameters(),
+            threads,
+            lambda share: lease.report(0.1 + 0.3 * share),
+        )
+        done = 0.4
+    seconds, heard_seconds, rows = sum(own.span.seconds for own in utterances), 0.0, []
+    for hypothesis in model.transcribe(utterances, cache, threads):
         span, line = hypothesis.utterance.span, transcript_line(hypothesis)
         rows.append({"recording": span.recording, "speaker": line["speaker"], "line": line})
         heard_seconds += span.seconds
-        lease.report(0.1 + 0.9 * heard_seconds / seconds)
+        lease.report(done + (1 - done) * heard_seconds / seconds)
     return sorted(rows, key=lambda row: [row["line"][name] for name in ("audio", "start", "channel")])

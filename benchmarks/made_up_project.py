@@ -1,24 +1,12 @@
-"""What the API's benchmarks share: a real `gleaner serve` on loopback, and a project of any size."""
+"""A project of any size, written straight into the database, for benchmarks of the API."""
 
-import argparse
-import os
-import re
-import subprocess
-import sys
-import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
 from typing import Any
 
-import httpx
-import psutil
 from sqlalchemy import JSON, Double, String, case, cast, insert, literal, select, text
 
 from gleaner_engine.artifacts import to_json
 from gleaner_engine.selection.promise import Cut, Promise
-from gleaner_store.settings import Settings
-from gleaner_store.store import Store, open_store
+from gleaner_store.store import Store
 from gleaner_store.tables.columns import now
 from gleaner_store.tables.corpus import HumanTranscriptRow, RecordingRow, UtteranceRow
 from gleaner_store.tables.jobs import JobRow
@@ -26,7 +14,6 @@ from gleaner_store.tables.projects import ProjectRow
 from gleaner_store.tables.rounds import ConfidenceRow, HypothesisRow, RoundRow, SelectionRow
 from gleaner_store.totals import recount
 
-KEY = "benchmark"
 BATCH_UTTERANCES = 1000
 SPEAKER_UTTERANCES = 200
 _WORDS = 8
@@ -38,60 +25,12 @@ _PROMISE = Promise(
 )
 
 
-@dataclass(frozen=True)
-class Server:
-    api: httpx.Client
-    process: psutil.Process
-    store: Store
-
-    def json(self, method: str, path: str, **request: Any) -> Any:
-        return self.api.request(method, path, **request).raise_for_status().json()
-
-
-def parser(description: str | None) -> argparse.ArgumentParser:
-    arguments = argparse.ArgumentParser(description=description)
-    arguments.add_argument(
-        "--cluster", action="store_true", help="start PostgreSQL, Redis and SeaweedFS, and run on those"
-    )
-    return arguments
-
-
-@contextmanager
-def empty_settings(on_cluster: bool, count: int = 1) -> Iterator[list[Settings]]:
-    with ExitStack() as stack:
-        urls: list[dict[str, Any]] = [dict.fromkeys(["database_url", "broker_url", "storage_url"])] * count
-        if on_cluster:
-            from benchmarks.cluster import running_cluster
-
-            cluster = stack.enter_context(running_cluster())
-            urls = [cluster.new_urls() for _ in range(count)]
-        homes: list[Any] = [stack.enter_context(tempfile.TemporaryDirectory()) for _ in range(count)]
-        yield [Settings(home=home, **own) for home, own in zip(homes, urls, strict=True)]
-
-
-@contextmanager
-def serving(settings: Settings, workers: int = 0) -> Iterator[Server]:
-    given = settings.model_dump(include={"home", "database_url", "broker_url", "storage_url"})
-    given |= {"api_key": KEY, "cache_dir": settings.home / "cache"}
-    environment = os.environ | {f"GLEANER_{name.upper()}": str(value or "") for name, value in given.items()}
-    command = [sys.executable, "-m", "gleaner", "serve", "--port", "0", "--workers", str(workers)]
-    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, encoding="utf-8") as process:
-        try:
-            assert process.stdout
-            url = next(found[0] for line in process.stdout if (found := re.search(r"http://\S+", line)))
-            with httpx.Client(base_url=url, headers={"Authorization": f"Bearer {KEY}"}, timeout=None) as api:
-                store = open_store(settings)
-                yield Server(api, psutil.Process(process.pid), store)
-                store.engine.dispose()
-        finally:
-            process.terminate()
-
-
 def fill(store: Store, utterances: int) -> None:
     """Project p in an empty store, as if a round had ended: one clip for each utterance, and no audio.
 
     The first two batches are the seed and dev. Confidences are spread evenly, and at random.
     """
+    store.prepare()
     batches = utterances // BATCH_UTTERANCES
     ended = {"project_id": 1, "request": {}, "result": {}, "state": "succeeded", "finished_at": now()}
     first = select(literal(1, RecordingRow.id.type).label("n")).cte("numbers", recursive=True)
