@@ -201,6 +201,12 @@ def transcribe(
 
 
 @remote.command()
+def lines(context: Context, job: JobId) -> None:
+    """Print again what a transcription found."""
+    _print(_client(context).lines(job))
+
+
+@remote.command()
 def models(context: Context, project: Project) -> None:
     """List a project's models, oldest first."""
     _print(_client(context).project(project).models())
