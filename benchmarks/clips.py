@@ -6,11 +6,18 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import av
+import numpy as np
+
 from gleaner_engine.arrays import Floats
 from gleaner_engine.corpus.audio import read_spans
 from gleaner_engine.corpus.batch import Role
 from gleaner_engine.corpus.reader import read_batch
 from gleaner_engine.corpus.utterance import SAMPLE_RATE
+
+_PAUSE_SECONDS = (0.3, 2.0)
+_NOISE_DB = 20
+"""How far the white noise in a pause is below the clip that follows it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,3 +53,35 @@ def write_clips(clips: Iterable[Clip], folder: Path) -> Path:
                 audio.writeframes((32_767 * clip.samples.clip(-1, 1)).astype("<i2").tobytes())
             rows.writerow([f"{clip.name}.wav", clip.speaker, clip.text])
     return folder
+
+
+@dataclass(frozen=True)
+class Placed:
+    """Where a clip is in a joined recording, in seconds."""
+
+    start: float
+    end: float
+    speaker: str | None
+
+
+def write_joined(clips: Iterable[Clip], path: Path, most_seconds: float = np.inf) -> list[Placed]:
+    """One FLAC file, with a noisy pause before each clip."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    random, placed, written = np.random.default_rng(0), [], 0
+    with av.open(str(path), "w") as output:
+        stream = output.add_stream(
+            "flac", rate=SAMPLE_RATE, layout="mono", options={"compression_level": "0"}
+        )
+        for clip in clips:
+            level = clip.samples.std() * 10 ** (-_NOISE_DB / 20)
+            pause = random.normal(0, level, int(random.uniform(*_PAUSE_SECONDS) * SAMPLE_RATE))
+            samples = (32_767 * np.concatenate([pause, clip.samples]).clip(-1, 1)).astype(np.int16)
+            frame = av.AudioFrame.from_ndarray(samples[None], "s16", "mono")
+            frame.sample_rate, frame.pts = SAMPLE_RATE, written
+            output.mux(stream.encode(frame))
+            written += len(samples)
+            placed.append(Placed(written / SAMPLE_RATE - clip.seconds, written / SAMPLE_RATE, clip.speaker))
+            if placed[-1].end >= most_seconds:
+                break
+        output.mux(stream.encode(None))
+    return placed

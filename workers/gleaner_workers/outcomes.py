@@ -17,6 +17,7 @@ from gleaner_store.corpus import utterances_in
 from gleaner_store.models import add_model, latest_promotion, promote
 from gleaner_store.tables.models import EvaluationRow, ModelRow
 from gleaner_store.tables.rounds import ConfidenceRow, HypothesisRow, RoundRow, SelectionRow
+from gleaner_workers.cuts import add_pieces, replace_wholes
 from gleaner_workers.lease import Lease
 
 
@@ -26,11 +27,13 @@ def record_outcome(lease: Lease, start: RoundRow, outcome: Outcome) -> None:
         # What an earlier attempt, or a cancelled round, wrote and never showed.
         unpublished = select(RoundRow.id).filter_by(project_id=start.project_id, is_published=False)
         session.execute(delete(HypothesisRow).where(HypothesisRow.round_id.in_(unpublished)))
+    add_pieces(lease, outcome.cuts)
     thresholds = outcome.promise.thresholds(outcome.max_error)
     totals = Counter(transcripts=0, selected=0, words=0, selected_words=0)
     for shard in outcome.shards:
         totals.update(_record_shard(lease, shard, thresholds))
     with lease.writing() as (session, job):
+        replace_wholes(session, lease.store.blobs, start.project_id, outcome.cuts)
         models = _record_models(session, start, outcome)
         published = session.get_one(RoundRow, start.id)
         published.is_published, published.final_model = True, outcome.final

@@ -80,7 +80,9 @@ class Sound:
 def survey(file: BinaryIO) -> Sound:
     blocks = Blocks(file)
     parts = takewhile(len, stretches(blocks, pairwise(count(0, _FRAMES_AT_ONCE * _FRAME))))
-    measured = [_measure(channels) for channels in parts] or [np.zeros((2, 2, 1), np.float32)]
+    # The last part is filled with silence, which would be most of the work for a short clip.
+    measured = [_measure(own[:, : (blocks.duration_ms // _FRAME_MS + 1) * _FRAME]) for own in parts]
+    measured = measured or [np.zeros((2, 2, 1), np.float32)]
     rows = max(own.shape[1] for own in measured)
     power, clipped = np.concatenate(
         [np.pad(own, ((0, 0), (0, rows - own.shape[1]), (0, 0))) for own in measured], axis=2

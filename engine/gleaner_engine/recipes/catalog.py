@@ -1,6 +1,7 @@
 """The two ways into the engine's work: play a recipe by name, and execute one of its calls."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from gleaner_engine.blobs import Digest
@@ -8,6 +9,7 @@ from gleaner_engine.parallel import keep_blas_to_one_thread
 from gleaner_engine.recipes.encoder import encoder
 from gleaner_engine.recipes.fragments import fragments
 from gleaner_engine.recipes.hmm import hmm
+from gleaner_engine.recipes.long_recordings import cut_long_recordings
 from gleaner_engine.recipes.outcome import Outcome
 from gleaner_engine.recipes.parameters import Parameters
 from gleaner_engine.recipes.preparation import Prepared, prepare
@@ -31,8 +33,10 @@ def run_recipe(
     It does no work itself, and asks for the same calls whenever it gets the same results.
     """
     plan = Plan(runner, expected_stages=50)
-    prepared = plan.one("Preparing the corpus", prepare(corpus, start is not None, parameters.hours))
-    return _RECIPES[recipe](plan, prepared, start, parameters)
+    cut = cut_long_recordings(plan, corpus, start, parameters)
+    prepared = plan.one("Preparing the corpus", prepare(cut.corpus, start is not None, parameters.hours))
+    prepared = replace(prepared, warnings=(*cut.warnings, *prepared.warnings))
+    return replace(_RECIPES[recipe](plan, prepared, start, parameters), cuts=cut.cuts)
 
 
 def execute(call: Call, workspace: Workspace) -> Done:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from gleaner_engine.blobs import Digest
 from gleaner_engine.card import Card, Score
+from gleaner_engine.corpus.utterance import Span
 from gleaner_engine.recipes.runner import Json
 from gleaner_engine.selection.promise import Promise
 
@@ -28,14 +29,33 @@ class Shard:
 
 
 @dataclass(frozen=True)
+class Cut:
+    """A long span, and the utterances that took its place."""
+
+    whole: Span
+    pieces: Digest
+    """An artifact of `list[Utterance]`, in order of time. They have text if the whole has."""
+    matched_share: float | None = None
+    """Of its transcript's words, if it has one."""
+    letters: Digest | None = None
+    """Which transcript that was, by `letters_digest`."""
+
+    @property
+    def is_lasting(self) -> bool:
+        """A transcript that mostly didn't match stays whole, for a round with a better aligner."""
+        return self.matched_share is None or self.matched_share >= 0.7
+
+
+@dataclass(frozen=True)
 class Outcome:
     versions: tuple[Version, ...]
     """Oldest first. The first is the seed model, or the model that the round was given."""
     final: Digest
     """The last version that was promoted."""
     shards: tuple[Shard, ...]
-    """The final model's transcripts of the pool: one for each distinct span."""
+    """The final model's transcripts of the pool: one for each distinct span, or piece of a long one."""
     promise: Promise
     max_error: float
     report: Json
     """Figures and seconds for each step, and `warnings`: a list of `{"file", "reason"}`."""
+    cuts: tuple[Cut, ...] = ()

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from gleaner_engine.errors import InputError
+from gleaner_engine.recipes.segmenting_parameters import SegmentingParameters
 
 SureShare = Annotated[float, Field(ge=0, le=1, description="The most confident share, which is always kept.")]
 FairlySureShare = Annotated[
@@ -20,7 +21,7 @@ WordLevel = Literal["utterance", "word"]
 _LEVEL = "What is kept or left as a whole."
 
 
-class Parameters(BaseModel):
+class Parameters(SegmentingParameters):
     """What every recipe takes."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)

@@ -43,8 +43,8 @@ class Prepared:
 @step(version=1)
 def prepare(workspace: Workspace, corpus: Digest, has_model: bool, hours: float | None) -> Prepared:
     given = artifacts.load(workspace.blobs, Corpus, corpus)
-    dev = _in_order(utterance for utterance in given.dev if utterance.words)
-    seed = _in_order(utterance for utterance in given.seed if utterance.words)
+    dev = in_order(utterance for utterance in given.dev if utterance.words)
+    seed = in_order(utterance for utterance in given.seed if utterance.words)
     is_dev = overlaps(dev)
     reason = "It is in the dev set too, so it is left out of training."
     warnings = tuple(Rejection(utterance.audio, reason) for utterance in seed if is_dev(utterance.span))
@@ -59,7 +59,7 @@ def prepare(workspace: Workspace, corpus: Digest, has_model: bool, hours: float 
     if is_held_out:
         seed, dev = hold_out(seed)
 
-    whole_pool = _in_order(given.pool)
+    whole_pool = in_order(given.pool)
     pool = whole_pool if hours is None else sample(whole_pool, 3600 * hours)
     texts, lexicons = (tuple(sorted(set(digests))) for digests in (given.texts, given.lexicons))
     transcribed = replace(given, seed=seed, dev=dev, pool=(), texts=texts, lexicons=lexicons)
@@ -123,7 +123,7 @@ def cross_validation(transcribed: Corpus, pool: Sequence[Utterance]) -> list[Cor
         if max(map(len, parts)) <= 0.6 * len(seed):  # Or too little is left to train on.
             break
     return [
-        replace(transcribed, seed=_in_order(set(seed) - set(part)), dev=_in_order(part))
+        replace(transcribed, seed=in_order(set(seed) - set(part)), dev=in_order(part))
         for part in parts
         if part
     ]
@@ -151,10 +151,10 @@ def sample(pool: Sequence[Utterance], seconds: float) -> tuple[Utterance, ...]:
     """Drawn by lot, so a larger sample holds every smaller one."""
     drawn = sorted(pool, key=_lot)
     elapsed = list(accumulate(utterance.span.seconds for utterance in drawn))
-    return _in_order(drawn[: bisect_right(elapsed, seconds)])
+    return in_order(drawn[: bisect_right(elapsed, seconds)])
 
 
-def _in_order(utterances: Iterable[Utterance]) -> tuple[Utterance, ...]:
+def in_order(utterances: Iterable[Utterance]) -> tuple[Utterance, ...]:
     """One for each span, in an order that the audio alone decides."""
     ordered = sorted(utterances, key=lambda u: (u.span.key, u.audio, u.speaker or "", u.text or ""))
     return tuple({utterance.span: utterance for utterance in ordered}.values())

@@ -147,37 +147,41 @@ def _first_scores(cepstra: Floats) -> Floats:
 def forward_backward(
     likelihoods: Floats, units: Ints, low: Ints, band: int, rate: float
 ) -> tuple[Floats, Floats]:
-    """Steps × units of occupancy, and each step's expected state, along a chain that may start and end anywhere.
+    """Steps × units of occupancy, and each step's expected state. A path may start and end anywhere.
 
     Step `t` is in the `band` states from `low[t]`. A path stays, moves on, or skips one state.
     """
     steps, move, skip = len(likelihoods), rate * (1 - 2 * _SKIP), rate * _SKIP
-    stay, tiny = 1 - move - skip, 1e-150  # No path dies out, so one that is lost for a while can come back.
+    stay, tiny = 1 - move - skip, 1e-120  # No path dies out, so one that is lost for a while can come back.
     forward, row = np.empty((steps, band)), np.empty(band)
     last = np.zeros(len(units) + 2)  # Two places to the right of its states.
-    last[low[0] + 2 : low[0] + 2 + band] = 1
+    for place in range(band):
+        last[low[0] + 2 + place] = 1
     for step in range(steps):
+        first, total = low[step], 0.0
         for place in range(band):
-            state = low[step] + place
+            state = first + place
             arriving = stay * last[state + 2] + move * last[state + 1] + skip * last[state]
             row[place] = arriving * likelihoods[step, units[state]] + tiny
-        forward[step] = row / row.sum()
-        last[low[step] : low[step] + 2] = 0
-        last[low[step] + 2 : low[step] + 2 + band] = forward[step]
+            total += row[place]
+        last[first] = last[first + 1] = 0
+        for place in range(band):
+            forward[step, place] = last[first + 2 + place] = row[place] / total
 
     occupancy, expected = np.zeros(likelihoods.shape), np.zeros(steps)
     later = np.zeros(len(units) + 2)
-    later[low[-1] :] = 1
     for step in range(steps - 1, -1, -1):
+        first, total, joint = low[step], 0.0, 0.0
         for place in range(band):
-            state = low[step] + place
-            row[place] = stay * later[state] + move * later[state + 1] + skip * later[state + 2] + tiny
-        row /= row.sum()
-        total = (row * forward[step]).sum()
-        later[low[step] + band : low[step] + band + 2] = 0
+            state = first + place
+            onward = stay * later[state] + move * later[state + 1] + skip * later[state + 2]
+            row[place] = onward + tiny if step < steps - 1 else 1.0
+            total += row[place]
+            joint += row[place] * forward[step, place]
+        later[first + band] = later[first + band + 1] = 0
         for place in range(band):
-            state, posterior = low[step] + place, row[place] * forward[step, place] / total
+            state, posterior = first + place, row[place] * forward[step, place] / joint
             occupancy[step, units[state]] += posterior
             expected[step] += posterior * state
-            later[state] = row[place] * likelihoods[step, units[state]]
+            later[state] = row[place] / total * likelihoods[step, units[state]]
     return occupancy, expected

@@ -21,7 +21,7 @@ _TURN_PENALTY = 0.55
 """The share of BIC's penalty within which neighbours are one turn. A change that is missed stays missed."""
 _PRIOR_FRAMES, _PRIOR_VARIANCE = 10.0, 1.0
 """They keep a short phrase's covariance from collapsing."""
-_MOST_AT_ONCE = 256
+_MOST_AT_ONCE = 200
 """Phrases are clustered this many at a time, and then their clusters are, so that time grows linearly."""
 _CHANGE_COST = 60.0
 """What a change of speaker costs in log likelihood, when phrases are given to speakers again."""
@@ -45,19 +45,17 @@ def cluster_speakers(phrases: Floats, penalty: float) -> Ints:
     return _in_order(labels)
 
 
-def delta_bic(one: Floats, others: Floats, penalty: float) -> tuple[Floats, Floats]:
-    """The GLR distance from one cluster to each other, and what BIC allows two of one speaker."""
-    one, others = _capped(one), _capped(others)
-    both = one + others
-    distance = _spread(both) - _spread(one) - _spread(others)
-    return distance, penalty * _PARAMETERS / 2 * np.log(both[..., 0, 0])
+def _excess(both: Floats, spread_apart: Floats, penalty: float) -> Floats:
+    """By how much the GLR distance between two clusters exceeds what BIC allows one speaker."""
+    return _spread(both) - spread_apart - penalty * _PARAMETERS / 2 * np.log(both[..., 0, 0])
 
 
 def _turns(phrases: Floats, penalty: float) -> Iterator[int]:
     number, turn = 0, phrases[0]
     yield number
     for phrase in phrases[1:]:
-        is_new = np.greater(*delta_bic(turn, phrase, penalty))
+        pair = _capped(np.array([turn, phrase]))
+        is_new = _excess(pair.sum(axis=0), _spread(pair).sum(), penalty) > 0
         number, turn = (number + 1, phrase) if is_new else (number, turn + phrase)
         yield number
 
@@ -77,19 +75,20 @@ def _clusters(items: Floats, penalty: float) -> Ints:
 def _agglomerate(items: Floats, penalty: float) -> Ints:
     """Merge the nearest pair that BIC allows, until it allows none."""
     clusters, labels = items.astype(np.float64), np.arange(len(items))
-    distances = np.full((len(items), len(items)), np.inf)
+    capped = _capped(clusters)
+    spreads, distances = _spread(capped), np.full((len(items), len(items)), np.inf)
 
     def measure(one: int, others: Ints) -> None:
-        distance, allowed = delta_bic(clusters[one], clusters[others], penalty)
-        distances[one, others] = distances[others, one] = np.where(
-            distance < allowed, distance - allowed, np.inf
-        )
+        excess = _excess(capped[one] + capped[others], spreads[one] + spreads[others], penalty)
+        distances[one, others] = distances[others, one] = excess
 
     for one in range(1, len(items)):
         measure(one, np.arange(one))
-    while np.isfinite(distances.min()):
+    while distances.min() < 0:
         kept, gone = divmod(int(distances.argmin()), len(items))
         clusters[kept] += clusters[gone]
+        capped[kept] = _capped(clusters[kept])
+        spreads[kept] = _spread(capped[kept])
         labels[labels == gone] = kept
         distances[gone] = distances[:, gone] = np.inf
         measure(kept, np.setdiff1d(labels, kept))

@@ -87,7 +87,7 @@ def _probabilities(frames: Floats, levels: Floats) -> Floats:
 
 
 def _is_echo(channels: Floats, channel: int) -> Bools:
-    """The frames in which this channel only follows a louder one, as a lapel microphone does its neighbour."""
+    """The frames in which this channel only follows a louder one, as with a neighbour's voice."""
     levels = 20 * np.log10(_framed(channels).std(axis=-1, dtype=np.float64) + 1e-5)
     own = levels[channel]
 

@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,8 @@ from gleaner_engine.acoustic.ctc_head import BLANK, FIRST_CHARACTER, SPACE
 from gleaner_engine.acoustic.hmm_set import STATE, UNIT, WILDCARD
 from gleaner_engine.acoustic.transforms import apply_affine
 from gleaner_engine.arrays import Floats, offsets
-from gleaner_engine.corpus.utterance import Pronunciation, Utterance
+from gleaner_engine.corpus.unspaced import join_words
+from gleaner_engine.corpus.utterance import Pronunciation, Span, Utterance
 from gleaner_engine.features import cepstra
 from gleaner_engine.features.cache import FeatureCache
 from gleaner_engine.features.encoder import packing
@@ -60,6 +62,25 @@ def align_words(
         timed = map_in_order(lambda group: _by_ctc(recognizer, group, cache), groups, threads)
     for group, words in zip(groups, timed, strict=True):
         yield from zip(group, words, strict=True)
+
+
+def aligned_line(utterance: Utterance, words: Iterable[TimedWord]) -> dict[str, Any]:
+    """The public JSON form. Times are seconds in the recording."""
+
+    def times(timed: Span | TimedWord | TimedPhone) -> dict[str, Any]:
+        return {"start": timed.start_ms / 1000, "end": timed.end_ms / 1000}
+
+    return {
+        "audio": utterance.audio,
+        "channel": utterance.span.channel,
+        **times(utterance.span),
+        "speaker": utterance.speaker,
+        "text": join_words(utterance.words),
+        "words": [
+            {"word": own.word, **times(own), "phones": [{"phone": p.phone, **times(p)} for p in own.phones]}
+            for own in words
+        ],
+    }
 
 
 def lexicon_for(recognizer: HmmRecognizer, words: Iterable[str]) -> Lexicon:
