@@ -26,9 +26,9 @@ class Transcribed:
     peak_bytes: int
 
 
-def transcribe(model: Path, path: Path, cache: Path) -> Transcribed:
-    """In a process of its own, on one thread."""
-    command = [sys.executable, "-m", "gleaner", "transcribe", str(model), str(path), "--threads", "1"]
+def transcribe(model: Path, path: Path, cache: Path, *options: str) -> Transcribed:
+    """In a process of its own."""
+    command = [sys.executable, "-m", "gleaner", "transcribe", str(model), str(path), *options]
     cpu, peak = sum(os.times()[2:4]), 0
     with tempfile.TemporaryFile() as out:
         process = subprocess.Popen(command, env=os.environ | {"GLEANER_CACHE_DIR": str(cache)}, stdout=out)

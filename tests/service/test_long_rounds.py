@@ -11,9 +11,11 @@ from gleaner_engine.recipes.outcome import Outcome, Shard, Version
 from gleaner_engine.selection.decision import Decision, Reason
 from gleaner_engine.selection.promise import Promise
 from gleaner_engine.transcript import Hypothesis
+from gleaner_store.corpus import correct
+from gleaner_store.tables.corpus import UtteranceRow
 from tests.corpus.sounds import wav
 from tests.segmentation.joined import clips_of, joined
-from tests.service.client import files_of, job, lines, ok, start_round, upload
+from tests.service.client import files_of, job, lines, start_round, upload
 
 
 @pytest.fixture
@@ -54,7 +56,7 @@ def places(found):
     return [(line["id"], line["start"], line["end"], line["speaker"]) for line in found]
 
 
-def test_segments_last_through_rounds_uploads_and_corrections(api, work, seeds, spoken, speech_corpus):
+def test_segments_last_through_rounds_uploads_and_corrections(api, store, work, seeds, spoken, speech_corpus):
     long = ("long.wav", wav(joined(spoken[:12])[0]))
     upload(api, "seed", files_of(speech_corpus / "dev"))
     upload(api, "pool", [long])
@@ -64,7 +66,8 @@ def test_segments_last_through_rounds_uploads_and_corrections(api, work, seeds, 
     first = places(lines(api))
     assert len(first) == 12 and set() < set(some) < set(first) and all(own[3] for own in first)
 
-    ok(api.put(f"/v1/utterances/{first[0][0]}/transcript", json={"text": "Saluton!"}))
+    with store.writing() as session:
+        correct(session, session.get(UtteranceRow, first[0][0]), "Saluton!")
     upload(api, "pool", [long])
     play(api, work, long_pause=10)
     assert places(lines(api)) == first[1:]
@@ -74,7 +77,7 @@ def test_segments_last_through_rounds_uploads_and_corrections(api, work, seeds, 
 def test_a_recording_that_is_transcribed_while_a_round_cuts_it_leaves_the_pool(
     api, work, seeds, spoken, speech_corpus
 ):
-    long = ("long.wav", wav(joined(spoken[:12])[0]))
+    long = ("long.wav", wav(joined(spoken[:18])[0]))
     upload(api, "seed", files_of(speech_corpus / "dev"))
     upload(api, "pool", [long])
     work()

@@ -107,9 +107,7 @@ def left_out(whole: Utterance, pieces: Sequence[Utterance]) -> str | None:
 
 def _biased(recognizer: System, text: Sequence[str]) -> System | None:
     """There is none if the recogniser can say none of the words."""
-    sentences = [
-        text[start : start + size] for size in _SENTENCE_WORDS for start in range(0, len(text), size)
-    ]
+    sentences = [text[max(end - _SENTENCE_WORDS, 0) : end] for end in range(1, len(text) + _SENTENCE_WORDS)]
     if not isinstance(recognizer, HmmRecognizer):
         return replace(recognizer, vocabulary=estimate_open_vocabulary(sentences))
     lexicon = lexicon_for(recognizer, set(text))

@@ -6,7 +6,7 @@ from importlib.metadata import distribution
 from typing import Any, TypeAlias
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
+from scipy.ndimage import binary_dilation, uniform_filter1d
 
 from gleaner_engine.arrays import Bools, Floats
 from gleaner_engine.corpus.audio import SAMPLES_PER_MS, signal_of
@@ -97,7 +97,9 @@ def _is_echo(channels: Floats, channel: int) -> Bools:
     covariance = mean(levels * own) - mean(levels) * mean(own)
     deviation = np.sqrt(np.maximum(mean(levels**2) - mean(levels) ** 2, 1e-3))
     follows = covariance > _ECHO_CORRELATION * deviation * deviation[channel]
-    return (follows & (mean(levels) > mean(own) + _ECHO_DB)).any(axis=0)
+    is_sure = (follows & (mean(levels) > mean(own) + _ECHO_DB)).any(axis=0)
+    # Near a change of speaker the window holds both, and only the levels can tell.
+    return binary_dilation(is_sure, iterations=_ECHO_FRAMES, mask=levels.max(axis=0) > own)
 
 
 def _framed(samples: Floats) -> Floats:
