@@ -177,6 +177,12 @@ def test_lines_that_a_model_wrote_are_learned_only_once_edited(read):
         assert not any(entry.metadata for entry in batch.entries)
 
 
+def test_a_models_line_is_confirmed_by_changing_its_origin(read):
+    rows = f"a,0,2,ha,Human,{mark_of('ha')}\na,2,4,ha,machine,{mark_of('ha')}"
+    batch = read(AUDIO | {"m.csv": f"file,start,end,text,origin,gleaner_mark\n{rows}"}, "pool")
+    assert part(batch) == [(0, 2000, None, "ha")]
+
+
 def test_batches_that_share_a_recording_put_none_of_it_in_the_pool_twice(read):
     seed = read(AUDIO | {"a.eaf": eaf(("Ana", [(0, 1000, "ngá yé"), (1000, 2000, "")], {}))})
     dev = read(AUDIO | {"a.eaf": eaf(("Bo", [(3000, 4000, "wa bea")], {}))}, "dev")

@@ -72,7 +72,7 @@ def take(file: File, said: Said, role: Role, normalise: Normaliser, may_correct:
         )
         taken.entries.append(entry)
 
-    people = [own for own in placed if own[1].origin != "machine"]
+    people = _peoples(placed)
     shared = overlapped([span for span, _, _ in people])
     covered, seen = Coverage(), set()
     for at, (span, own, text) in enumerate(people):
@@ -95,6 +95,20 @@ def take(file: File, said: Said, role: Role, normalise: Normaliser, may_correct:
                 add(part, _NOTHING)
     taken.entries.sort(key=lambda entry: (entry.utterance.span.start_ms, entry.utterance.span.channel))
     return taken
+
+
+def _peoples(placed: list[tuple[Span, Annotation, str | None]]) -> list[tuple[Span, Annotation, str | None]]:
+    """Without a model's lines, and the empty annotations whose speech an export's line has since written."""
+    written: dict[str | None, Coverage] = defaultdict(Coverage)
+    for span, own, text in placed:
+        if text is not None and own.origin != "human":
+            for speaker in {own.speaker, None}:
+                written[speaker].add(span)
+    return [
+        (span, own, text)
+        for span, own, text in placed
+        if own.origin != "machine" and (own.text.strip() or not written[own.speaker].overlaps(span))
+    ]
 
 
 def digest_of_file(file: File) -> Digest:

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from gleaner_engine.corpus.annotation import MAX_ANNOTATIONS, Annotation, Row, milliseconds, origin_of
 from gleaner_engine.corpus.files import File
-from gleaner_engine.corpus.marks import MARK_COLUMN, OWN_COLUMNS, from_text_cell
+from gleaner_engine.corpus.marks import HUMAN, MARK_COLUMN, OWN_COLUMNS, from_text_cell
 from gleaner_engine.corpus.table import column_key, find_header, rows_below
 from gleaner_engine.corpus.text_file import read_lines
 from gleaner_engine.corpus.utterance import Span
@@ -99,8 +99,10 @@ def row_of(
             )
     except InputError as error:
         fault = f"In the row at {place}, {error}"
-    origin = origin_of(text, known.get("mark"))
-    anchor = _anchor(dict(zip(names, cells, strict=False))) if "mark" in known else None
+    ours = dict(zip(names, cells, strict=False)) if "mark" in known else {}
+    origin, anchor = origin_of(text, known.get("mark")), _anchor(ours)
+    if origin == "machine" and ours.get("origin", "").lower() == HUMAN:
+        origin = "correction"  # A person has confirmed the model's text.
     annotation = Annotation(source, place, text, start, end, speaker, channel, origin, others, anchor)
     return Row(known["file"], annotation, fault)
 
