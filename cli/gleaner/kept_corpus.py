@@ -9,9 +9,11 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import BinaryIO, TypeVar
+
+from gleaner_engine.segmentation.as_typed import pieces_as_typed
 
 from gleaner.inputs import Inputs, ReadInputs
 from gleaner.out_folder import OutFolder
@@ -19,9 +21,11 @@ from gleaner.terminal import say
 from gleaner_engine import artifacts
 from gleaner_engine.artifacts import from_json, to_json
 from gleaner_engine.blobs import Blobs, Digest
+from gleaner_engine.corpus.archives import unpack_archives
 from gleaner_engine.corpus.batch import Entry
-from gleaner_engine.corpus.files import list_files, unpack_archives
+from gleaner_engine.corpus.files import list_files
 from gleaner_engine.corpus.normalising import Normaliser
+from gleaner_engine.corpus.utterance import Utterance
 from gleaner_engine.errors import InputError
 from gleaner_engine.export.transcribed import (
     Line,
@@ -30,6 +34,7 @@ from gleaner_engine.export.transcribed import (
     human_line,
     machine_line,
     selected_at,
+    whole_or_pieces,
 )
 from gleaner_engine.folder_blobs import FolderBlobs
 from gleaner_engine.recipes.outcome import Outcome
@@ -88,11 +93,15 @@ def keep(out: OutFolder, inputs: Inputs, read: ReadInputs, outcome: Outcome, blo
 
 def _lines(entries: Sequence[Entry], normalise: Normaliser, outcome: Outcome, blobs: Blobs) -> Iterator[Line]:
     pool: dict[tuple[Digest, int], list[Entry]] = defaultdict(list)
+    cuts = {cut.whole: cut.pieces for cut in outcome.cuts if cut.matched_share is not None}
     for entry in sorted(entries, key=_start_ms):
-        if entry.role != "pool":
-            yield human_line(entry, normalise)
+        span = entry.utterance.span
+        if entry.role == "pool":
+            pool[span.recording, span.channel].append(entry)
+        elif span in cuts:
+            yield from _cut(entry, artifacts.load(blobs, list[Utterance], cuts[span]), normalise)
         else:
-            pool[entry.utterance.span.recording, entry.utterance.span.channel].append(entry)
+            yield human_line(entry, normalise)
     for shard in outcome.shards:
         for hypothesis in artifacts.load(blobs, list[Hypothesis], shard.hypotheses):
             span = hypothesis.utterance.span
@@ -100,6 +109,15 @@ def _lines(entries: Sequence[Entry], normalise: Normaliser, outcome: Outcome, bl
             given = pool[span.recording, span.channel]
             place = bisect_right(given, span.start_ms, key=_start_ms)
             yield machine_line(hypothesis, given[place - 1].metadata if place else {})
+
+
+def _cut(entry: Entry, pieces: Sequence[Utterance], normalise: Normaliser) -> Sequence[Line]:
+    whole = human_line(entry, normalise)
+    typed = pieces_as_typed(whole.text, normalise, [own.text or "" for own in pieces])
+    entries = (
+        replace(entry, utterance=own, text_as_typed=text) for own, text in zip(pieces, typed, strict=True)
+    )
+    return whole_or_pieces(whole, [human_line(own, normalise) for own in entries])
 
 
 def _start_ms(entry: Entry) -> int:

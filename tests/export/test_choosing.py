@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from gleaner_engine.corpus.marks import as_text_cell, from_text_cell
 from gleaner_engine.errors import InputError
 from gleaner_engine.export.options import ExportOptions, Format, Summary
-from gleaner_engine.export.transcribed import Transcribed, chosen, selected_at
+from gleaner_engine.export.transcribed import Transcribed, chosen, selected_at, whole_or_pieces
 from gleaner_engine.selection.promise import Thresholds
 from tests.corpus.sounds import clip
 from tests.export.made import human, machine
@@ -50,6 +50,16 @@ def test_at_word_level_runs_of_sure_words_are_lines():
     )
     line = selected_at(Thresholds(line=0.7, word=0.7), replace(line, words=words))
     assert texts([line]) == [] and texts([line], level="word") == ["a b", "d"]
+
+
+def test_a_long_line_is_cut_only_where_nothing_is_lost_or_it_is_too_long():
+    pieces = [human(0, 9000, "Unu, du."), human(20_000, 29_000, "Kvar!")]
+    assert whole_or_pieces(human(0, 40_000, "Unu, du.\nKvar!"), pieces) == pieces
+    whole = human(0, 40_000, "Unu, du. Tri. Kvar!")
+    assert whole_or_pieces(whole, pieces) == [whole]
+    assert whole_or_pieces(whole.at(0, 600_000), pieces) == pieces
+    corrected = [pieces[0], human(20_000, 29_000, "Kvin!")]
+    assert whole_or_pieces(whole, corrected) == corrected
 
 
 def test_an_empty_selection_says_what_to_do(made):

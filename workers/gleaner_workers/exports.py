@@ -25,6 +25,7 @@ from gleaner_engine.export.transcribed import (
     human_line,
     machine_line,
     selected_at,
+    whole_or_pieces,
 )
 from gleaner_engine.export.writing import write_export
 from gleaner_engine.selection.promise import Promise, Thresholds
@@ -116,21 +117,16 @@ def _transcribed(
     """`cuts` has the thresholds of each round whose transcripts stand."""
     lines: dict[Digest, list[Line]] = defaultdict(list)
     pool: dict[int, KnownUtterance] = {}
-    normalise = Normaliser(normalising_of(session, recordings[0].project_id))
-    for known in utterances_in(
-        session, recordings[0].project_id, (own.digest for own in recordings)
-    ).values():
+    typed: dict[Digest, list[KnownUtterance]] = defaultdict(list)
+    project_id = recordings[0].project_id
+    for known in utterances_in(session, project_id, (own.digest for own in recordings)).values():
         if known.row.role == "pool":
             pool[known.row.id] = known
-        elif known.row.role and known.transcript:
-            row, typed = known.row, known.transcript
-            utterance = Utterance(known.span, known.audio, row.speaker, typed.text)
-            # A correction that came by itself is in none of the user's files.
-            source = row.source if typed.batch_id else None
-            entry = Entry(
-                utterance, typed.text_as_typed, row.extras, known.row.role, source, "human", row.is_overlapped
-            )
-            lines[known.span.recording].append(human_line(entry, normalise))
+        elif known.transcript and (known.row.role or known.row.is_cut):
+            typed[known.span.recording].append(known)
+    normalise = Normaliser(normalising_of(session, project_id))
+    for digest, utterances in typed.items():
+        lines[digest] += _human_lines(utterances, normalise)
     for line in _machine_lines(session, pool, cuts):
         lines[line.span.recording].append(line)
 
@@ -143,6 +139,30 @@ def _transcribed(
     for recording in recordings:
         held = tuple(lines[recording.digest]), tuple(originals[recording.id])
         yield Transcribed(recording.audio, recording.digest, recording.duration_ms, *held)
+
+
+def _human_lines(utterances: list[KnownUtterance], normalise: Normaliser) -> Iterator[Line]:
+    """Of one recording. A long utterance that a round has cut no longer has a role, but its pieces do."""
+    standing = {own.span: _human_line(own, normalise) for own in utterances if own.row.role}
+    for whole in (_human_line(own, normalise) for own in utterances if not own.row.role):
+        pieces = [
+            standing.pop(span)
+            for span in list(standing)
+            if span.channel == whole.channel and whole.start_ms <= span.start_ms < span.end_ms <= whole.end_ms
+        ]
+        if pieces:
+            yield from whole_or_pieces(replace(whole, role=pieces[0].role), pieces)
+    yield from standing.values()
+
+
+def _human_line(known: KnownUtterance, normalise: Normaliser) -> Line:
+    row, typed = known.row, known.transcript
+    assert typed is not None
+    # A correction that came by itself is in none of the user's files.
+    source = row.source if typed.batch_id else None
+    utterance = Utterance(known.span, known.audio, row.speaker, typed.text)
+    entry = Entry(utterance, typed.text_as_typed, row.extras, row.role or "seed", source)
+    return human_line(replace(entry, is_overlapped=row.is_overlapped), normalise)
 
 
 def _machine_lines(

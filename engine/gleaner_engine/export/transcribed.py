@@ -1,7 +1,7 @@
 """What every writer is given: a recording with its lines, and the choice of which lines go out."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, groupby
 
@@ -15,6 +15,8 @@ from gleaner_engine.corpus.utterance import Span
 from gleaner_engine.export.options import ExportOptions, Summary
 from gleaner_engine.selection.promise import Thresholds
 from gleaner_engine.transcript import Hypothesis
+
+_LONGEST_WHOLE_SECONDS = 120
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,6 +108,20 @@ def human_line(entry: Entry, normalise: Normaliser) -> Line:
     return Line(
         utterance.span, utterance.speaker, *texts, entry.role, None, is_fit, (), entry.metadata, entry.source
     )
+
+
+def whole_or_pieces(whole: Line, pieces: Sequence[Line]) -> Sequence[Line]:
+    """A person's long line goes out as the pieces that it was cut into, which have times of their own.
+
+    They lack the words that matched no audio. Rather than lose those, a line that is short enough to be of
+    use goes out whole, unless a piece has been corrected since.
+    """
+    text, parts = "".join(whole.text.split()), ["".join(own.text.split()) for own in pieces]
+    if not pieces:
+        return [replace(whole, selected=False)]
+    if whole.span.seconds > _LONGEST_WHOLE_SECONDS or "".join(parts) == text:
+        return pieces
+    return [whole] if all(part in text for part in parts) else pieces
 
 
 def machine_line(hypothesis: Hypothesis, metadata: Mapping[str, str]) -> Line:
