@@ -113,9 +113,9 @@ def _lines(entries: Sequence[Entry], normalise: Normaliser, outcome: Outcome, bl
 
 def _cut(entry: Entry, pieces: Sequence[Utterance], normalise: Normaliser) -> Sequence[Line]:
     whole = human_line(entry, normalise)
-    typed = pieces_as_typed(whole.text, normalise, [own.text or "" for own in pieces])
+    texts = pieces_as_typed(whole.text, normalise, [own.text or "" for own in pieces])
     entries = (
-        replace(entry, utterance=own, text_as_typed=text) for own, text in zip(pieces, typed, strict=True)
+        replace(entry, utterance=own, text_as_typed=text) for own, text in zip(pieces, texts, strict=True)
     )
     return whole_or_pieces(whole, [human_line(own, normalise) for own in entries])
 

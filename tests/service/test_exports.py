@@ -61,7 +61,7 @@ def test_an_export_comes_back_unchanged_and_then_corrected(api, work, speech_cor
     assert selected and sorted(own["transcription"] for own in selected) == sorted(
         own["text"] for own in lines(api, selected=True, max_error=0.3)
     )
-    for form in ("elan", "textgrid", "srt", "vtt", "csv"):
+    for form in ("elan", "textgrid", "srt", "vtt", "csv", "kaldi", "nemo", "lhotse", "huggingface"):
         batch = upload(api, "seed", [("back.zip", zipped(export(api, work, form, include="all").items()))])
         work()
         result = job(api, batch)["result"]

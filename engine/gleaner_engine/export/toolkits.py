@@ -13,8 +13,8 @@ from gleaner_engine.export.tables import provenance, uploaders_columns, verdict
 from gleaner_engine.export.transcribed import Line, Transcribed
 
 _KALDI_FILES = (
-    *("wav.scp", "reco2dur", "segments", "text", "text_normalised", "utt2spk", "spk2name"),
-    *("utt2mark", "utt2role", "utt2confidence"),
+    *("wav.scp", "reco2dur", "reco2source", "segments", "text", "text_normalised", "utt2spk"),
+    *("spk2name", "utt2mark", "utt2role", "utt2confidence"),
 )
 _NEMO_KEYS = ("audio_filepath", "offset", "duration", "text", "speaker")
 _LHOTSE_KEYS = ("id", "recording_id", "start", "duration", "channel", "text", "speaker", "alignment")
@@ -34,6 +34,7 @@ def write_kaldi(recordings: Iterable[Transcribed], folder: ExportFolder) -> None
     for recording in recordings:
         for signal, audio, samples, lines in write_signals(folder, recording):
             rows = [("wav.scp", signal, audio), ("reco2dur", signal, str(samples / SAMPLE_RATE))]
+            rows.append(("reco2source", signal, f"{recording.digest} {lines[0].channel}"))
             for number, line in enumerate(lines):
                 speaker = _kaldi_speaker(folder, line.speaker, signal)
                 # A hyphen sorts before all that an id may hold, so utterances sort as their speakers do.
