@@ -174,3 +174,13 @@ def test_a_second_textgrid_export_keeps_all_that_a_person_did(made):
         (4, 5.8, "y"),
     ]
     assert [own.text for own in made.read_again(path.parent).lines] == ["Edited"]
+
+
+def test_a_correction_over_an_empty_annotation_is_no_overlap(made):
+    original = made.original("eaf/a.eaf", EAF.replace(" Saluton, é ".encode("latin-1"), b""), offset_ms=1000)
+    recording = made.recording("wav/a.wav", clip(0, 4), 4, machine(1000, 2500, "salato"), originals=[original])
+    path = made.export([recording], "elan")
+    eaf = path / "eaf/a.eaf"
+    eaf.write_bytes(eaf.read_bytes().replace(b"salato", b"Saluton"))
+    people = [own for own in made.read(path).entries if own.role != "pool"]
+    assert [(own.text_as_typed, own.is_overlapped) for own in people] == [("Saluton", False)]
