@@ -62,30 +62,37 @@ class Run:
     """Where the audio was given. Each is also there relative to the out folder, in case both are moved."""
 
 
-def keep_sources(read: ReadInputs, blobs: Blobs) -> None:
-    """Copy the user's annotation files before training: people go on editing theirs while it runs."""
-    for source in (own for _, batch in read.batches for own in batch.sources):
-        blobs.put(source.file.read_bytes())
-
-
-def keep(out: OutFolder, inputs: Inputs, read: ReadInputs, outcome: Outcome, blobs: Blobs) -> None:
-    """Call it while the run's archives are still unpacked."""
+def note_recordings(read: ReadInputs, blobs: Blobs) -> list[tuple[object, ...]]:
+    """A row for each. Call it before training, during which people go on editing their annotation files."""
     originals: dict[Digest, list[Original]] = defaultdict(list)
-    for source in (own for _, batch in read.batches for own in batch.sources):
-        originals[source.recording].append(
-            Original(source.name, source.digest, source.kind, source.offset_ms, source.tiers)
+    for own in (source for _, batch in read.batches for source in batch.sources):
+        blobs.put(own.file.read_bytes())
+        originals[own.recording].append(Original(own.name, own.digest, own.kind, own.offset_ms, own.tiers))
+    return [
+        (
+            *(own.digest, own.audio, own.duration_ms, _dumps(list[Original], originals.get(own.digest, []))),
+            *(os.fsencode(own.file.resolve()), *_stamp(own.file)),
         )
+        for _, batch in read.batches
+        for own in batch.recordings
+    ]
+
+
+def keep(
+    out: OutFolder,
+    inputs: Inputs,
+    recordings: list[tuple[object, ...]],
+    entries: Sequence[Entry],
+    outcome: Outcome,
+    blobs: Blobs,
+) -> None:
     run = Run(outcome.final, outcome.promise, outcome.max_error, _places(inputs, out))
     staged = out.scratch / _NAME
     with closing(sqlite3.connect(staged)) as database, database:
         database.executescript(_TABLES)
         database.execute("INSERT INTO run VALUES (?)", (_dumps(Run, run),))
-        for recording in (own for _, batch in read.batches for own in batch.recordings):
-            what = recording.digest, recording.audio, recording.duration_ms
-            where = os.fsencode(recording.file.resolve()), *_stamp(recording.file)
-            row = *what, _dumps(list[Original], originals.get(recording.digest, [])), *where
-            database.execute("INSERT OR IGNORE INTO recordings VALUES (?, ?, ?, ?, ?, ?, ?)", row)
-        lines = _lines(read.entries, Normaliser(inputs.options.normalising), outcome, blobs)
+        database.executemany("INSERT OR IGNORE INTO recordings VALUES (?, ?, ?, ?, ?, ?, ?)", recordings)
+        lines = _lines(entries, Normaliser(inputs.options.normalising), outcome, blobs)
         rows = ((line.span.recording, _dumps(Line, line)) for line in lines)
         database.executemany("INSERT INTO lines VALUES (?, ?)", rows)
     staged.replace(out.state / _NAME)

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from gleaner.inputs import MOST_LISTED, Inputs, read_inputs
-from gleaner.kept_corpus import keep, keep_sources
+from gleaner.kept_corpus import keep, note_recordings
 from gleaner.local_runner import LocalRunner
 from gleaner.out_folder import OUTPUTS, OutFolder
 from gleaner.terminal import listed, say
@@ -45,7 +45,7 @@ def run_job(inputs: Inputs, recipe: str, parameters: Parameters, folder: Path, t
         outputs = [out.path / name for name in OUTPUTS]
         read = read_inputs(inputs, blobs, out.scratch, threads, outputs)
         corpus, rejected = read.corpus, read.rejected
-        keep_sources(read, blobs)
+        recordings = note_recordings(read, blobs)
         reading = {"cpu_seconds": time.process_time() - cpu, "wall_seconds": time.perf_counter() - wall}
         # Said before training, so that the user may stop and mend them.
         _say_list("Refused", [Rejection(f"{own.file} ({role})", own.reason) for role, own in rejected])
@@ -59,7 +59,7 @@ def run_job(inputs: Inputs, recipe: str, parameters: Parameters, folder: Path, t
         out.write("final.model", [read_blob(blobs, outcome.final)])
         tally = _Tally()
         out.write("pool.jsonl", lines_in_order(corpus.pool, _results(outcome, blobs, tally), out.scratch))
-        keep(out, inputs, read, outcome, blobs)
+        keep(out, inputs, recordings, read.entries, outcome, blobs)
         report = outcome.report | {
             "versions": [_describe(version, outcome) for version in outcome.versions],
             "transcripts": asdict(tally),

@@ -178,7 +178,9 @@ def test_a_second_textgrid_export_keeps_all_that_a_person_did(made):
 
 def test_a_correction_over_an_empty_annotation_is_no_overlap(made):
     original = made.original("eaf/a.eaf", EAF.replace(" Saluton, é ".encode("latin-1"), b""), offset_ms=1000)
-    recording = made.recording("wav/a.wav", clip(0, 4), 4, machine(1000, 2500, "salato"), originals=[original])
+    recording = made.recording(
+        "wav/a.wav", clip(0, 4), 4, machine(1000, 2500, "salato"), originals=[original]
+    )
     path = made.export([recording], "elan")
     eaf = path / "eaf/a.eaf"
     eaf.write_bytes(eaf.read_bytes().replace(b"salato", b"Saluton"))

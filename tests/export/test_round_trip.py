@@ -2,6 +2,7 @@
 
 import pytest
 
+from gleaner_engine.corpus.marks import TimedMarks, mark_of
 from tests.export.made import all_lines
 
 READ_BACK = ["elan", "textgrid", "srt", "vtt", "csv", "kaldi", "nemo", "lhotse", "huggingface"]
@@ -79,3 +80,18 @@ def test_the_uploaders_columns_come_back_and_ours_do_not(made, form):
         {"date": "2019-03-01", "metadata_origin": "Lima"},
         {"=note": "@home"},
     ]
+
+
+@pytest.mark.parametrize(
+    ("text", "start_ms", "end_ms", "is_a_models"),
+    [
+        ("la kato", 300, 1400, True),
+        ("la kato dormas", 0, 2000, True),
+        ("la katodormas", 0, 2000, True),
+        ("la kato ne dormas", 0, 2000, False),
+        ("la kato", 1000, 2000, False),  # The phrase was said again, and corrected to the first's words.
+    ],
+)
+def test_moving_or_merging_is_not_correcting(text, start_ms, end_ms, is_a_models):
+    marks = TimedMarks([(0, 1000, mark_of("la kato")), (1000, 2000, mark_of("dormas"))])
+    assert TimedMarks.parse(str(marks)).is_a_models(text, start_ms, end_ms) == is_a_models

@@ -6,9 +6,10 @@ A mark holds a checksum of the text that went out. While the text still fits it,
 import hashlib
 import re
 import unicodedata
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import accumulate, islice
 from typing import Literal, TypeAlias, cast
 
 HUMAN = "human"
@@ -37,6 +38,7 @@ _TIER = re.compile(
 )
 _CUE_LABEL = re.compile(rf"\[(?:([^\n]*): )?({HUMAN}|{MARK.pattern})\]\s*")
 _TIMED_MARK = re.compile(rf"(\d{{1,12}}),(\d{{1,12}}),({MARK.pattern})")
+_MOST_NEAR, _LONGEST_MERGED = 100, 2000
 _LIKE_A_FORMULA = re.compile(r"['\s]*[=+\-@＝＋－＠]")
 
 
@@ -56,25 +58,36 @@ class TimedMarks:
 
     def __init__(self, marks: Iterable[tuple[int, int, str]]) -> None:
         """Each has its start and end in the file's own milliseconds, and a label that holds its mark."""
-        self._times: dict[str, list[tuple[int, int]]] = {}
-        for start_ms, end_ms, label in sorted(marks):
-            if found := MARK.search(label):
-                self._times.setdefault(found[0], []).append((start_ms, end_ms))
+        self._marks = sorted(
+            (start, end, found[0]) for start, end, own in marks if (found := MARK.search(own))
+        )
+        self._reach = list(accumulate((end for _, end, _ in self._marks), max))
 
     @classmethod
     def parse(cls, value: str) -> "TimedMarks":
         return cls((int(start), int(end), mark) for start, end, mark in _TIMED_MARK.findall(value))
 
     def __str__(self) -> str:
-        return " ".join(f"{start},{end},{mark}" for mark, own in self._times.items() for start, end in own)
+        return " ".join(f"{start},{end},{mark}" for start, end, mark in self._marks)
 
     def is_a_models(self, text: str, start_ms: int, end_ms: int) -> bool:
         """With no marks left in the file, nothing shows that a person changed anything."""
-        if not self._times:
+        if not self._marks:
             return True
-        times = self._times.get(mark_of(text), [])
-        before_end = bisect_left(times, (end_ms,))
-        return any(end > start_ms for _, end in times[max(before_end - 8, 0) : before_end])
+        first, last = bisect_right(self._reach, start_ms), bisect_left(self._marks, (end_ms,))
+        near = {mark for _, end, mark in self._marks[first : min(last, first + _MOST_NEAR)] if end > start_ms}
+        return mark_of(text) in near or (len(near) > 1 and _is_merged(text, near))
+
+
+def _is_merged(text: str, marks: set[str]) -> bool:
+    """Whether it is marked texts one after another. ELAN joins them with a space, and Praat without."""
+    starts = [0] if len(text) <= _LONGEST_MERGED else []
+    for start in islice(starts, 4 * len(marks)):
+        ends = [end for end in range(start + 1, len(text) + 1) if mark_of(text[start:end]) in marks]
+        if len(text) in ends:
+            return True
+        starts += [end for end in ends if end not in starts]
+    return False
 
 
 @dataclass(frozen=True, slots=True)
