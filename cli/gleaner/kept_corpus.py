@@ -13,8 +13,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
-from gleaner_engine.segmentation.as_typed import pieces_as_typed
-
 from gleaner.inputs import Inputs, ReadInputs
 from gleaner.out_folder import OutFolder
 from gleaner.terminal import say
@@ -38,6 +36,7 @@ from gleaner_engine.export.transcribed import (
 )
 from gleaner_engine.folder_blobs import FolderBlobs
 from gleaner_engine.recipes.outcome import Outcome
+from gleaner_engine.segmentation.as_typed import pieces_as_typed
 from gleaner_engine.selection.promise import Promise
 from gleaner_engine.transcript import Hypothesis
 
@@ -100,7 +99,7 @@ def keep(
 
 def _lines(entries: Sequence[Entry], normalise: Normaliser, outcome: Outcome, blobs: Blobs) -> Iterator[Line]:
     pool: dict[tuple[Digest, int], list[Entry]] = defaultdict(list)
-    cuts = {cut.whole: cut.pieces for cut in outcome.cuts if cut.matched_share is not None}
+    cuts = {cut.whole: cut.pieces for cut in outcome.cuts if cut.matched_share and cut.is_lasting}
     for entry in sorted(entries, key=_start_ms):
         span = entry.utterance.span
         if entry.role == "pool":

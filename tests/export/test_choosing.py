@@ -58,8 +58,6 @@ def test_a_long_line_is_cut_only_where_nothing_is_lost_or_it_is_too_long():
     whole = human(0, 40_000, "Unu, du. Tri. Kvar!")
     assert whole_or_pieces(whole, pieces) == [whole]
     assert whole_or_pieces(whole.at(0, 600_000), pieces) == pieces
-    corrected = [pieces[0], human(20_000, 29_000, "Kvin!")]
-    assert whole_or_pieces(whole, corrected) == corrected
 
 
 def test_an_empty_selection_says_what_to_do(made):

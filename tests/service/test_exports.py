@@ -3,7 +3,18 @@
 import csv
 import io
 import zipfile
+from dataclasses import replace
 
+from sqlalchemy import select
+
+from gleaner_engine import artifacts
+from gleaner_engine.blobs import digest_of
+from gleaner_engine.corpus.utterance import Span, Utterance
+from gleaner_engine.recipes.outcome import Cut
+from gleaner_engine.segmentation.as_typed import letters_digest
+from gleaner_store.corpus import correct
+from gleaner_store.tables.corpus import UtteranceRow
+from gleaner_workers.cuts import replace_wholes
 from tests.corpus.sounds import clip
 from tests.service.client import files_of, job, lines, ok, refused, start_round, table, upload, zipped
 
@@ -78,3 +89,22 @@ def test_an_export_comes_back_unchanged_and_then_corrected(api, work, speech_cor
     ]
     assert len(after) == len(before)
     assert export(api, work, "elan", include="all")[name].count(b"Tute alia.") == 1
+
+
+def test_a_cut_transcript_goes_out_whole_until_a_piece_is_corrected(api, store, work):
+    upload(api, "seed", [("a.wav", clip(0, 40)), ("a.txt", b"Unu, du. Tri.")])
+    work()
+    with store.writing() as session:
+        whole = session.scalars(select(UtteranceRow)).one()
+        cut = Cut(span := Span(digest_of(clip(0, 40)), 0, 0, 40_000), "", 0.7, letters_digest("unu du tri"))
+        assert (whole.start_ms, whole.end_ms) == (span.start_ms, span.end_ms)
+        place = {name: getattr(whole, name) for name in ("project_id", "batch_id", "recording_id", "channel")}
+        session.add(piece := UtteranceRow(**place, start_ms=0, end_ms=9000, extras={}))
+        pieces = [Utterance(replace(span, end_ms=9000), "a.wav", None, "unu du")]
+        cut = replace(cut, pieces=artifacts.save(store.blobs, list[Utterance], pieces))
+        replace_wholes(session, store.blobs, whole.project_id, [cut])
+    assert piece.role == "seed"
+    assert [own["transcription"] for own in rows(export(api, work, "csv"))] == ["Unu, du. Tri."]
+    with store.writing() as session:
+        correct(session, session.get(UtteranceRow, piece.id), "Unu,")
+    assert [own["transcription"] for own in rows(export(api, work, "csv"))] == ["Unu,"]

@@ -143,16 +143,19 @@ def _transcribed(
 
 def _human_lines(utterances: list[KnownUtterance], normalise: Normaliser) -> Iterator[Line]:
     """Of one recording. A long utterance that a round has cut no longer has a role, but its pieces do."""
-    standing = {own.span: _human_line(own, normalise) for own in utterances if own.row.role}
-    for whole in (_human_line(own, normalise) for own in utterances if not own.row.role):
-        pieces = [
-            standing.pop(span)
-            for span in list(standing)
+    standing = {own.span: own for own in utterances if own.row.role}
+    for cut in (own for own in utterances if not own.row.role):
+        whole = _human_line(cut, normalise)
+        inside = [
+            own
+            for span, own in standing.items()
             if span.channel == whole.channel and whole.start_ms <= span.start_ms < span.end_ms <= whole.end_ms
         ]
-        if pieces:
+        # Pieces have the whole's batch until one is corrected or revised.
+        if inside and len({own.transcript and own.transcript.batch_id for own in (cut, *inside)}) == 1:
+            pieces = [_human_line(standing.pop(own.span), normalise) for own in inside]
             yield from whole_or_pieces(replace(whole, role=pieces[0].role), pieces)
-    yield from standing.values()
+    yield from (_human_line(own, normalise) for own in standing.values())
 
 
 def _human_line(known: KnownUtterance, normalise: Normaliser) -> Line:

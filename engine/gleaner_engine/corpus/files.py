@@ -72,9 +72,3 @@ def is_system(name: str) -> bool:
 def printable(name: str) -> str:
     """Composed, as macOS doesn't, and without the stray bytes that no database or JSON file can hold."""
     return unicodedata.normalize("NFC", name.encode("utf-8", "backslashreplace").decode("utf-8"))
-
-
-def unpack_archives(files: list[File], scratch: Path) -> tuple[list[File], list[Rejection]]:
-    from gleaner_engine.corpus import archives
-
-    return archives.unpack_archives(files, scratch)

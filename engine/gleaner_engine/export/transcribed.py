@@ -103,7 +103,8 @@ class Transcribed:
 
 
 def human_line(entry: Entry, normalise: Normaliser) -> Line:
-    utterance, is_fit = entry.utterance, not why_set_aside(entry, normalise)
+    utterance = entry.utterance
+    is_fit = utterance.span.seconds <= _LONGEST_WHOLE_SECONDS and not why_set_aside(entry, normalise)
     texts = entry.text_as_typed or utterance.text or "", split_words(utterance.text or "")
     return Line(
         utterance.span, utterance.speaker, *texts, entry.role, None, is_fit, (), entry.metadata, entry.source
@@ -114,14 +115,10 @@ def whole_or_pieces(whole: Line, pieces: Sequence[Line]) -> Sequence[Line]:
     """A person's long line goes out as the pieces that it was cut into, which have times of their own.
 
     They lack the words that matched no audio. Rather than lose those, a line that is short enough to be of
-    use goes out whole, unless a piece has been corrected since.
+    use goes out whole.
     """
-    text, parts = "".join(whole.text.split()), ["".join(own.text.split()) for own in pieces]
-    if not pieces:
-        return [replace(whole, selected=False)]
-    if whole.span.seconds > _LONGEST_WHOLE_SECONDS or "".join(parts) == text:
-        return pieces
-    return [whole] if all(part in text for part in parts) else pieces
+    is_complete = "".join(word for own in pieces for word in own.text.split()) == "".join(whole.text.split())
+    return pieces if is_complete or whole.span.seconds > _LONGEST_WHOLE_SECONDS else [whole]
 
 
 def machine_line(hypothesis: Hypothesis, metadata: Mapping[str, str]) -> Line:
