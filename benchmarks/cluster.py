@@ -103,6 +103,7 @@ class Cluster:
         ]
         subprocess.run(making, cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
         command = [_program("postgres"), *f"-D data -h {HOST} -p {port} -F -N 200".split(), "-k", ""]
+        command += ["-c", "dynamic_shared_memory_type=mmap"]  # So that a kill leaves nothing elsewhere.
         return Daemon(command, folder / "log", lambda: psycopg.connect(self._database).close(), user)
 
     def _seaweedfs(self, folder: Path, s3_port: int, ports: list[int]) -> Daemon:

@@ -1,6 +1,7 @@
 """Rounds and uploads through `kill -9`s of workers, of the API and, on a cluster, of Redis and PostgreSQL."""
 
 import random
+import sys
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -102,6 +103,7 @@ def _kill(
         worker = eventually(lambda: _process_of(site, site.read(busy)), pause=0.05)
         kill_all({"worker": [worker], "API": [server]}.get(victim) or [server, *server.children()])
         killed[victim] += 1
+        print(f"Kill {number + 1}: {victim}", file=sys.stderr, flush=True)
         if victim != "worker":
             server.wait()
             server = site.serve(workers=1)
@@ -117,7 +119,7 @@ def _kill(
 
 def _process_of(site: Deployment, worker: str | None) -> psutil.Process | None:
     with suppress(psutil.NoSuchProcess):
-        return next((own for own in site.family() if worker in own.cmdline()), None)
+        return next((own for own in (site.family() if worker else ()) if worker in own.cmdline()), None)
     return None
 
 

@@ -58,7 +58,9 @@ class Sweeper:
 
     def sweep(self) -> None:
         has_room(self._store.settings)
-        lengths = self._store.broker.lengths()
+        with self._store.reading() as session:
+            is_any_queued = session.scalar(select(JobRow.id).where(JobRow.state == "queued").limit(1))
+        lengths = self._store.broker.lengths() if is_any_queued else {}
         with self._store.writing() as session:
             self._expire_leases(session)
             self._expire_workers(session)
@@ -90,7 +92,8 @@ class Sweeper:
         suspects = (
             select(JobRow.id, JobRow.attempt)
             .where(
-                *is_sent, JobRow.is_for_gpu.in_([key for key, own in queue_for.items() if not lengths[own]])
+                *is_sent,
+                JobRow.is_for_gpu.in_([key for key, own in queue_for.items() if lengths.get(own) == 0]),
             )
             .order_by(JobRow.id)
             .limit(_LOST_MESSAGES_A_SWEEP)

@@ -1,5 +1,6 @@
 """One worker process, as the supervisor starts it: `python -m gleaner_workers NAME`."""
 
+import gc
 import signal
 import sys
 
@@ -7,6 +8,10 @@ if __name__ == "__main__":
     # Ctrl-C reaches the whole process group, but stopping is the supervisor's business.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
+    # Imports make millions of objects and no garbage, and looking through them costs a fifth of the start.
+    gc.disable()
     from gleaner_workers.worker import work
 
+    gc.freeze()
+    gc.enable()
     work(name=sys.argv[1])
