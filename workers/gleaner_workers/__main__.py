@@ -8,7 +8,7 @@ if __name__ == "__main__":
     # Ctrl-C reaches the whole process group, but stopping is the supervisor's business.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
-    # Imports make millions of objects and no garbage, and looking through them costs a fifth of the start.
+    # Imports make many objects and little garbage, so collecting among them only slows the start.
     gc.disable()
     from gleaner_workers.worker import work
 
