@@ -160,8 +160,8 @@ def _allowance(checked: Checked, threshold: float, expected: float, new_voices: 
     if new_voices:
         by_speaker = np.bincount(np.unique(checked.speaker[kept], return_inverse=True)[1], surprise)
         variances.append(np.square(by_speaker).sum() * len(by_speaker) / max(len(by_speaker) - 1, 1))
-    # Fewer errors than expected are half put down to luck.
-    return float(max(bias, bias / 2) + _MARGIN * np.sqrt(max(variances)) / words)
+    # Fewer errors than expected are put down to luck: among many thresholds, some always have it.
+    return float(max(bias, 0) + _MARGIN * np.sqrt(max(variances)) / words)
 
 
 def _widest(cuts: tuple[Cut, ...], max_error: float) -> Cut:
