@@ -52,6 +52,9 @@ class Moments:
         """The moments of larger classes, given the one that each class belongs to."""
         return Moments(viterbi_occupancy(labels, np.ones(len(labels)), classes).T @ self.table)
 
+    def of(self, dimensions: slice) -> "Moments":
+        return Moments(np.column_stack([self.count, self.sums[:, dimensions], self.squares[:, dimensions]]))
+
     def pooled(self) -> "Moments":
         return Moments(self.table.sum(axis=0, keepdims=True))
 

@@ -22,9 +22,9 @@ from gleaner_engine.search.lattice import Weights
 from gleaner_engine.training import ladder
 from gleaner_engine.training.example import Example
 from gleaner_engine.training.mlp_batches import Frames
-from gleaner_engine.training.mlp_design import ADAPTATION, DESIGNS, TRAINING
+from gleaner_engine.training.mlp_design import ADAPTATION, DESIGNS, SEED, TRAINING, Course
 
-_FIRST_WEIGHTS = Weights(lm_weight=30.0, word_penalty=0.0)
+_FIRST_WEIGHTS = Weights(lm_weight=38.0, word_penalty=0.5)
 """Where tuning a tandem system on dev starts."""
 _ALIGNING = 0.2
 """The share of a step's progress that aligning takes."""
@@ -42,7 +42,7 @@ class Network:
 def train_seed_network(
     workspace: Workspace, build: Build, aligner: Digest, parameters: NetworkParameters
 ) -> Network:
-    return _trained(Builder(workspace, build), aligner, [], parameters, None)
+    return _trained(Builder(workspace, build), aligner, [], parameters, SEED)
 
 
 @step(version=1, gpu=True)
@@ -55,7 +55,7 @@ def train_network(
         own.utterance: own for own in selected_examples(workspace.blobs, lesson.selection, builder.corpus)
     }
     machine = [selected[utterance] for utterance in sample(list(selected), 3600 * parameters.training_hours)]
-    return _trained(builder, builder.kin(lesson.teacher, lesson.seed_model), machine, parameters, None)
+    return _trained(builder, builder.kin(lesson.teacher, lesson.seed_model), machine, parameters, TRAINING)
 
 
 @step(version=1, gpu=True)
@@ -64,7 +64,7 @@ def adapt_network(
 ) -> Network:
     """The paper's NN#2: NN#1, trained on with the seed alone."""
     mlp = load_packed(workspace.blobs, Mlp, network.mlp)
-    adapted = _trained(Builder(workspace, build), network.aligner, [], parameters, mlp)
+    adapted = _trained(Builder(workspace, build), network.aligner, [], parameters, ADAPTATION, mlp)
     return replace(network, mlp=adapted.mlp)
 
 
@@ -87,7 +87,8 @@ def _trained(
     aligner: Digest,
     machine: Sequence[Example],
     parameters: NetworkParameters,
-    start: Mlp | None,
+    course: Course,
+    start: Mlp | None = None,
 ) -> Network:
     from gleaner_engine.training.mlp import (  # Here, so that `hmm` doesn't load torch.
         train_mlp,
@@ -106,9 +107,7 @@ def _trained(
     frames = Frames(spectra, targets.clip(0), np.concatenate([own.weights for own in labels]))
 
     classes = hmm_set.pdf_count if design.has_tied_targets else len(hmm_set.units)
-    mlp, course = (
-        (start, ADAPTATION) if start else (untrained_mlp(design, spectrum, frames.seconds, classes), TRAINING)
-    )
+    mlp = start or untrained_mlp(design, spectrum, frames.seconds, classes)
     report = report_between(builder.workspace, (_ALIGNING, 1))
     mlp = train_mlp(mlp, frames, design, course, parameters.effort, report, builder.workspace.checkpoint)
     return Network(save_packed(builder.workspace.blobs, mlp), aligner, data.seconds(is_human=False))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Container
 from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy.linalg
 
 from gleaner_engine.acoustic.acoustic_model import AcousticModel
 from gleaner_engine.acoustic.gmm_update import maximum_likelihood, same_shape, split
@@ -14,12 +15,14 @@ from gleaner_engine.acoustic.tying import ContextStatistics, context_statistics,
 from gleaner_engine.arrays import Floats, Ints
 from gleaner_engine.errors import InputError
 from gleaner_engine.features.cepstra import Cepstra
-from gleaner_engine.features.front_end import FrontEnd, stacked, with_deltas
+from gleaner_engine.features.front_end import SPLICED_SIZE, FrontEnd, stacked, with_deltas
 from gleaner_engine.training.training_set import Block, TrainingSet
 
 PASSES_FROM_SCRATCH, REBUILDING_PASSES, RETRAINING_PASSES, ALIGNING_PASSES = 118, 69, 31, 5
 """About how often each reads the training set, for showing progress."""
 LDA_DIMENSIONS = 40
+_TANDEM_DIMENSIONS = (32, 16)
+"""Of the cepstra, and of an MLP's features. One LDA over both would trust the MLP as on its training data."""
 _MLLT_STRIDE = 3
 """Neighbouring frames say much the same, so MLLT reads one in this many."""
 
@@ -93,7 +96,11 @@ def train_lda_mllt(data: TrainingSet, front_end: FrontEnd, hmm_set: HmmSet, size
         return replace(model, front_end=front_end, gmm=replace(model.gmm, means=model.gmm.means @ rotation.T))
 
     statistics = data.total(lambda block: _lda_statistics(block, hmm_set))
-    projection = lda(statistics.classes, statistics.scatter, LDA_DIMENSIONS).astype(np.float32)
+    streams = [(slice(None), LDA_DIMENSIONS)]
+    if front_end.tandem:
+        streams = list(zip((slice(SPLICED_SIZE), slice(SPLICED_SIZE, None)), _TANDEM_DIMENSIONS, strict=True))
+    parts = (lda(statistics.classes.of(own), statistics.scatter[own, own], size) for own, size in streams)
+    projection = scipy.linalg.block_diag(*parts).astype(np.float32)
     front_end = replace(front_end, projection=projection)
     data.project(front_end)
     return _refine(data, _retied(data, front_end, hmm_set, size), size.gaussians, _TRANSFORMED, rotate)

@@ -13,7 +13,6 @@ from gleaner_engine.training.mlp_batches import Batch, Frames, draw_batch
 from gleaner_engine.training.mlp_design import Course, Design
 from gleaner_engine.training.network import fit, random_layers
 
-_INPUT_DROPOUT, _DROPOUT = 0.0, 0.15
 _SMOOTHING = 0.1
 """Without it, the log posteriors of the training frames are far sharper than those of new speech."""
 
@@ -40,12 +39,14 @@ def train_mlp(
     random, steps = np.random.default_rng(len(frames.targets)), course.steps(frames.seconds, effort)
     layers = fit(
         (mlp.kernels, mlp.biases),
-        lambda first: (draw_batch(frames, design.hears_bands, random) for _ in range(first, steps)),
+        lambda first: (
+            draw_batch(frames, course.distortion * design.hears_bands, random) for _ in range(first, steps)
+        ),
         _loss,
         steps=steps,
         learning_rate=course.learning_rate,
-        input_dropout=_INPUT_DROPOUT,
-        dropout=_DROPOUT,
+        input_dropout=course.input_dropout,
+        dropout=course.dropout,
         random=random,
         report=report,
         checkpoint=checkpoint,

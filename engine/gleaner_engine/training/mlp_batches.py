@@ -10,9 +10,7 @@ from gleaner_engine.features.frames import CONTEXT
 from gleaner_engine.features.tandem import STRIDE
 
 _WINDOWS, _WINDOW_FRAMES = 24, 48
-_MOST_WARP, _MOST_STRETCH = 0.1, 0.1
-"""Of frequency, as between a man's voice and a woman's, and of time. Masks made a short training worse."""
-_CHANNEL_DEVIATION, _CHANNEL_RIPPLES = 0.1, 4
+_CHANNEL_RIPPLES = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,14 +36,14 @@ class Batch:
     weights: Floats
 
 
-def draw_batch(frames: Frames, distorts: bool, random: np.random.Generator) -> Batch:
+def draw_batch(frames: Frames, distortion: float, random: np.random.Generator) -> Batch:
     length = STRIDE * _WINDOW_FRAMES + 2 * CONTEXT
-    pace = 1 + distorts * random.uniform(-_MOST_STRETCH, _MOST_STRETCH, (_WINDOWS, 1))
+    pace = 1 + random.uniform(-distortion, distortion, (_WINDOWS, 1))
     first = random.integers(len(frames.targets), size=(_WINDOWS, 1))
     places = (first + np.round(pace * np.arange(length)).astype(int)) % len(frames.targets)
     spectra = frames.spectra[places].astype(np.float32)
-    if distorts:
-        spectra = _distorted(spectra, random)
+    if distortion:
+        spectra = _distorted(spectra, distortion, random)
 
     centres = CONTEXT + STRIDE * np.arange(_WINDOW_FRAMES)
     spliced = spectra[:, centres[:, None] + np.arange(-CONTEXT, CONTEXT + 1)]
@@ -59,12 +57,15 @@ def draw_batch(frames: Frames, distorts: bool, random: np.random.Generator) -> B
     )
 
 
-def _distorted(bands: Floats, random: np.random.Generator) -> Floats:
-    """Windows × frames × bands, each window with another length of vocal tract and another microphone."""
+def _distorted(bands: Floats, amount: float, random: np.random.Generator) -> Floats:
+    """Windows × frames × bands, each window with another length of vocal tract and another microphone.
+
+    Masks and noise, which help long trainings, made one this short worse.
+    """
     windows, _, count = bands.shape
     band, hz = np.arange(count), band_centres_hz(count)
-    source = np.interp(hz * np.exp(random.uniform(-_MOST_WARP, _MOST_WARP, (windows, 1))), hz, band)
+    source = np.interp(hz * np.exp(random.uniform(-amount, amount, (windows, 1))), hz, band)
     warps = np.maximum(1 - np.abs(source[:, None, :] - band[:, None]), 0)
     ripples = np.cos(np.pi * np.arange(_CHANNEL_RIPPLES)[:, None] * band / count)
-    channels = random.normal(0, _CHANNEL_DEVIATION, (windows, 1, _CHANNEL_RIPPLES)) @ ripples
+    channels = random.normal(0, amount, (windows, 1, _CHANNEL_RIPPLES)) @ ripples
     return bands @ warps.astype(np.float32) + channels.astype(np.float32)

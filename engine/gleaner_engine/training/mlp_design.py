@@ -31,10 +31,20 @@ class Course:
 
     steps_per_root_second: float
     learning_rate: float
+    distortion: float
+    """The most that frequency and time are scaled by. A tenth is the step from a man's voice to a woman's."""
+    input_dropout: float
+    dropout: float
 
     def steps(self, seconds: float, effort: float) -> int:
         return max(round(effort * self.steps_per_root_second * seconds**0.5), 1)
 
 
-TRAINING = Course(steps_per_root_second=28, learning_rate=8e-3)
-ADAPTATION = Course(steps_per_root_second=6, learning_rate=2e-3)
+SEED = Course(steps_per_root_second=28, learning_rate=8e-3, distortion=0.2, input_dropout=0.1, dropout=0.25)
+"""A seed has few voices, so it is distorted more than a pool."""
+TRAINING = Course(
+    steps_per_root_second=24, learning_rate=8e-3, distortion=0.12, input_dropout=0, dropout=0.15
+)
+ADAPTATION = Course(
+    steps_per_root_second=6, learning_rate=2e-3, distortion=0.12, input_dropout=0, dropout=0.15
+)
