@@ -6,6 +6,7 @@ The runs share one store of steps. The last model of each is scored on dev, and 
 import shlex
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -110,11 +111,15 @@ def fragment_rows(bench: Bench) -> Iterator[list[str]]:
 
 
 def print_cost(bench: Bench, peer: list[str]) -> None:
-    """It must come first, while no features are cached."""
-    bench.two_stage(rounds=1)
-    ours = bench.reading_seconds + sum(stage["cpu_seconds"] for stage in bench.plan.timings)
+    """It must come first, while no features are cached. The two run at once, on the same machine."""
     steps = kaldi.SEED + kaldi.POOL + kaldi.RETRAINING
-    theirs = sum(kaldi.cpu_seconds(peer, bench.folder, fresh(bench.work / "kaldi"), "self", steps).values())
+    with ThreadPoolExecutor() as beside:
+        timing = beside.submit(
+            kaldi.cpu_seconds, peer, bench.folder, fresh(bench.work / "kaldi"), "self", steps
+        )
+        bench.two_stage(rounds=1)
+    ours = bench.reading_seconds + sum(stage["cpu_seconds"] for stage in bench.plan.timings)
+    theirs = sum(timing.result().values())
     header = ["Kaldi's seed and one round, CPU seconds", "`two-stage`'s seed and one iteration", "Ratio"]
     print_table(header, [[f"{theirs:.0f}", f"{ours:.0f}", f"{ours / theirs:.2f}"]])
 
