@@ -101,7 +101,7 @@ def main() -> None:
     print(f"\nThe worst ratio is {worst:.2f}. The target is {TARGET}.")
     seconds = " and ".join(f"{response.elapsed.total_seconds():.1f}" for response in deletions)
     print(f"Deleting a recording, which is no page and counts the project again, took {seconds} s.")
-    sys.exit(worst > TARGET)
+    sys.exit(int(worst > TARGET))
 
 
 if __name__ == "__main__":
