@@ -107,6 +107,7 @@ class Objects:
         return [
             _described(path.removeprefix(f"{self.root}/"), info)
             for path, info in self.files.find(f"{self.root}/{folder}", detail=True).items()
+            if info["type"] == "file"  # Some S3 servers keep a folder that has been emptied.
         ]
 
     def folders(self) -> list[str]:
