@@ -111,7 +111,7 @@ def fragment_rows(bench: Bench) -> Iterator[list[str]]:
 
 
 def print_cost(bench: Bench, peer: list[str]) -> None:
-    """It must come first, while no features are cached. The two run at once, on the same machine."""
+    """It must come first, while no features are cached. The two run at once."""
     steps = kaldi.SEED + kaldi.POOL + kaldi.RETRAINING
     with ThreadPoolExecutor() as beside:
         timing = beside.submit(
