@@ -18,8 +18,10 @@ from gleaner_engine.errors import InputError
 from gleaner_proto.v1.batches_pb2 import UploadBatchRequest as Piece
 from gleaner_proto.v1.common_pb2 import DownloadRequest
 from gleaner_proto.v1.gleaner_pb2_grpc import GleanerStub
+from gleaner_proto.v1.jobs_pb2 import JobRequest
 from gleaner_proto.v1.projects_pb2 import CreateProjectRequest
 from gleaner_proto.v1.transcripts_pb2 import ListTranscriptsRequest
+from gleaner_service.rpc import server
 from gleaner_service.rpc.handlers import SERVICE
 from gleaner_service.rpc.server import serving_grpc
 from gleaner_store.store import Store
@@ -147,6 +149,22 @@ def test_reflection_describes_the_service(rpc):
     assert {SERVICE.full_name, "grpc.health.v1.Health"} <= set(reflected.get_services())
     (service,) = reflected.FindFileContainingSymbol(SERVICE.full_name).service
     assert [method.name for method in service.method] == list(SERVICE.methods_by_name)
+
+
+def test_stopping_ends_open_streams_and_leaves_nothing(rpc, store, project, monkeypatch, caplog):
+    monkeypatch.setattr(server, "_GRACE_SECONDS", 0.1)
+    job = rpc.upload_batch(project=project, role="text", files=[("a.txt", b"word")])["job"]
+    pieces = queue.SimpleQueue()
+    pieces.put(Piece(project=project, role="text", name="a.txt", data=b"word"))
+    with serving_grpc(store, "127.0.0.1", 0) as port:
+        own = GleanerStub(grpc_link(port))
+        changes = own.WatchJob(JobRequest(id=job["id"]), metadata=AUTHORIZED)
+        upload = own.UploadBatch.future(iter(pieces.get, None), metadata=AUTHORIZED)
+        next(changes)
+        eventually(lambda: [*store.settings.scratch.glob("upload-*/0")])
+    pieces.put(None)
+    assert changes.code() == upload.code() == grpc.StatusCode.UNAVAILABLE
+    assert not [*store.settings.scratch.glob("upload-*")] and "ERROR" not in caplog.text
 
 
 def test_a_port_is_never_shared(store, grpc_port):

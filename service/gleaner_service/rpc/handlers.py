@@ -15,6 +15,7 @@ from pydantic.alias_generators import to_snake
 
 from gleaner_engine.errors import InputError
 from gleaner_proto.v1 import gleaner_pb2
+from gleaner_proto.v1.common_pb2 import Chunk
 from gleaner_service.access import Caller, authenticate
 from gleaner_service.catalog import OPERATIONS
 from gleaner_service.downloads import Download
@@ -170,14 +171,13 @@ async def _send_file(call: _Call) -> None:
     fields = fields_of(call.first)
     start, length = fields.pop("offset", 0), fields.pop("length", None)
     file: Download = await call.perform(call.request(fields))
-    chunk = GetMessageClass(call.method.output_type)
     pieces = file.chunks(start, None if length is None else start + length)
     data = await to_thread(next, pieces, b"")
     await call.context.write(
-        chunk(data=data, name=file.name, media_type=file.media_type, size=file.size, sha256=file.etag)
+        Chunk(data=data, name=file.name, media_type=file.media_type, size=file.size, sha256=file.etag)
     )
     while data := await to_thread(next, pieces, b""):
-        await call.context.write(chunk(data=data))
+        await call.context.write(Chunk(data=data))
 
 
 async def _watch(call: _Call) -> None:

@@ -15,9 +15,11 @@ Q = TypeVar("Q", bound=BaseModel)
 
 def fields_of(message: Message) -> dict[str, Any]:
     """Those that are set, so that the others take the use case's defaults."""
-    if unknown := [field.field_number for field in UnknownFieldSet(message)]:
+    if unknown := UnknownFieldSet(message):
         # A filter that is dropped would pass off the whole pool as the selection.
-        raise InputError(f"This server knows no field {unknown[0]} of {message.DESCRIPTOR.name}.")
+        raise InputError(
+            f"This server knows no field {unknown[0].field_number} of {message.DESCRIPTOR.name}."
+        )
     return {field.name: _plain(field.name, value) for field, value in message.ListFields()}
 
 

@@ -19,6 +19,8 @@ from gleaner_store.store import Store
 
 _THREADS = 40
 _GRACE_SECONDS = 5
+_TIDYING_SECONDS = 30
+"""For the calls that outlast the grace to unwind, and delete what they had received."""
 _SECONDS_BETWEEN_CHECKS = 1
 _OPTIONS = [
     ("grpc.so_reuseport", 0),  # Or a second server would share the port, and get half of the calls.
@@ -46,7 +48,7 @@ async def _serve(
     try:
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS, "grpc"))
         server = grpc.aio.server(handlers=[handlers(store)], options=_OPTIONS)
-        checks = health.aio.HealthServicer()  # type: ignore[attr-defined]
+        checks = health.aio.HealthServicer()
         health_pb2_grpc.add_HealthServicer_to_server(checks, server)
         names = [SERVICE.full_name, health.SERVICE_NAME, reflection.SERVICE_NAME]
         reflection.enable_server_reflection(names, server)
@@ -62,6 +64,8 @@ async def _serve(
         await _check_health(store, checks)
     await checks.enter_graceful_shutdown()
     await server.stop(_GRACE_SECONDS)
+    if cancelled := asyncio.all_tasks() - {asyncio.current_task()}:
+        await asyncio.wait(cancelled, timeout=_TIDYING_SECONDS)
 
 
 def _listen(server: grpc.aio.Server, host: str, port: int, tls: tuple[Path, Path] | None) -> int:
@@ -78,14 +82,14 @@ def _listen(server: grpc.aio.Server, host: str, port: int, tls: tuple[Path, Path
         raise InputError(f"Gleaner can't serve gRPC on {address}. {causes}") from error
 
 
-async def _check_health(store: Store, checks: "health.aio.HealthServicer") -> None:  # type: ignore[name-defined]
+async def _check_health(store: Store, checks: health.aio.HealthServicer) -> None:
     def ask() -> None:
         with store.reading() as session:
             session.execute(select(1))
 
+    status: health_pb2.HealthCheckResponse.ServingStatus = health_pb2.HealthCheckResponse.SERVING
     try:
         await asyncio.to_thread(ask)
-        status = health_pb2.HealthCheckResponse.SERVING
     except SQLAlchemyError:
         status = health_pb2.HealthCheckResponse.NOT_SERVING
     for service in ("", SERVICE.full_name):
