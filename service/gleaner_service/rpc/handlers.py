@@ -1,7 +1,7 @@
 """A handler for each RPC of gleaner.v1.Gleaner, chosen by its shape and run on the operation of its name."""
 
 import time
-from asyncio import shield, to_thread
+from asyncio import create_task, shield, to_thread
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -105,8 +105,7 @@ def _handler(store: Store, method: MethodDescriptor) -> "grpc.RpcMethodHandler[A
 
 def _shape_of(method: MethodDescriptor, operation: Operation[Any, Any]) -> _Shape:
     if operation.takes_files:
-        # Shielded, or a client that cancels would also cancel the deletion of what it has sent.
-        return lambda call: shield(_receive_files(call))
+        return _receive_files
     if operation.view is Download:
         return _send_file
     own: dict[str, _Shape] = {"AppendUpload": _append, "WatchJob": _watch, "StreamTranscripts": _send_items}
@@ -124,6 +123,13 @@ async def _answer(call: _Call) -> Message:
 
 
 async def _receive_files(call: _Call) -> Message:
+    """Shielded, or a client that cancels would also cancel the deletion of what it has sent."""
+    task = create_task(_spool_and_perform(call))
+    task.add_done_callback(lambda _: task.cancelled() or task.exception())  # Nobody may be left to tell.
+    return await shield(task)
+
+
+async def _spool_and_perform(call: _Call) -> Message:
     first = fields_of(call.first)
     request = call.request({name: first[name] for name in first.keys() - {"name", "data", "last"}})
     await to_thread(call.operation.admit, call.store, call.caller, request)

@@ -83,14 +83,15 @@ def _listen(server: grpc.aio.Server, host: str, port: int, tls: tuple[Path, Path
 
 
 async def _check_health(store: Store, checks: health.aio.HealthServicer) -> None:
-    def ask() -> None:
+    is_up, response = await asyncio.to_thread(_database_answers, store), health_pb2.HealthCheckResponse
+    for service in ("", SERVICE.full_name):
+        await checks.set(service, response.SERVING if is_up else response.NOT_SERVING)
+
+
+def _database_answers(store: Store) -> bool:
+    try:
         with store.reading() as session:
             session.execute(select(1))
-
-    status: health_pb2.HealthCheckResponse.ServingStatus = health_pb2.HealthCheckResponse.SERVING
-    try:
-        await asyncio.to_thread(ask)
     except SQLAlchemyError:
-        status = health_pb2.HealthCheckResponse.NOT_SERVING
-    for service in ("", SERVICE.full_name):
-        await checks.set(service, status)
+        return False
+    return True
