@@ -20,6 +20,7 @@ from gleaner_engine.recipes.evaluation import tune
 from gleaner_engine.recipes.fragments import FragmentTrainer, draw_fragments
 from gleaner_engine.recipes.gmm_systems import Build, Builder
 from gleaner_engine.recipes.hmm import HmmTrainer
+from gleaner_engine.recipes.labelling import select
 from gleaner_engine.recipes.parameters import FragmentParameters, HmmParameters, TwoStageParameters
 from gleaner_engine.recipes.self_training import Loop, train_models
 from gleaner_engine.recipes.tandem_steps import train_network, train_seed_network, train_tandem
@@ -103,11 +104,18 @@ def paper_rows(bench: Bench) -> Iterator[list[str]]:
 
 
 def fragment_rows(bench: Bench) -> Iterator[list[str]]:
-    yield ["The seed", last(bench.fragments(rounds=0)), ""]
+    yield ["The seed", last(bench.fragments(rounds=0)), "", ""]
     for level in ("utterance", "word", "fragment"):
         loop = bench.fragments(rounds=1, level=level)
         kept = loop.history.versions[-1].card.machine_seconds / bench.corpus.pool_seconds
-        yield [level, last(loop), f"{kept:.0%}"]
+        (decoder, choice), selection = next(iter(loop.selections.items()))
+        decoded, at_threshold = (
+            [shard.hypotheses for shard in selection.shards],
+            choice.model_copy(update={"sure": 0.8}),
+        )
+        selecting = select(decoder, bench.corpus.transcribed, decoded, at_threshold)
+        sure = bench.plan.one("Selecting", selecting).seconds / bench.corpus.pool_seconds
+        yield [level, last(loop), f"{kept:.0%}", f"{sure:.0%}"]
 
 
 def print_cost(bench: Bench, peer: list[str]) -> None:
@@ -144,7 +152,10 @@ def main() -> None:
         if is_first and "tables" in given.only:
             print_table(["Table", "System", "WER / CER"], paper_rows(bench))
         if is_first and "fragments" in given.only:
-            print_table(["Selected by", "WER / CER", "Share of the pool trained on"], fragment_rows(bench))
+            print_table(
+                ["Selected by", "WER / CER", "Share of the pool trained on", "Share at confidence 0.8"],
+                fragment_rows(bench),
+            )
 
 
 if __name__ == "__main__":

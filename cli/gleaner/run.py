@@ -89,6 +89,7 @@ def _results(outcome: Outcome, blobs: Blobs, tally: _Tally) -> Iterator[tuple[Sp
 def _describe(version: Version, outcome: Outcome) -> Json:
     dev = version.dev
     return {
+        "name": version.name,
         "model": version.model,
         "dev": dev and {"wer": dev.wer, "cer": dev.cer, **asdict(dev)},
         "human_seconds": version.card.human_seconds,
@@ -100,11 +101,10 @@ def _describe(version: Version, outcome: Outcome) -> Json:
 
 def _summarise(outcome: Outcome, tally: _Tally, refusals: int, folder: Path) -> None:
     _say_list("Warnings", [Rejection(own["file"], own["reason"]) for own in outcome.report["warnings"]])
-    for number, version in enumerate(outcome.versions):
-        name = f"Round {number}" if number else "Seed"
+    for version in outcome.versions:
         score = f"dev WER {version.dev.wer:.1f}%, CER {version.dev.cer:.1f}%" if version.dev else "no score"
         note = " (final)" if version.model == outcome.final else "" if version.promoted else " (not kept)"
-        print(f"{name}: {score}{note}")
+        print(f"{version.name.capitalize()}: {score}{note}")
     promise = outcome.report["promise"]
     print(
         f"Selected, at no more than {outcome.max_error:.1%} word error: {tally.selected_utterances} of "

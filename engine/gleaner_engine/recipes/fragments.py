@@ -1,6 +1,6 @@
 """The `fragments` recipe: select utterances, words or fragments of words, and retrain from scratch.
 
-A word that the lexicon lacks is never recognised, but most of its fragments are, so they keep more audio.
+A word that the lexicon lacks is never recognised, but many of its fragments are.
 """
 
 from collections.abc import Iterable, Sequence
@@ -71,9 +71,11 @@ class FragmentTrainer:
 
     def teach(self, loop: Loop, name: str) -> None:
         plan, vocabulary = self.plan, self.vocabulary
+        decoder = None
         if self.parameters.level == "fragment":
             making = make_fragment_decoder(self.build, loop.teacher, loop.seed_model, vocabulary)
             decoder = plan.one("Building the fragment decoder", making)
+        if decoder:
             decoder = plan.one("Tuning it on dev", tune(decoder, vocabulary.transcribed, ())).model
             lesson = loop.lesson(self.parameters, decoder, vocabulary.transcribed)
         else:
@@ -113,10 +115,12 @@ def draw_fragments(workspace: Workspace, build: Build, parameters: InventoryPara
 @step(version=1)
 def make_fragment_decoder(
     workspace: Workspace, build: Build, teacher: Digest, seed_model: Digest, vocabulary: Vocabulary
-) -> Digest:
-    """The teacher and its witness, with fragments for their vocabulary."""
+) -> Digest | None:
+    """The teacher and its witness, with fragments for their vocabulary. Another kind teaches by words."""
+    if Builder(workspace, build).kin(teacher, seed_model) != teacher:
+        return None
     lexicon, language_model = _language(workspace, vocabulary)
-    model = stored_model(workspace, Builder(workspace, build).kin(teacher, seed_model))
+    model = stored_model(workspace, teacher)
 
     def by_fragments(member: Member) -> Member:
         own = member.recognizer

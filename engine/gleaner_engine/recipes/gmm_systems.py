@@ -85,11 +85,12 @@ class Builder:
         return recognizer
 
     def kin(self, teacher: Digest, seed_model: Digest) -> Digest:
-        """The teacher, unless its Gaussians can't align this build's cepstra and units."""
+        """The teacher, unless its features or units are not this build's."""
         recognizer = stored_model(self.workspace, teacher).recognizer
         is_kin = (
             isinstance(recognizer, HmmRecognizer)
             and recognizer.acoustic.front_end.cepstra.kind == self.build.parameters.features
+            and (recognizer.acoustic.front_end.tandem is None or self.build.recipe == "two-stage")
             and recognizer.lexicon.units == self.language.lexicon.units
         )
         return teacher if is_kin else seed_model

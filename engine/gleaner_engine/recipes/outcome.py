@@ -18,6 +18,7 @@ class Version:
     dev: Score | None
     """On this round's dev set. There is none if that is empty, or if the model can't be scored on it."""
     promoted: bool
+    name: str = "the model"
 
 
 @dataclass(frozen=True)

@@ -109,7 +109,7 @@ class Loop:
         self._warnings = list(corpus.warnings)
         self._evidence: list[Digest] = []
         self._decoded: dict[Digest, list[Digest]] = {}
-        self._selections: dict[tuple[Digest, SelectionParameters], Selection] = {}
+        self.selections: dict[tuple[Digest, SelectionParameters], Selection] = {}
 
     @property
     def teacher(self) -> Digest:
@@ -119,7 +119,7 @@ class Loop:
     def start_from(self, model: Digest) -> None:
         given = self._plan.one("Scoring the current model on dev", evaluate(model, self._corpus.transcribed))
         self._warnings += [Rejection("The current model", given.obstacle)] if given.obstacle else []
-        self.history.offer(given)
+        self.history.offer("the given model", given)
 
     def add_seed(self, whole: Trained, *parts: Trained) -> None:
         """`parts` were trained for the corpus's folds. It is a version only if it beats a given model."""
@@ -130,11 +130,11 @@ class Loop:
         self.seed_model = seed.model
         given = history.current.dev if history.versions else None
         if given is None or (history.is_worthy(seed) and _gain(given, seed.dev) > 0):
-            history.offer(seed)
+            history.offer("the seed model", seed)
 
     def add(self, name: str, trained: Trained) -> None:
         """Tune and score a model, promote it if it is no worse, and make it the teacher."""
-        self.history.offer(self._tuned(name, trained))
+        self.history.offer(name, self._tuned(name, trained))
 
     def lesson(
         self,
@@ -173,10 +173,10 @@ class Loop:
         if model not in self._decoded:
             decoding = [decode(model, shard) for shard in self._corpus.shards]
             self._decoded[model] = self._plan.each("Transcribing the pool", decoding)
-        if (model, choice) not in self._selections:
+        if (model, choice) not in self.selections:
             selecting = select(model, transcribed or self._corpus.transcribed, self._decoded[model], choice)
-            self._selections[model, choice] = self._plan.one("Selecting", selecting)
-        return self._selections[model, choice]
+            self.selections[model, choice] = self._plan.one("Selecting", selecting)
+        return self.selections[model, choice]
 
     def _report(self) -> Json:
         corpus = self._corpus
@@ -188,7 +188,7 @@ class Loop:
             "dev_is_held_out": corpus.dev_is_held_out,
             "training": [
                 {"model": model} | {k: v for k, v in to_json(Selection, selection).items() if k != "shards"}
-                for (model, _), selection in self._selections.items()
+                for (model, _), selection in self.selections.items()
             ],
             "steps": self._plan.timings,
             "warnings": to_json(list[Rejection], list(dict.fromkeys(self._warnings))),
@@ -212,9 +212,9 @@ class _History:
             rival is None or (candidate.dev and candidate.dev.is_no_worse_than(rival)) for rival in rivals
         )
 
-    def offer(self, candidate: Scored) -> None:
+    def offer(self, name: str, candidate: Scored) -> None:
         self.versions.append(
-            Version(candidate.model, candidate.card, candidate.dev, self.is_worthy(candidate))
+            Version(candidate.model, candidate.card, candidate.dev, self.is_worthy(candidate), name)
         )
 
 
