@@ -64,6 +64,7 @@ A, B, C, D, E = SENTENCES
     [
         ([A, B, C], [A, B, C], [A, B, C]),
         ([A, B, C], [A, C], [A, C]),
+        ([A, B, C, E], [D, A, B, C, D, E], [A, B, C, E]),
         ([A, C], [D, A, B, C, E], [A, C]),
         ([A, D, C], [A, B, C], [A, C]),
         ([A, B[:3] + D[:3] + B[3:], C], [A, B, C], [A, C]),

@@ -23,6 +23,8 @@ from gleaner_engine.training.training_set import TrainingSet
 
 _MOST_SECONDS = 1800
 _PASSES = 58
+_MOST_TIED_UNITS = 200
+"""With more, as when each Chinese character is one, contexts cost much and teach little."""
 _SIZE, _ORDER = 0.6, 2
 _WEIGHTS, _BEAMS = Weights(lm_weight=12.0), Beams(most_tokens=1000)
 
@@ -56,7 +58,7 @@ def train_scout(
             lambda done: workspace.report(min(done / _PASSES, 1)),
         )
         acoustic = ladder.train_monophones(data, Cepstra("mfcc"), size.gaussians // 3)
-        if not is_rough:
+        if not is_rough and len(language.lexicon.units) <= _MOST_TIED_UNITS:
             acoustic = ladder.train_triphones(data, acoustic, size)
     recognizer = HmmRecognizer(acoustic, language.lexicon, language.model, _WEIGHTS, _BEAMS)
     return blobs.put(dump_model(Model(Card("hmm", seconds, 0.0), (Member(recognizer),))))

@@ -4,7 +4,7 @@ The recording is decoded with a language model of the transcript alone. Runs of 
 are anchors, and a phrase is kept if what was heard in it is close to the text around its anchors.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -16,21 +16,26 @@ from gleaner_engine.language.kneser_ney import estimate
 from gleaner_engine.language.open_vocabulary import estimate_open_vocabulary
 from gleaner_engine.model import System
 from gleaner_engine.recipes.segmenting_parameters import SegmentingParameters
+from gleaner_engine.search.beam_search import Beams
 from gleaner_engine.search.hmm_recognizer import HmmRecognizer
+from gleaner_engine.search.lattice import Weights
 from gleaner_engine.segmentation.splitting import Word, cut_before, splits, words_heard
 from gleaner_engine.segmentation.word_times import lexicon_for
 
 _ORDER = 3
 _SENTENCE_WORDS = 5
 """A sentence starts at every word, since an utterance may."""
+_WEIGHTS, _BEAMS = Weights(lm_weight=18.0, word_penalty=-1.0), Beams(16.0, 2000, lattice_beam=0.01)
+"""The text is trusted, and soft words are not passed over as pauses."""
 _PAUSE_MS = 200
 _ANCHOR_LETTERS = 6
 """A shorter match may be chance."""
 _MOST_ERROR, _WORST_LETTERS = 0.25, 10
 """The share of a phrase's letters that may be misheard, and the most between two anchors."""
-_DROP_LETTERS = 6
+_DROP_LETTERS = 11
 """What it costs to say that the text in a pause was never spoken, rather than misheard."""
 _EDGE_WORDS = 8
+_SURE_RUN = 12
 
 
 @dataclass
@@ -93,7 +98,8 @@ def left_out(whole: Utterance, pieces: Sequence[Utterance]) -> str | None:
         times = f"from {whole.span.start_ms / 1000:.0f} to {whole.span.end_ms / 1000:.0f} s"
         return None if pieces else f"No speech was found in it {times}, so that has no transcript."
     text, kept = whole.words, [word for piece in pieces for word in piece.words]
-    missing = [text[own.src_start : own.src_end] for own in Indel.opcodes(text, kept) if own.tag == "delete"]
+    runs = pairwise([(0, 0, 0), *_shared(text, kept), (len(text), 0, 0)])
+    missing = [text[start + size : end] for (start, _, size), (end, _, _) in runs if start + size < end]
     if not missing:
         return None
     examples = ", ".join(
@@ -114,8 +120,7 @@ def _biased(recognizer: System, text: Sequence[str]) -> System | None:
     if not lexicon.entries:
         return None
     language_model = estimate(sentences, lexicon.pronunciations, _ORDER)
-    beams = replace(recognizer.beams, lattice_beam=0.01)
-    return replace(recognizer, lexicon=lexicon, language_model=language_model, beams=beams)
+    return HmmRecognizer(recognizer.acoustic, lexicon, language_model, _WEIGHTS, _BEAMS)
 
 
 def _anchors(heard: Sequence[str], text: Sequence[str]) -> dict[int, int]:
@@ -125,12 +130,27 @@ def _anchors(heard: Sequence[str], text: Sequence[str]) -> dict[int, int]:
         [ids.setdefault(pair, len(ids)) for pair in pairwise(own)] for own in (heard, text)
     )
     anchors, taken = {}, -1
-    for first, place, size in Indel.opcodes(heard_pairs, text_pairs).as_matching_blocks():
-        if size and sum(map(len, text[place : place + size + 1])) >= _ANCHOR_LETTERS:
+    for first, place, size in _shared(heard_pairs, text_pairs):
+        if sum(map(len, text[place : place + size + 1])) >= _ANCHOR_LETTERS:
             for step in range(size + 1):
                 if first + step not in anchors and place + step > taken:
                     anchors[first + step] = taken = place + step
     return anchors
+
+
+def _shared(one: Sequence[Hashable], other: Sequence[Hashable]) -> Iterator[tuple[int, int, int]]:
+    """Where each common run starts in the two, and its length.
+
+    The longest common subsequence takes memory by the square of the length, so it is only sought
+    between the long runs of an edit path, which doesn't.
+    """
+    sure = [own for own in Levenshtein.opcodes(one, other).as_matching_blocks() if own.size >= _SURE_RUN]
+    a = b = 0
+    for next_a, next_b, size in [*sure, (len(one), len(other), 0)]:
+        between = Indel.opcodes(one[a:next_a], other[b:next_b]).as_matching_blocks()
+        runs = [*((a + own.a, b + own.b, own.size) for own in between), (next_a, next_b, size)]
+        yield from (run for run in runs if run[2])
+        a, b = next_a + size, next_b + size
 
 
 def _phrases(
@@ -155,12 +175,13 @@ def _find_edges(phrases: Sequence[_Phrase], heard: Sequence[str], text: Sequence
         between = heard[before.heard.stop if before else 0 : after.heard.start if after else len(heard)]
         ends = range(low, min(low + _EDGE_WORDS * bool(before), high) + 1)
         starts = range(max(high - _EDGE_WORDS * bool(after), low), high + 1)
-        _, _, end, start = min(
+        *_, end, start = min(
             (
                 _distance(tail, text[low:end])
                 + _distance(head, text[start:high])
                 + _drop_cost(between, text[end : min(start, end + 4 * _EDGE_WORDS)]),
                 start - end,
+                -end,  # A word that went unheard is more often a soft ending than a beginning.
                 end,
                 start,
             )

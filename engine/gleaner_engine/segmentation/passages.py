@@ -68,10 +68,11 @@ def _speakers(
 ) -> list[str]:
     """Names hold the recording's digest, since one name in two recordings would mean one voice."""
     first, statistics = phrases[0], np.empty((len(phrases), *STATISTICS_SHAPE), np.float32)
-    heard = cache.channels(first.recording, [(own.start_ms, own.end_ms) for own in phrases])
-    for number, (phrase, channels) in enumerate(zip(phrases, heard, strict=True)):
-        statistics[number] = voice_statistics(signal_of(phrase, channels))
-        report(_DETECTION_SHARE + (1 - _DETECTION_SHARE) * number / len(phrases))
+    order = sorted(range(len(phrases)), key=lambda place: phrases[place].start_ms)  # Long spans may overlap.
+    heard = cache.channels(first.recording, [(phrases[own].start_ms, phrases[own].end_ms) for own in order])
+    for done, (place, channels) in enumerate(zip(order, heard, strict=True)):
+        statistics[place] = voice_statistics(signal_of(phrases[place], channels))
+        report(_DETECTION_SHARE + (1 - _DETECTION_SHARE) * done / len(phrases))
     side = f"-ch{first.channel}" if first.alone else ""
     return [f"S{label + 1}-{first.recording[:8]}{side}" for label in cluster_speakers(statistics, penalty)]
 
