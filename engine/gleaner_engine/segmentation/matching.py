@@ -144,7 +144,8 @@ def _shared(one: Sequence[Hashable], other: Sequence[Hashable]) -> Iterator[tupl
     The longest common subsequence takes memory by the square of the length, so it is only sought
     between the long runs of an edit path, which doesn't.
     """
-    sure = [own for own in Levenshtein.opcodes(one, other).as_matching_blocks() if own.size >= _SURE_RUN]
+    blocks = Levenshtein.opcodes(one, other).as_matching_blocks()
+    sure = [(own.a, own.b, own.size) for own in blocks if own.size >= _SURE_RUN]
     a = b = 0
     for next_a, next_b, size in [*sure, (len(one), len(other), 0)]:
         between = Indel.opcodes(one[a:next_a], other[b:next_b]).as_matching_blocks()
