@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from benchmarks.harness import resources
-from gleaner.inputs import Inputs, read_corpus
+from gleaner.inputs import Inputs, read_inputs
 from gleaner.local_runner import LocalRunner
 from gleaner_engine import artifacts
 from gleaner_engine.corpus.utterance import Corpus
@@ -26,7 +26,7 @@ def prepared_plan(folder: Path, work: Path) -> tuple[Plan, Workspace, Prepared]:
         resources(folder, "text"),
         resources(folder, "lexicon"),
     )
-    corpus, _ = read_corpus(inputs, blobs, work / "scratch", threads, [])
+    corpus = read_inputs(inputs, blobs, work / "scratch", threads, []).corpus
     return (
         plan,
         workspace,

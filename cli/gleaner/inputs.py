@@ -160,10 +160,3 @@ def read_inputs(
     return ReadInputs(
         with_words_apart(corpus_of(entries, given, normalise), blobs), batches, entries, reports
     )
-
-
-def read_corpus(
-    inputs: Inputs, blobs: FolderBlobs, scratch: Path, threads: int, leave_out: Collection[Path]
-) -> tuple[Corpus, list[tuple[Role, Rejection]]]:
-    read = read_inputs(inputs, blobs, scratch, threads, leave_out)
-    return read.corpus, read.rejected

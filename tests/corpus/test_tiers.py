@@ -56,6 +56,11 @@ def said_by(speaker):
         ([("Ana", ANA, {}), ("MB", BO, {})], [*said_by("Ana"), (4500, 6000, "MB", "ha ho")]),
         ([("Ana - words", WORDS, {}), ("Ana - phones", [(500, 700, "ŋ")], {})], said_by("Ana")),
         ([("tx@Ana", ANA, {}), ("fr@Ana", FRENCH, {}), ("fr@Bo", BO, {})], said_by("Ana")),
+        ([("default", ANA, {})], said_by(None)),
+        ([("utterance", NUMBERS, {}), ("tx", ANA, {"PARENT_REF": "utterance"})], said_by(None)),
+        ([("phrase@Ana", NUMBERS, {}), ("mdw@Ana", ANA, {"PARENT_REF": "phrase@Ana"})], said_by("Ana")),
+        ([("Transcription - Ana", ANA, {}), ("Translation - Bo", BO, {})], said_by("Ana")),
+        ([("A_tx", ANA, {}), ("B_tx", BO, {})], [*said_by("A_tx"), (4500, 6000, "B_tx", "ha ho")]),
         ([("words", WORDS, {}), ("sentence", ANA, {})], said_by(None)),
         ([("tx", [(500, 2000, ""), (2200, 4000, "")], {}), ("French", FRENCH, {})], []),
     ],
@@ -74,6 +79,7 @@ def test_the_transcription_tiers_are_found(read, tiers, expected):
         [("Mboshi", ANA, {}), ("French", [(400, 4400, "une phrase, une autre")], {})],
         [("Mboshi", ANA, {"PARTICIPANT": "Ana"}), ("remarques", BO, {})],
         [("translation", FRENCH, {})],
+        [("Translation - French", FRENCH, {})],
         [("Naxi", [(500, 2000, "ma33"), (2200, 4000, "ta55")], {}), ("French", FRENCH, {})],
         [("tx", [], {}), ("French", FRENCH, {})],
     ],
@@ -108,6 +114,21 @@ def test_tiers_that_share_a_name_can_be_chosen(read):
     files = AUDIO | {"a.TextGrid": grid({"text": FRENCH, "other": ANA}).replace("other", "text")}
     assert "'text #2'" in reasons(read(files).rejected)["a.TextGrid"]
     assert part(read(files, tiers=("text #2",))) == said_by(None)
+
+
+@pytest.mark.parametrize("pause", ["sil", "#", "silent"])
+def test_labelled_pauses_are_not_words_and_overlap_nothing(read, pause):
+    ana = [(0, 500, pause), ANA[0], (2000, 2200, pause), ANA[1], (4000, 10000, pause)]
+    bo = [(0, 4500, pause), *BO, (6000, 10000, pause)]
+    batch = read(AUDIO | {"a.TextGrid": grid({"Ana": ana, "Bo": bo})})
+    assert part(batch) == [*said_by("Ana"), (4500, 6000, "Bo", "ha ho")]
+    assert not any(entry.is_overlapped for entry in batch.entries)
+
+
+def test_what_praat_found_sounding_is_pool_until_it_is_typed_over(read):
+    labels = [(0, 500, "silent"), ANA[0], (2000, 2200, "silent"), (2200, 10000, "sounding")]
+    batch = read(AUDIO | {"a.TextGrid": grid({"silences": labels})})
+    assert (part(batch), part(batch, "pool")) == (said_by(None)[:1], [(2000, 10000, None, None)])
 
 
 def test_annotations_that_share_an_unaligned_slot_are_joined(read):

@@ -114,6 +114,68 @@ def test_a_row_without_times_does_not_cover_the_timed_rows_of_its_file(read):
     assert "line 2 of m.csv has no times" in reasons(batch.rejected)["clips/a.wav"]
 
 
+def srt(*texts):
+    return "".join(
+        f"{at + 1}\n00:00:0{at},000 --> 00:00:0{at + 1},000\n{own}\n\n" for at, own in enumerate(texts)
+    )
+
+
+@pytest.mark.parametrize(
+    ("texts", "expected"),
+    [
+        (
+            ["Li, Bo (she): ha", "ho", "Li, Bo (she): hi"],
+            [("Li, Bo (she)", "ha"), (None, "ho"), ("Li, Bo (she)", "hi")],
+        ),
+        (["ANA: ha", "ho", "Ma: ta"], [("ANA", "ha"), (None, "ho"), (None, "ma ta")]),
+        (["Ma: ta", "ho", "Ki: ta"], [(None, "ma ta"), (None, "ho"), (None, "ki ta")]),
+        (["ha<br>ho", "ha\\Nho", "<v A>ha</v><v B>ho</v>"], [(None, "ha ho")] * 3),
+    ],
+)
+def test_names_and_line_breaks_in_subtitles_are_not_words(read, texts, expected):
+    assert [own[2:] for own in part(read(AUDIO | {"clips/a.srt": srt(*texts)}))] == expected
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"a.csv": "file,text,onset,offset\nclips/a.wav,ha,0.5,2"},
+        {"a.csv": "file,text,Start (mm:ss),End (mm:ss)\nclips/a.wav,ha,0:00.5,0:02"},
+        {"clips/a.lab": "0.50 2.00 ha\n"},
+    ],
+)
+def test_other_ways_to_write_times(read, files):
+    assert part(read(AUDIO | files)) == [(500, 2000, None, "ha")]
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        ({"clips/a.fr.srt": srt("oui"), "clips/a.txt": "ha"}, "differ"),
+        ({"clips/a.fr.vtt": srt("oui"), "clips/a.mdw.srt": srt("ha")}, "differ"),
+        ({"french/a.srt": srt("oui"), "clips/a.txt": "ha"}, "differ"),
+        ({"clips/a.translation.txt": "oui"}, "translation"),
+        ({"Traductions/a.srt": srt("oui")}, "translation"),
+        ({"clips/a.txt": srt("ha")}, ".srt"),
+        ({"clips/a.txt": "tx\tAna\t00:00:00.500\t00:00:02.000\tha"}, "hold times"),
+        ({"clips/a.lab": "#\n0.25 125 pau\n0.5 125 h\n"}, "hold times"),
+    ],
+)
+def test_translations_and_times_are_not_learned_as_words(read, files, cause):
+    batch = read(AUDIO | files)
+    assert not part(batch)
+    assert cause in batch.rejected[0].reason
+
+
+def test_subtitles_come_before_a_text_of_the_same_name(read):
+    for names in (
+        ("clips/a.srt", "clips/a.txt"),
+        ("clips/a.srt", "clips/a.fr.txt"),
+        ("srt/a.srt", "txt/a.txt"),
+    ):
+        assert part(read(AUDIO | dict(zip(names, (srt("ha"), "ho"), strict=True)))) == [(0, 1000, None, "ha")]
+
+
 def test_audacity_labels_are_timed(read):
     batch = read(AUDIO | {"clips/a.txt": "0.500000\t2.000000\tNgá yé\n\\\t100.0\t900.0\n"})
     assert part(batch) == [(500, 2000, None, "ngá yé")]

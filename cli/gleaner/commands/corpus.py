@@ -41,7 +41,9 @@ def run(
         list[Path] | None,
         Option(metavar="PATH", help="Pronunciations. By default, words are said as spelled."),
     ] = None,
-    recipe: Annotated[str | None, Option(metavar="NAME", help="encoder, the default, or hmm.")] = None,
+    recipe: Annotated[
+        str | None, Option(metavar="NAME", help="encoder (the default), hmm, two-stage or fragments.")
+    ] = None,
     encoder: Annotated[
         str | None, Option(metavar="NAME", help="default, fast, or a model's name or folder, as NAME@LAYER.")
     ] = None,

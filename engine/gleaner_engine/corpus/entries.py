@@ -1,6 +1,7 @@
 """From all that is said about one recording to its utterances: a person's, and what is left for the pool."""
 
 import hashlib
+import posixpath
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -136,8 +137,11 @@ def _annotations(said: Said, taken: Taken) -> tuple[Annotation, list[Annotation]
         if _words(its.annotations) == _words(document.annotations):
             continue
         # Of talk.srt and talk.fr.srt the first is meant, but talk.en.srt has no better claim.
-        is_named_so = file.name.rpartition(".")[0] == stem != other.name.rpartition(".")[0]
-        if other.suffix == file.suffix and not is_named_so:
+        first, second = (own.name.rpartition(".")[0] for own in (file, other))
+        # Nor does its format put talk.en.srt before talk.txt, for it may be a translation.
+        is_alike = second != stem and posixpath.basename(first) == posixpath.basename(second)
+        is_preferred = other.suffix != file.suffix and (document.tiers or first == second or is_alike)
+        if not (is_preferred or first == stem != second):
             reason = f"{file.name} and {other.name} both transcribe it, and differ. Give one of them."
             taken.rejected.append(Rejection(taken.recording.audio, reason))
             return general, []

@@ -9,14 +9,15 @@ from dataclasses import replace
 from gleaner_engine.corpus.annotation import MAX_ANNOTATIONS, Annotation, Row, milliseconds, origin_of
 from gleaner_engine.corpus.files import File
 from gleaner_engine.corpus.marks import HUMAN, MARK_COLUMN, OWN_COLUMNS, from_text_cell
-from gleaner_engine.corpus.table import column_key, find_header, rows_below
+from gleaner_engine.corpus.table import column_key, find_columns, find_header, rows_below
 from gleaner_engine.corpus.text_file import read_lines
 from gleaner_engine.corpus.utterance import Span
 from gleaner_engine.errors import InputError
 
 
 def _with_units(*names: str) -> tuple[str, ...]:
-    units = ("", "s", "sec", "secs", "seconds", "ssmsec", "hhmmssms", "ms", "msec", "milliseconds")
+    units = ("", "s", "sec", "secs", "seconds", "ms", "msec", "milliseconds")
+    units += ("mmss", "hhmmss", "ssmsec", "hhmmssms")
     return tuple(name + unit for name in names for unit in units)
 
 
@@ -28,12 +29,14 @@ FIELDS = {
     ),
     "speaker": ("speaker", "speakerid", "speakername", "spk", "spkid", "clientid", "participant"),
     "text": TEXT_COLUMNS,
-    "start": _with_units("start", "starttime", "begin", "begintime", "offset", "onset", "tmin"),
+    "start": _with_units("start", "starttime", "begin", "begintime", "onset", "offset", "tmin"),
     "end": _with_units("end", "endtime", "stop", "stoptime", "tmax"),
     "duration": _with_units("duration"),
     "channel": ("channel", "channelselector"),
     "mark": (column_key(MARK_COLUMN),),
 }
+_AFTER_ONSET = {"end": _with_units("offset")}
+"""Toolkits begin at an offset, but phoneticians end at one."""
 _IN_MILLISECONDS = re.compile(r".*(?<!ss)(ms|msec|milliseconds)")
 _FAILED_FORMULA = re.compile(r"#(NAME\?|NOM\?|VALUE!|REF!|DIV/0!|N/A|ERROR!)")
 _SIDES = {"a": 0, "b": 1, "l": 0, "r": 1, "left": 0, "right": 1} | {str(own): own for own in range(32)}
@@ -78,6 +81,8 @@ def row_of(
     source: str, line: int, names: Sequence[str], columns: Mapping[str, int], cells: Sequence[str]
 ) -> Row:
     """`columns` has the place of each of `FIELDS` that is among the names."""
+    if "start" in columns and column_key(names[columns["start"]]).startswith("onset"):
+        columns = {**find_columns(names, _AFTER_ONSET), **columns}
     known = {field: cells[column] for field, column in columns.items()}
     channel = _SIDES.get(known.get("channel", "").lower())
     used = {"file", "speaker", "text"}

@@ -18,6 +18,7 @@ from gleaner_engine.corpus.manifests import Manifests, is_manifest
 from gleaner_engine.corpus.metadata import is_named_metadata, is_table, read_table
 from gleaner_engine.corpus.subtitles import read_plain, read_subtitles
 from gleaner_engine.corpus.textgrid import read_praat
+from gleaner_engine.corpus.tiers import names_a_translation
 from gleaner_engine.errors import InputError
 
 T = TypeVar("T")
@@ -216,6 +217,10 @@ def _pair_document(file: File, document: Document | None, finder: Finder, result
         return []
     if document is None:
         result.of(recording).has_fault = True
+        return []
+    if not document.tiers and names_a_translation(file.name) and not names_a_translation(recording.name):
+        reason = "Its path says that it is a translation, so it is not learned from. If it isn't, rename it."
+        result.rejected.append(Rejection(file.name, reason))
         return []
     shifted = [
         replace(own, start_ms=own.start_ms + offset_ms, end_ms=own.end_ms + offset_ms)

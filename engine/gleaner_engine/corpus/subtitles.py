@@ -20,8 +20,11 @@ _MARKUP = re.compile(
 )
 _VOICE = re.compile(r"<v(?:\.[^\s<>]*)?\s+([^<>]*)>")
 _IDENTIFIER = re.compile(rf"\d+ ({HUMAN}|{MARK.pattern})")
-_NAMED = re.compile(r"([^\W\d][\w .'-]{0,30}): +(.*)", re.DOTALL)
-_AUDACITY_LABEL = re.compile(r"(\d+[.,]\d+)\t(\d+[.,]\d+)(?:\t(.*))?")
+_LINE_BREAK = re.compile(r"<(?i:br) ?/?>|(?<=</v>)(?=<v)")
+_NAMED = re.compile(r"([^\W\d][\w .,'’-]{0,30}(?:\([^()\n]{1,30}\))?): +(.*)", re.DOTALL)
+_AUDACITY_LABEL = re.compile(r"(\d+[.,]\d+)[\t ]+(\d+[.,]\d+)(?:[\t ](.*))?")
+_TWO_TIMES = re.compile(r"(?:^|\t)\d{1,6}[:.,][\d:.,]{1,20}[\t -]{1,5}\d[\d:.,]{0,20}(?:\s|$)")
+_OTHER_FORMAT = re.compile(r'\d[\d:.,]{4,20} --> \d|File type = "ooTextFile')
 _COUNTED_TIMES = re.compile(r"\d+\s+\d{4,}\s+\S.*")
 
 
@@ -50,7 +53,7 @@ def read_subtitles(file: File) -> Document:
 
 def _from_vtt(cue: Annotation, identifier: str) -> Annotation:
     voices = {html.unescape(voice).strip() for voice in _VOICE.findall(cue.text)}
-    text = html.unescape(_MARKUP.sub("", cue.text))
+    text = html.unescape(_unmarked(cue.text))
     mark = _IDENTIFIER.fullmatch(identifier.strip())
     speaker = voices.pop() if len(voices) == 1 else None
     return replace(cue, text=text, speaker=speaker or None, origin=origin_of(text, mark and mark[1]))
@@ -60,18 +63,30 @@ def _from_srt(cue: Annotation) -> Annotation:
     """In an export, what looks like markup is what a person typed."""
     speaker, mark, text = split_cue_label(cue.text)
     if mark != HUMAN:
-        text = _MARKUP.sub("", text)
+        text = _unmarked(text.replace("\\N", "\n"))
     if mark is None:
         speaker, mark, text = split_cue_label(text)
     return replace(cue, text=text, speaker=speaker, origin=origin_of(text, mark))
 
 
+def _unmarked(text: str) -> str:
+    return _MARKUP.sub("", _LINE_BREAK.sub("\n", text))
+
+
 def _with_named_speakers(cues: list[Annotation]) -> list[Annotation]:
-    """Meeting software begins every cue with "Ana: "."""
-    named = [_NAMED.fullmatch(cue.text) for cue in cues if not cue.speaker and cue.origin == "human"]
-    if len(cues) < 2 or len(named) < len(cues) or not all(named):
+    """Meeting software begins most cues with "Ana: ", and subtitlers begin a turn with "ANA: "."""
+    if len(cues) < 2 or any(cue.speaker or cue.origin != "human" for cue in cues):
         return cues
-    return [replace(cue, speaker=own[1], text=own[2]) for cue, own in zip(cues, named, strict=True) if own]
+    named = [_NAMED.fullmatch(cue.text) for cue in cues]
+    names = [own[1] for own in named if own]
+    # A colon may also mark a long vowel, but then few cues begin with the same word.
+    is_usual = len(names) == len(cues) or (2 * len(names) > len(cues) and 2 * len(set(names)) <= len(names))
+    return [
+        replace(cue, speaker=own[1], text=own[2])
+        if own and (is_usual or (len(own[1]) > 2 and own[1].isupper() and not own[2].isupper()))
+        else cue
+        for cue, own in zip(cues, named, strict=True)
+    ]
 
 
 def read_plain(file: File) -> Document:
@@ -90,5 +105,12 @@ def read_plain(file: File) -> Document:
     if filled and is_counted and (len(filled) > 1 or filled[0][1].split()[0] == "0"):
         raise InputError(
             "Its lines begin with times in samples or HTK's units. Leave only the words, or give a TextGrid."
+        )
+    if any(_OTHER_FORMAT.match(line) for _, line in filled[:5]):
+        raise InputError("It holds subtitles or a TextGrid. End its name with .srt, .vtt or .TextGrid.")
+    if 2 * sum(bool(_TWO_TIMES.search(line)) for _, line in filled) > len(filled):
+        raise InputError(
+            "Its lines hold times. Leave only the words, or begin every line with a start and an end, "
+            "as in 0.5 2.0, or give the ELAN file or TextGrid."
         )
     return Document([Annotation(file.name, file.name, "\n".join(lines).strip())])

@@ -12,7 +12,7 @@ from gleaner_engine.corpus.annotation import MAX_ANNOTATIONS, TOO_MANY, Annotati
 from gleaner_engine.corpus.files import File
 from gleaner_engine.corpus.marks import OwnTier, TimedMarks
 from gleaner_engine.corpus.text_file import MAX_ANNOTATIONS_MB, decode, read_bytes
-from gleaner_engine.corpus.tiers import Tier, document_of
+from gleaner_engine.corpus.tiers import PAUSES, Tier, document_of
 from gleaner_engine.errors import InputError
 
 _BINARY = b"ooBinaryFile\x08TextGrid"
@@ -65,13 +65,15 @@ def read_praat(file: File, globs: Sequence[str]) -> Document:
     for tier in read_textgrid(file.path).tiers:
         if tier.kind != "IntervalTier":
             continue
-        # Praat fills a tier with intervals, so an empty one is no annotation.
+        own = OwnTier.named(tier.name)
+        # Praat fills a tier with intervals, so one that is empty or a pause is no annotation.
+        unsaid = {""} if own else _unsaid(tier)
         labelled = [
             (round(1000 * start), round(1000 * end), text)
             for start, end, text in tier.entries
-            if text.strip()
+            if text.strip() not in unsaid
         ]
-        if (own := OwnTier.named(tier.name)) and own.kind == "confidence":
+        if own and own.kind == "confidence":
             marks += labelled
         annotations = [
             Annotation(file.name, f"{start / 1000:g} s on tier {tier.name!r}", text, start, end)
@@ -81,6 +83,13 @@ def read_praat(file: File, globs: Sequence[str]) -> Document:
         name = tier.name if uses[tier.name] == 1 or own else f"{tier.name} #{uses[tier.name]}"
         tiers.append(Tier(name, annotations))
     return document_of(tiers, globs, TimedMarks(marks), "textgrid")
+
+
+def _unsaid(tier: GridTier) -> set[str]:
+    """Praat's search for silences labels the intervals in turn, and people type over some of its labels."""
+    silent = sum(text == "silent" for _, _, text in tier.entries)
+    is_searched = tier.name == "silences" or (silent > 1 and 3 * silent >= len(tier.entries))
+    return {"", *PAUSES, *(("silent", "sounding") if is_searched else ())}
 
 
 class _Text:

@@ -18,11 +18,12 @@ from gleaner_engine.errors import InputError
 
 MAX_TIERS = 1000
 
+_TRANSLATION = re.compile(r"transl.*|tradu.*|übersetz.*|перевод.*|terjemah.*|.*翻译.*|.*翻訳.*")
 # What the words of a tier's name say that it holds, from the least like a transcription to the most.
 _OTHER, _PHONES, _WORDS, _UNKNOWN, _SPEECH, _TRANSCRIPTION = range(6)
 _NAMES = {
     _OTHER: re.compile(
-        r"transl.*|tradu.*|übersetz.*|перевод.*|terjemah.*|.*翻译.*|.*翻訳.*|free|gloss?(es|e|a|ing)?|gls|"
+        rf"{_TRANSLATION.pattern}|free|gloss?(es|e|a|ing)?|gls|"
         r"morph.*|notes?|notas?|comments?|commentaires?|comentarios?|remarks?|markers?|gest(ures?)?|gaze|"
         r"events?|noises?|pitch|tones?|title|segnum|punct|lemma|language|lang|topic|reference"
     ),
@@ -34,7 +35,9 @@ _NAMES = {
 _ABBREVIATION = re.compile(r"ft[a-z]?|f[nr]e|tl|trl|lit|g[el]|gn|mb|ps|pos|nt|ref|id")
 """Toolbox's markers. In capitals they may be a speaker's initials."""
 _NAME_WORD = re.compile(r"[A-Z]?[a-z]+(?![^\W\dA-Z_])|[^\W\d_]+")
-_PAUSES = {"sil", "sp", "<sil>", "<eps>", "<p:>", "<p>", "#", "_"}
+_NOBODY = {"", "default", "silences"}
+"""What ELAN and Praat name a tier themselves."""
+PAUSES = {"sil", "sp", "<sil>", "<eps>", "<p:>", "<p>", "#", "_"}
 _LONGEST_PHRASE_MS = 20_000
 
 
@@ -55,13 +58,20 @@ class Tier:
 
     @cached_property
     def speaker(self) -> str | None:
-        """The participant, or the one in a name such as tx@Ana or Ana - words."""
-        named = re.fullmatch(r".*@(.+)|(.+) - \w+", self.name)
-        return self.participant or (named and (named[1] or named[2]).strip()) or None
+        return self.participant or self._who_and_what[0].strip() or None
 
     @cached_property
     def named_as(self) -> int:
-        return _named_as(self.name.partition("@")[0].rpartition(" - ")[2])
+        return _named_as(self._who_and_what[1])
+
+    @cached_property
+    def _who_and_what(self) -> tuple[str, str]:
+        """From a name such as tx@Ana, Ana - words or Translation - Ana."""
+        if "@" in self.name:
+            return self.name.rpartition("@")[2], self.name.partition("@")[0]
+        first, _, last = self.name.rpartition(" - ")
+        is_turned = _named_as(last) == _UNKNOWN != _named_as(first) or names_a_translation(first)
+        return (last, first) if is_turned else (first, last)
 
     @cached_property
     def rank(self) -> int:
@@ -72,9 +82,9 @@ class Tier:
         is_numbering = len(stems) == 1 and (len(set(labels)) > 1 or bool(re.search(r"0\d+$", labels[0])))
         if self.is_controlled or _OTHER in (self.named_as, by_type):
             return _OTHER
-        if self.named_as == _UNKNOWN:
-            return _OTHER if is_numbering else by_type
-        return self.named_as
+        if is_numbering and self.named_as in (_UNKNOWN, _SPEECH):
+            return _OTHER
+        return by_type if self.named_as == _UNKNOWN else self.named_as
 
     @cached_property
     def times(self) -> np.ndarray:
@@ -107,7 +117,7 @@ def document_of(
     # A person's line in an export that has the times of one of their own is a later form of it.
     revised = {(line.start_ms, line.end_ms) for line in returned if line.origin == "exported"}
     annotations = [
-        replace(line, speaker=_speaker(tier))
+        replace(line, speaker=_speaker(tier, len(chosen) > 1))
         for tier in chosen
         for line in _phrases(tier)
         if (line.start_ms, line.end_ms) not in revised
@@ -187,8 +197,14 @@ def _named_as(name: str) -> int:
     return next(matched, _UNKNOWN)
 
 
-def _speaker(tier: Tier) -> str | None:
-    return tier.speaker or (tier.name.strip() if tier.named_as == _UNKNOWN else None) or None
+def names_a_translation(name: str) -> bool:
+    return any(_TRANSLATION.fullmatch(word.lower()) for word in _NAME_WORD.findall(name))
+
+
+def _speaker(tier: Tier, is_one_of_several: bool) -> str | None:
+    name = tier.name.strip()
+    is_a_name = is_one_of_several or (tier.named_as == _UNKNOWN and name not in _NOBODY)
+    return tier.speaker or (name if is_a_name else None) or None
 
 
 def _phrases(tier: Tier) -> list[Annotation]:
@@ -201,7 +217,7 @@ def _phrases(tier: Tier) -> list[Annotation]:
     if not is_of_words:
         return tier.annotations
     phrases: list[Annotation] = []
-    for word in (own for own in tier.filled if own.text.strip() not in _PAUSES):
+    for word in (own for own in tier.filled if own.text.strip() not in PAUSES):
         assert word.start_ms is not None and word.end_ms is not None
         last = phrases[-1] if phrases else None
         if (
