@@ -43,7 +43,7 @@ class Mlp:
 
     @cached_property
     def _network(self) -> Callable[[Floats], Floats]:
-        from gleaner_engine.acoustic.ctc_network import scorer  # Here, so that other models don't load torch.
+        from gleaner_engine.acoustic.network import scorer  # Here, so that other models don't load torch.
 
         return scorer(self.kernels, self.biases)
 

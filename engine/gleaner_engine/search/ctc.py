@@ -57,7 +57,7 @@ class CtcRecognizer:
 
     def recognize(self, spans: Sequence[Span], cache: FeatureCache) -> list[Lattice]:
         return [
-            self.search(self._log_probs(packed), span.end_ms - span.start_ms)
+            self.search(self.log_probs(packed), span.end_ms - span.start_ms)
             for span, packed in zip(spans, cache.features(self.encoder, spans), strict=True)
         ]
 
@@ -79,7 +79,7 @@ class CtcRecognizer:
         end_ms = FRAME_MS * len(scores) if duration_ms is None else duration_ms
         return lattice_of(trace, self.alphabet, end_ms, weights, self.lattice_beam)
 
-    def _log_probs(self, packed: Floats) -> Floats:
+    def log_probs(self, packed: Floats) -> Floats:
         features = unpack(packed)
         mean = np.mean([head.log_probs(features) for head in self.heads], axis=0)
         return mean - np.log(np.exp(mean).sum(axis=1, keepdims=True))

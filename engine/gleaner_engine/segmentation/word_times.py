@@ -152,7 +152,7 @@ def _by_ctc(
 ) -> list[tuple[TimedWord, ...]]:
     features = cache.features(recognizer.encoder, [own.span for own in group])
     return [
-        ctc_words(utterance, recognizer._log_probs(own), recognizer.alphabet)
+        ctc_words(utterance, recognizer.log_probs(own), recognizer.alphabet)
         for utterance, own in zip(group, features, strict=True)
     ]
 

@@ -7,7 +7,7 @@ from itertools import groupby
 import numpy as np
 
 from gleaner_engine.acoustic.ctc_head import FIRST_CHARACTER, SPACE, CtcHead
-from gleaner_engine.acoustic.ctc_network import FRAME_MULTIPLE
+from gleaner_engine.acoustic.network import FRAME_MULTIPLE
 from gleaner_engine.arrays import Floats, offsets
 from gleaner_engine.corpus.utterance import Span
 from gleaner_engine.features.cache import Extractor, FeatureCache

@@ -10,13 +10,13 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from gleaner_engine.acoustic.ctc_network import forward, placement
+from gleaner_engine.acoustic.network import forward, placement
 from gleaner_engine.arrays import Floats
 from gleaner_engine.checkpoints import Checkpoint
-from gleaner_engine.training.ctc_optimizer import Optimizer
+from gleaner_engine.training.optimizer import Optimizer
 
 Layers: TypeAlias = tuple[tuple[Floats, ...], tuple[Floats, ...]]
-"""The kernels (outputs × taps × inputs) and the biases of `ctc_network.forward`."""
+"""The kernels (outputs × taps × inputs) and the biases of `acoustic.network.forward`."""
 
 _WARM_UP = 0.08
 

@@ -1,4 +1,4 @@
-"""The optimiser of a CTC head: Muon for its hidden kernels, and Adam for the rest."""
+"""The optimiser of small networks: Muon for their hidden kernels, and Adam for the rest."""
 
 from collections.abc import Sequence
 

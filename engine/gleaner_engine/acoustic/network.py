@@ -1,4 +1,4 @@
-"""The arithmetic of a CTC head in torch, and the device and precision that it runs in."""
+"""The arithmetic of CTC heads and MLPs in torch, and the device and precision that it runs in."""
 
 from collections.abc import Callable, Sequence
 from functools import cache
