@@ -37,8 +37,8 @@ def heard(monkeypatch):
     """For each head that is trained, by its last biases: the pool spans that it or its ancestors heard."""
     spans, train_head = {}, ctc.train_head
 
-    def watched(examples, encoder, cache, schedule, seed, start, report):
-        head = train_head(examples, encoder, cache, schedule, seed, start, report)
+    def watched(examples, encoder, cache, schedule, seed, start, *rest):
+        head = train_head(examples, encoder, cache, schedule, seed, start, *rest)
         inherited = spans[start.biases[-1].tobytes()] if start else set()
         spans[head.biases[-1].tobytes()] = inherited | {e.utterance.span for e in examples if not e.is_human}
         return head
