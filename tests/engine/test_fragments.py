@@ -66,5 +66,5 @@ def test_a_round_learns_from_fragments_and_gives_calibrated_words(bench):
 def test_selected_words_come_without_their_pauses(bench):
     outcome = bench.play(parameters={"level": "word", "sure_share": 1})
     words, learned = outcome.report["training"][0]["seconds"], outcome.versions[1].card.machine_seconds
-    assert learned == pytest.approx(words, rel=0.03)
-    assert learned < 0.95 * outcome.report["pool_seconds"]
+    assert learned == pytest.approx(words, rel=0.08)  # New alignments move the words' edges a little.
+    assert learned < 0.87 * outcome.report["pool_seconds"]

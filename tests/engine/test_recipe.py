@@ -105,7 +105,7 @@ def test_a_model_transcribes_a_pool_with_no_seed(bench):
 
 def test_the_score_on_the_card_is_what_the_file_gets(bench):
     [seed] = bench.play().versions
-    assert bench.play(start=seed.model).versions == (seed,)
+    assert bench.play(start=seed.model).versions == (replace(seed, name="the given model"),)
 
 
 def test_a_word_list_adds_to_the_words_that_are_spelled(bench, tmp_path):

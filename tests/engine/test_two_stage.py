@@ -55,6 +55,14 @@ def test_the_papers_network_hears_nine_frames(mlp):
     assert np.flatnonzero(moved.any(axis=1)).tolist() == list(range(16, 25))
 
 
+@pytest.mark.parametrize("design", DESIGNS.values())
+def test_more_audio_makes_a_wider_network(design):
+    widths = [
+        len(untrained_mlp(design, Cepstra("plp"), 60 * minutes, CLASSES).biases[0]) for minutes in (20, 160)
+    ]
+    assert widths[1] > 1.5 * widths[0]
+
+
 def test_the_papers_network_takes_plp_unless_told_otherwise():
     assert parse_parameters("two-stage", {"network": "paper"}).features == "plp"
     assert parse_parameters("two-stage", {"network": "paper", "features": "mfcc"}).features == "mfcc"
@@ -69,7 +77,7 @@ def models(bench, outcome):
     return [load_model(read_blob(bench.blobs, version.model), "model") for version in outcome.versions]
 
 
-def test_an_iteration_trains_a_wider_mlp_and_then_hmms_on_its_features(bench):
+def test_an_iteration_trains_a_new_mlp_and_then_hmms_on_its_features(bench):
     outcome = bench.play()
     seed, first, second = outcome.versions
     assert second.dev.cer < seed.dev.cer < 30
@@ -79,7 +87,7 @@ def test_an_iteration_trains_a_wider_mlp_and_then_hmms_on_its_features(bench):
 
     loaded = models(bench, outcome)
     mlps = [model.recognizer.acoustic.front_end.tandem.mlp for model in loaded]
-    assert len(mlps[0].biases[0]) < len(mlps[1].biases[0])
+    assert not np.array_equal(mlps[0].kernels[0], mlps[1].kernels[0])
     np.testing.assert_array_equal(mlps[1].kernels[0], mlps[2].kernels[0])
     # The first stage's HMMs never heard the pool, but its MLP did, so it can't be its own witness.
     assert all(model.witness(0) is not model.recognizer for model in loaded[1:])
