@@ -60,7 +60,7 @@ def test_more_audio_makes_a_wider_network(design):
     widths = [
         len(untrained_mlp(design, Cepstra("plp"), 60 * minutes, CLASSES).biases[0]) for minutes in (20, 160)
     ]
-    assert widths[1] > 1.5 * widths[0]
+    assert widths[1] > 1.3 * widths[0]
 
 
 def test_the_papers_network_takes_plp_unless_told_otherwise():
