@@ -17,8 +17,8 @@ from gleaner_engine.errors import InputError
 
 def _with_units(*names: str) -> tuple[str, ...]:
     units = ("", "s", "sec", "secs", "seconds", "ms", "msec", "milliseconds")
-    units += ("mmss", "hhmmss", "ssmsec", "hhmmssms")
-    return tuple(name + unit for name in names for unit in units)
+    clocks = ("mmss", "hhmmss", "ssmsec", "hhmmssms")
+    return tuple(name + unit for name in names for unit in units + clocks)
 
 
 TEXT_COLUMNS = ("transcription", "transcript", "transcriptions", "transcripts", "sentence", "text")
