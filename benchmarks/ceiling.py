@@ -15,7 +15,9 @@ from gleaner_engine.transcript import Hypothesis, Token
 
 
 def main() -> None:
-    given = parser(__doc__, corpora=1).parse_args()
+    arguments = parser(__doc__, corpora=1)
+    arguments.add_argument("--rounds", type=int, help="by default, as many as gave the final model")
+    given = arguments.parse_args()
     [folder], work = given.corpora, given.work
     out, truth = out_folder(work, folder, []), pool_truth(folder)
     run = run_gleaner(folder, out, cache=work / "cache")
@@ -32,7 +34,7 @@ def main() -> None:
     decoded = [artifacts.save(blobs, list[Hypothesis], list(map(true_hypothesis, shard))) for shard in shards]
     selection = plan.one("Selecting", select(seed, transcribed, decoded, SelectionParameters(sure=0)))
     frozen, seconds, model = resolve_encoder("default"), 2 * corpus.pool_seconds, seed
-    for _ in range(run.report["versions"].index(run.final)):
+    for _ in range(given.rounds or run.report["versions"].index(run.final)):
         lesson = Lesson(model, selection, seed)
         training = [train_student(transcribed, frozen, lesson, fold, seconds, 1.0) for fold in FOLDS]
         model = plan.one("Joining", join_students(transcribed, lesson, plan.each("Training", training))).model
