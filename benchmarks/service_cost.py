@@ -18,18 +18,20 @@ def main() -> None:
         site.add_project("p", corpus)
         site.succeeded(site.start_round("p", rounds=1))
         _, lines = site.outcome("p")
+        api_seconds = sum(server.cpu_times()[:2])
         server.terminate()
         server.wait()
         served = sum(os.times()[2:4]) - before
     written = map(json.loads, (folder / "run" / "pool.jsonl").read_bytes().splitlines())
     is_same = {own["audio"]: own["words"] for own in written} == {line[0]: line[2] for line in lines}
     print_table(
-        ["Corpus", "`run`, CPU s", "`serve`, CPU s", "Ratio", "Same transcripts"],
+        ["Corpus", "`run`, CPU s", "`serve`, CPU s", "Of which the API", "Ratio", "Same transcripts"],
         [
             [
                 corpus.name,
                 f"{run.cpu_seconds:.1f}",
                 f"{served:.1f}",
+                f"{api_seconds:.1f}",
                 f"{served / run.cpu_seconds:.2f}",
                 is_same,
             ]

@@ -7,8 +7,9 @@ from functools import partial
 import numpy as np
 from sqlalchemy import Select, delete, func, select, union, update
 
-from gleaner_engine.blobs import digest_of, read_blob
-from gleaner_engine.corpus.utterance import Span
+from gleaner_engine.blobs import read_blob
+from gleaner_engine.corpus.utterance import Span, Utterance
+from gleaner_engine.fingerprints import fingerprints
 from gleaner_engine.model_file import read_model_file
 from gleaner_service.errors import Conflict, NotFound
 from gleaner_service.jobs import find_job
@@ -173,13 +174,13 @@ def _uploaded_learners(call: Call, recording_ids: Sequence[int]) -> list[int]:
         UtteranceRow.end_ms,
         UtteranceRow.alone,
     )
-    prints = [
-        int(digest_of(Span(*span).key.encode())[:15], 16)
+    prints = fingerprints(
+        Utterance(Span(*span), "")
         for some in chunks(recording_ids)
         for span in call.session.execute(
             spans.join_from(RecordingRow, UtteranceRow).where(RecordingRow.id.in_(some))
         )
-    ]
+    )
     learners = []
     for model in models:
         file = read_model_file(read_blob(call.store.blobs, model.digest), f"Model {model.id}")

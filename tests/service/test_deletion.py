@@ -8,7 +8,7 @@ from gleaner_engine.blobs import digest_of, read_blob
 from gleaner_engine.card import Card
 from gleaner_engine.corpus.utterance import Span, Utterance
 from gleaner_engine.features.cache import FeatureCache
-from gleaner_engine.model import fingerprints
+from gleaner_engine.fingerprints import fingerprints
 from gleaner_engine.model_file import ModelFile, write_model_file
 from gleaner_store.feature_eraser import FeatureEraser
 from gleaner_store.tables.columns import Row
