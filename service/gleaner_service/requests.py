@@ -35,6 +35,10 @@ class JobId(Request):
     id: Id
 
 
+class UtteranceId(Request):
+    id: Id
+
+
 class Page(Request):
     cursor: Text | None = None
     """The last page's `next_cursor`."""

@@ -69,3 +69,5 @@ class Corpus:
     """A UTF-8 ARPA file to use in place of a language model estimated from the texts."""
     digraphs: tuple[str, ...] = ()
     """Letters that are one unit together, where words are said as they are spelled."""
+    biased: tuple[Span, ...] = ()
+    """Seed that was corrected for what a model made of it. It is never held out, and never calibrates."""

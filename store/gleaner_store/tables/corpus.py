@@ -1,6 +1,6 @@
 """What users bring: recordings, their utterances and transcripts, and resources."""
 
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 from sqlalchemy import (
     ForeignKey,
@@ -13,6 +13,8 @@ from sqlalchemy.orm import Mapped, mapped_column
 from gleaner_engine.corpus.batch import Role, SourceKind
 from gleaner_engine.recipes.runner import Json
 from gleaner_store.tables.columns import LASTING_IDS, CreatedAt, Id, ProjectId, Row, Sha256
+
+Mark: TypeAlias = Literal["not-speech", "other-language"]
 
 
 class RecordingRow(Row):
