@@ -6,6 +6,7 @@ from itertools import groupby
 
 import numpy as np
 import pytest
+import torch
 
 from gleaner_engine.acoustic.ctc_head import BLANK
 from gleaner_engine.checkpoints import Checkpoint
@@ -16,6 +17,7 @@ from gleaner_engine.features.encoder.packing import pack, unpack
 from gleaner_engine.language.open_vocabulary import estimate_open_vocabulary
 from gleaner_engine.search.ctc import CtcRecognizer
 from gleaner_engine.search.lattice import Weights
+from gleaner_engine.training import ctc, network
 from gleaner_engine.training.ctc import train_head
 from gleaner_engine.training.ctc_schedule import Schedule
 from gleaner_engine.training.example import human_example
@@ -109,6 +111,30 @@ def test_training_that_is_stopped_again_and_again_ends_as_if_it_never_was():
     assert all(
         map(np.array_equal, resumed.kernels + resumed.biases, undisturbed.kernels + undisturbed.biases)
     )
+
+
+def test_a_batch_that_memory_cannot_hold_is_halved_and_teaches_the_same(monkeypatch):
+    monkeypatch.setattr(ctc, "_INPUT_DROPOUT", 0)
+    monkeypatch.setattr(ctc, "_DROPOUT", 0)
+    monkeypatch.setattr(network, "placement", lambda: ("cpu", torch.float32))
+    own, forward, refused = examples("abc", 12, seed=1), network.forward, []
+    whole = train(own, steps=1)
+
+    def with_room_for(frames):
+        def limited(kernels, biases, x, *rest):
+            if len(x) > frames:
+                refused.append(len(x))
+                raise torch.OutOfMemoryError
+            return forward(kernels, biases, x, *rest)
+
+        monkeypatch.setattr(network, "forward", limited)
+        return train(own, steps=1)
+
+    for kernel, same in zip(whole.kernels[:-1], with_room_for(128).kernels, strict=False):
+        np.testing.assert_allclose(kernel, same, atol=1e-5)
+    assert refused == sorted(set(refused), reverse=True) and len(refused) > 1
+    with pytest.raises(InputError, match="too little free memory"):
+        with_room_for(10)
 
 
 def test_a_transcript_too_long_for_its_clip_does_no_harm():

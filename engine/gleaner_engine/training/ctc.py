@@ -59,6 +59,7 @@ def train_head(
         random=random,
         report=report,
         checkpoint=checkpoint or Checkpoint(),
+        halves=Batch.halves,
     )
     return replace(head, kernels=kernels, biases=biases)
 

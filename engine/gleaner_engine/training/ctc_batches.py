@@ -39,6 +39,14 @@ class Batch:
     """Outputs of the head. One more than the last output is the wildcard."""
     weights: list[float]
 
+    def halves(self) -> "list[Batch]":
+        """A lone clip stays whole."""
+        clips = [
+            self.features[at : at + length] for at, length in zip(self.starts, self.lengths, strict=True)
+        ]
+        parts = (slice(len(clips) // 2), slice(len(clips) // 2, None))
+        return [_laid_out(clips[own], self.labels[own], self.weights[own]) for own in parts if clips[own]]
+
 
 class FeatureReader:
     """The feature cache, with a bounded part of it held in memory."""
@@ -69,7 +77,8 @@ def batches(
         packed = reader.packed([example for examples in ahead for example in examples])
         for examples in ahead:
             clips = [_distorted(packed[example.utterance.span], head, random) for example in examples]
-            yield _laid_out(clips, examples, outputs)
+            weights = [float(np.mean([w for w in own.weights if w > 0] or [1.0])) for own in examples]
+            yield _laid_out(clips, [_labels(example, outputs) for example in examples], weights)
 
 
 def _distorted(packed: Floats, head: CtcHead, random: np.random.Generator) -> Floats:
@@ -83,21 +92,14 @@ def _distorted(packed: Floats, head: CtcHead, random: np.random.Generator) -> Fl
     return features
 
 
-def _laid_out(clips: Sequence[Floats], examples: Sequence[Example], outputs: Mapping[str, int]) -> Batch:
+def _laid_out(clips: Sequence[Floats], labels: list[list[int]], weights: list[float]) -> Batch:
     *starts, end = offsets([len(clip) + _GAP_FRAMES for clip in clips]).tolist()
     features = np.zeros((end + -end % FRAME_MULTIPLE, clips[0].shape[1]), np.float32)
     is_frame = np.zeros((len(features), 1), np.float32)
     for start, clip in zip(starts, clips, strict=True):
         features[start : start + len(clip)] = clip
         is_frame[start : start + len(clip)] = 1
-    return Batch(
-        features=features,
-        is_frame=is_frame,
-        starts=starts,
-        lengths=[len(clip) for clip in clips],
-        labels=[_labels(example, outputs) for example in examples],
-        weights=[float(np.mean([w for w in example.weights if w > 0] or [1.0])) for example in examples],
-    )
+    return Batch(features, is_frame, starts, [len(clip) for clip in clips], labels, weights)
 
 
 def _labels(example: Example, outputs: Mapping[str, int]) -> list[int]:

@@ -1,6 +1,7 @@
 """The training loop of small networks: dropout, a ramp of the learning rate, and checkpoints."""
 
 import json
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Protocol, TypeAlias, TypeVar
@@ -13,6 +14,7 @@ from torch import Tensor
 from gleaner_engine.acoustic.network import forward, placement
 from gleaner_engine.arrays import Floats
 from gleaner_engine.checkpoints import Checkpoint
+from gleaner_engine.errors import InputError
 from gleaner_engine.training.optimizer import Optimizer
 
 Layers: TypeAlias = tuple[tuple[Floats, ...], tuple[Floats, ...]]
@@ -62,11 +64,13 @@ def fit(
     random: np.random.Generator,
     report: Callable[[float], None],
     checkpoint: Checkpoint,
+    halves: Callable[[Batch], Sequence[Batch]] = lambda batch: [batch],
 ) -> Layers:
     """`batches_from(n)` gives the batches of steps n to `steps`, each only when it is asked for.
 
     For a resumed run to end as an undisturbed one does, a batch may depend only on its step and on what
-    it draws from `random` then.
+    it draws from `random` then. `loss` is a mean over frames, so once a GPU's memory has run out, batches
+    as large are taken in `halves` and their gradients added.
     """
     device, precision = placement()
     kernels, biases = (
@@ -84,7 +88,7 @@ def fit(
         masks = (drop_input.is_kept, drop.is_kept)
         return _Progress(step, json.dumps(random.bit_generator.state), _arrays(optimizer.state()), masks)
 
-    for batch in batches_from(step):
+    def loss_of(batch: Batch) -> Tensor:
         logits = forward(
             [kernel.to(precision) for kernel in kernels],
             [bias.to(precision) for bias in biases],
@@ -92,12 +96,35 @@ def fit(
             torch.from_numpy(batch.is_frame).to(device, precision),
             drop,
         )
+        return loss(logits, batch)
+
+    too_many_frames = math.inf
+    for batch in batches_from(step):
+        while True:
+            parts = _smaller_than(too_many_frames, batch, halves)
+            shares = (float(part.is_frame.sum() / batch.is_frame.sum()) for part in parts)
+            try:
+                optimizer.take_gradient(own * loss_of(part) for own, part in zip(shares, parts, strict=True))
+                break
+            except torch.OutOfMemoryError as error:
+                if (longest := max(len(part.features) for part in parts)) >= too_many_frames:
+                    raise InputError(
+                        "The GPU has too little free memory to train. Free some, or hide the GPU with "
+                        "CUDA_VISIBLE_DEVICES=-1."
+                    ) from error
+                too_many_frames = longest
         done = (step + 0.5) / steps
-        optimizer.step(loss(logits, batch), learning_rate * min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP)))
+        optimizer.step(learning_rate * min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP)))
         step += 1
         checkpoint.keep(progress)
         report(step / steps)
     return _arrays(kernels), _arrays(biases)
+
+
+def _smaller_than(frames: float, batch: Batch, halves: Callable[[Batch], Sequence[Batch]]) -> list[Batch]:
+    if len(batch.features) < frames or len(parts := halves(batch)) == 1:
+        return [batch]
+    return [own for part in parts for own in _smaller_than(frames, part, halves)]
 
 
 class _Dropout:

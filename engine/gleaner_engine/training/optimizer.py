@@ -1,6 +1,6 @@
 """The optimiser of small networks: Muon for their hidden kernels, and Adam for the rest."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import torch
 from torch import Tensor
@@ -38,10 +38,14 @@ class Optimizer:
             adam["state"][index] = own_state | {"step": own_state["step"].squeeze()}
         self._adam.load_state_dict(adam)
 
-    def step(self, loss: Tensor, learning_rate: float) -> None:
+    def take_gradient(self, losses: Iterable[Tensor]) -> None:
+        """Of their sum. Each one's graph is freed before the next is asked for."""
         for parameter in self._parameters:
             parameter.grad = None
-        torch.autograd.backward(loss)
+        for loss in losses:
+            torch.autograd.backward(loss)
+
+    def step(self, learning_rate: float) -> None:
         torch.nn.utils.clip_grad_norm_(self._parameters, 1.0)
         self._adam.param_groups[0]["lr"] = learning_rate
         self._adam.step()
