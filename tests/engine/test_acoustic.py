@@ -136,8 +136,10 @@ def test_lda_keeps_the_direction_that_separates_classes_not_the_widest(random):
 
 def test_trees_find_the_one_context_that_matters(random):
     topology = hmm.monophones("abcd")
-    contexts = np.array(list(product(range(5), range(3), range(4), range(5), range(5))) * 10, np.int16)
-    unit, state, _, left, _ = contexts.T
+    contexts = np.array(
+        list(product(range(5), range(3), range(4), range(5), range(5), [0], [0])) * 10, np.int16
+    )
+    unit, state, _, left, *_ = contexts.T
     is_coloured = (unit == 1) & (state == 0) & (left >= 3)
     features = random.normal(0, 0.5, (len(contexts), 2)) + np.column_stack(
         [unit + 9 * (unit >= 3), 2 * is_coloured]

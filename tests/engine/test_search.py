@@ -21,7 +21,15 @@ from gleaner_engine.search.state_graph import Expander
 from gleaner_engine.search.tuning import tune_weights
 from gleaner_engine.selection.confidence import best_hypothesis
 
-SAID = [("a", "a"), ("ab", "ab"), ("abc", "abc"), ("ca", "ca"), ("ca", "cb"), ("homophone", "ab")]
+SAID = [
+    ("a", "a"),
+    ("ab", "ab"),
+    ("abc", "abc"),
+    ("aba", "aba"),
+    ("ca", "ca"),
+    ("ca", "cb"),
+    ("homophone", "ab"),
+]
 LEXICON = lexicon_of(Pronunciation(word, tuple(units)) for word, units in SAID)
 TEXT = ["a ab ca", "a ab abc", "ca ca a", "homophone a", "ab ca"]
 LM = estimate([line.split() for line in TEXT], LEXICON.pronunciations, 3)
@@ -30,23 +38,29 @@ WIDE = Beams(beam=1000, most_tokens=10_000, history_beam=1000, lattice_beam=12)
 
 
 @cache
-def triphones():
+def quinphones():
     """Two states a unit, tied at random, so that every kind of context matters somewhere."""
-    contexts = np.array(list(product(range(4), range(2), range(4), range(4), range(4))), np.int16)
+    contexts = np.array(list(product(range(4), range(2), *[range(4)] * 5)), np.int16)
     features = np.random.default_rng(0).normal(size=(len(contexts), 2))
     statistics = context_statistics(contexts, np.full(len(contexts), 100.0), features)
-    return tie_states(hmm.monophones("abc", states=2), statistics, leaves=60)
+    return tie_states(hmm.monophones("abc", states=2), statistics, leaves=90, is_quinphone=True)
 
 
 def contexts_of(entries):
     """Each state in turn, for pronunciations and pauses (None)."""
     phones = []
     for entry in entries:
-        units = [triphones().unit_ids[unit] for unit in entry.units] if entry else [hmm.SILENCE]
-        phones += [(unit, (i == 0) + 2 * (i == len(units) - 1)) for i, unit in enumerate(units)]
-    around = [hmm.SILENCE, *(unit for unit, _ in phones), hmm.SILENCE]
+        units = [quinphones().unit_ids[unit] for unit in entry.units] if entry else [hmm.SILENCE]
+        padded = [hmm.SILENCE] * 2 + units + [hmm.SILENCE] * 2
+        phones += [
+            (unit, (i == 0) + 2 * (i == len(units) - 1), padded[i], padded[i + 4])
+            for i, unit in enumerate(units)
+        ]
+    around = [hmm.SILENCE, *(phone[0] for phone in phones), hmm.SILENCE]
     rows = [
-        (unit, s, place, around[i], around[i + 2]) for i, (unit, place) in enumerate(phones) for s in (0, 1)
+        (unit, s, place, around[i], around[i + 2], *far)
+        for i, (unit, place, *far) in enumerate(phones)
+        for s in (0, 1)
     ]
     return np.array(rows, np.int16)
 
@@ -62,7 +76,7 @@ def every_sequence(phones):
 
 
 def slow_log_likelihood(entries, scores):
-    emissions = scores[:, triphones().pdfs(contexts_of(entries))]
+    emissions = scores[:, quinphones().pdfs(contexts_of(entries))]
     best = np.append(emissions[0, 0], np.full(emissions.shape[1] - 1, -np.inf))
     for frame in emissions[1:]:
         best = np.maximum(best, np.append(-np.inf, best[:-1])) + frame
@@ -81,12 +95,12 @@ class Given:
 
 
 def random_scores(seed, frames):
-    return np.random.default_rng(seed).normal(0, 6, (frames, triphones().pdf_count)).astype(np.float32)
+    return np.random.default_rng(seed).normal(0, 6, (frames, quinphones().pdf_count)).astype(np.float32)
 
 
 def planted_scores(entries, frames_a_state=3):
-    pdfs = triphones().pdfs(contexts_of(entries)).repeat(frames_a_state)
-    return np.where(np.arange(triphones().pdf_count) == pdfs[:, None], 0, -30).astype(np.float32)
+    pdfs = quinphones().pdfs(contexts_of(entries)).repeat(frames_a_state)
+    return np.where(np.arange(quinphones().pdf_count) == pdfs[:, None], 0, -30).astype(np.float32)
 
 
 def entry(units):
@@ -94,11 +108,11 @@ def entry(units):
 
 
 def graph_of(words):
-    return Expander(triphones()).expand(transcript_graph(words, LEXICON, triphones().unit_ids))
+    return Expander(quinphones()).expand(transcript_graph(words, LEXICON, quinphones().unit_ids))
 
 
 def decode(scores, beams=WIDE):
-    [lattice] = Decoder(LEXICON, triphones(), LM).lattices([scores], 10, WEIGHTS, beams)
+    [lattice] = Decoder(LEXICON, quinphones(), LM).lattices([scores], 10, WEIGHTS, beams)
     return lattice
 
 
@@ -107,7 +121,7 @@ def test_alignment_finds_the_best_of_all_pronunciations_pauses_and_timings(seed)
     scores = random_scores(seed, 13)
     alignment = align(graph_of(["ca", "a"]), Given(), scores)
     expected = max(slow_log_likelihood(e, scores) for e in every_sequence(6) if words_of(e) == ["ca", "a"])
-    assert scores[np.arange(13), triphones().pdfs(alignment.contexts)].sum() == pytest.approx(
+    assert scores[np.arange(13), quinphones().pdfs(alignment.contexts)].sum() == pytest.approx(
         expected, abs=1e-3
     )
 
@@ -125,7 +139,7 @@ def test_a_word_without_a_pronunciation_costs_only_its_own_frames():
 
 def test_a_pause_counts_only_between_words_that_count():
     word = np.array([NO_WORD, 0, NO_WORD, 1, NO_WORD, 2, NO_WORD])
-    weights = Alignment(np.zeros((7, 5), np.int16), word).frame_weights([1, 1, 0])
+    weights = Alignment(hmm.blank_contexts(7), word).frame_weights([1, 1, 0])
     assert weights.tolist() == [1, 1, 1, 1, 0, 0, 0]
 
 
@@ -150,7 +164,7 @@ def test_look_ahead_is_the_least_cost_in_each_range():
 
     from gleaner_engine.search.look_ahead import cheapest_word, new_cache
 
-    table = Decoder(LEXICON, triphones(), LM)._network.look_ahead
+    table = Decoder(LEXICON, quinphones(), LM)._network.look_ahead
     cheapest = numba.njit(lambda *arguments: cheapest_word(*arguments))
     for word_range in range(1, len(table.low)):
         entries = LEXICON.entries[table.low[word_range] : table.high[word_range]]

@@ -17,8 +17,12 @@ STARTS_WORD, ENDS_WORD = 1, 2
 """The bits of a phone's position."""
 POSITIONS = 4
 
-UNIT, STATE, POSITION, LEFT, RIGHT = range(5)
-"""The columns of an array of contexts. A tree may ask about those from `POSITION` on."""
+COLUMNS = 7
+UNIT, STATE, POSITION, LEFT, RIGHT, FAR_LEFT, FAR_RIGHT = range(COLUMNS)
+"""The columns of an array of contexts. A tree may ask about those from `POSITION` on.
+
+The far units are two places away. Beyond the word they count as silence, which keeps networks small.
+"""
 LEAF = -1
 
 
@@ -45,7 +49,7 @@ class HmmSet:
             and self.states.sum() <= nodes
             and self.yes_for.shape == (nodes, max(len(self.units), POSITIONS))
             and self.target.shape == (nodes,)
-            and np.isin(self.column, (LEAF, POSITION, LEFT, RIGHT)).all()
+            and np.isin(self.column, (LEAF, *range(POSITION, COLUMNS))).all()
             and ((np.flatnonzero(asks) < self.target[asks]) & (self.target[asks] < nodes - 1)).all()
             and np.array_equal(np.sort(self.target[~asks]), np.arange(self.pdf_count))
         )
@@ -64,6 +68,15 @@ class HmmSet:
     def first_state(self) -> Ints:
         return offsets(self.states)
 
+    @cached_property
+    def unit_of_pdf(self) -> Ints:
+        unit = np.zeros(len(self.column), np.int32)
+        unit[: self.first_state[-1]] = np.repeat(np.arange(len(self.units)), self.states)
+        for node in np.flatnonzero(self.column != LEAF):
+            unit[self.target[node] : self.target[node] + 2] = unit[node]
+        is_leaf = self.column == LEAF
+        return unit[is_leaf][np.argsort(self.target[is_leaf])]
+
     def pdfs(self, contexts: Ints) -> Ints:
         """The pdf of each row of contexts."""
         return _descend(contexts, self.first_state, self.column, self.yes_for, self.target)
@@ -75,13 +88,21 @@ class HmmSet:
         return [*(first.setdefault(own.tobytes(), unit) for unit, own in enumerate(answers)), SILENCE]
 
 
-def monophones(units: Sequence[str], states: int = 3) -> HmmSet:
-    """Silence and the given units, with a pdf for each state whatever its context."""
+def blank_contexts(frames: int) -> Ints:
+    return np.zeros((frames, COLUMNS), np.int16)
+
+
+def monophones(units: Sequence[str], states: int | Sequence[int] = 3) -> HmmSet:
+    """Silence and the given units, with a pdf for each state whatever its context.
+
+    `states` is one count for all, or silence's and then each unit's.
+    """
     names = ("", *units)
-    nodes = states * len(names)
+    counts = np.full(len(names), states, np.int32)
+    nodes = int(counts.sum())
     return HmmSet(
         units=names,
-        states=np.full(len(names), states, np.int32),
+        states=counts,
         column=np.full(nodes, LEAF, np.int32),
         yes_for=np.zeros((nodes, max(len(names), POSITIONS)), bool),
         target=np.arange(nodes, dtype=np.int32),

@@ -1,4 +1,4 @@
-"""Growing the decision trees that tie triphone states, with questions found in the data."""
+"""Growing the decision trees that tie states in context, with questions found in the data."""
 
 import heapq
 from dataclasses import dataclass
@@ -7,6 +7,8 @@ import numpy as np
 from scipy.cluster.hierarchy import linkage
 
 from gleaner_engine.acoustic.hmm_set import (
+    FAR_LEFT,
+    FAR_RIGHT,
     LEAF,
     LEFT,
     POSITION,
@@ -16,6 +18,7 @@ from gleaner_engine.acoustic.hmm_set import (
     STATE,
     UNIT,
     HmmSet,
+    monophones,
 )
 from gleaner_engine.acoustic.occupancy import Moments, Occupancy, moments, viterbi_occupancy
 from gleaner_engine.arrays import Bools, Floats, Ints
@@ -25,7 +28,7 @@ _LEAST_FRAMES = 60
 _MOST_CLUSTERS = 160
 """Questions from one clustering. Only scripts with very many letters reach it."""
 _BITS = np.array([16, 6, 2, 16, 16])
-"""The width of each column of a context, when it is packed into one integer for sorting."""
+"""The width of each near column of a context, when they are packed into one integer for sorting."""
 _SHIFTS = np.cumsum(_BITS) - _BITS
 
 
@@ -49,36 +52,46 @@ def context_statistics(contexts: Ints, weights: Floats, features: Floats) -> Con
     return ContextStatistics(distinct, moments(occupancy, features[counted]))
 
 
-def tie_states(topology: HmmSet, statistics: ContextStatistics, leaves: int) -> HmmSet:
-    """New trees for the same units: the best split anywhere is made, until there are `leaves` pdfs."""
-    contexts = statistics.contexts
-    splitter = _Splitter(topology, statistics)
-    roots = topology.first_state[contexts[:, UNIT]] + contexts[:, STATE]
-    members = [np.flatnonzero(roots == root) for root in range(topology.first_state[-1])]
-    splits: dict[int, _Split] = {}
-    first_child: dict[int, int] = {}
-    waiting: list[tuple[float, int]] = []
-    considered = int(topology.states[SILENCE])  # Silence sounds the same in every context.
-    while len(members) - len(first_child) < leaves:
-        for node in range(considered, len(members)):
-            if best := splitter.best_split(members[node]):
-                splits[node] = best
-                heapq.heappush(waiting, (-best.gain, node))
-        considered = len(members)
+def tie_states(
+    topology: HmmSet, statistics: ContextStatistics, leaves: int, is_quinphone: bool = False
+) -> HmmSet:
+    """New trees for the same units, with at most `leaves` pdfs."""
+    roots = monophones(topology.units[1:], topology.states.tolist())
+    return grow_trees(roots, statistics, leaves, is_quinphone)[0]
+
+
+def grow_trees(
+    trees: HmmSet, statistics: ContextStatistics, leaves: int, is_quinphone: bool
+) -> tuple[HmmSet, Ints]:
+    """Make the best split anywhere, until there are `leaves` pdfs. Also gives the pdf that each came from."""
+    contexts, splitter = statistics.contexts, _Splitter(trees, statistics, is_quinphone)
+    column, yes_for, target = trees.column.tolist(), list(trees.yes_for), trees.target.tolist()
+    waiting: list[tuple[float, int, _Split, Ints]] = []
+
+    def consider(node: int, members: Ints) -> None:
+        if best := splitter.best_split(members):
+            heapq.heappush(waiting, (-best.gain, node, best, members))
+
+    pdfs = trees.pdfs(contexts)
+    for node in np.flatnonzero(trees.column == LEAF).tolist():
+        if trees.unit_of_pdf[target[node]] != SILENCE:  # Silence sounds the same in every context.
+            consider(node, np.flatnonzero(pdfs == target[node]))
+    for _ in range(leaves - trees.pdf_count):
         if not waiting:
             break
-        _, node = heapq.heappop(waiting)
-        answers = splits[node].yes_for[contexts[members[node], splits[node].column]]
-        first_child[node] = len(members)
-        members += [members[node][~answers], members[node][answers]]
+        _, node, best, members = heapq.heappop(waiting)
+        answers, child = best.yes_for[contexts[members, best.column]], len(column)
+        column += [LEAF] * 2
+        yes_for += [yes_for[node]] * 2
+        target += [target[node]] * 2
+        column[node], yes_for[node], target[node] = best.column, best.yes_for, child
+        consider(child, members[~answers])
+        consider(child + 1, members[answers])
 
-    column = np.full(len(members), LEAF, np.int32)
-    yes_for = np.zeros((len(members), topology.yes_for.shape[1]), bool)
-    target = np.zeros(len(members), np.int32)
-    for node, child in first_child.items():
-        column[node], yes_for[node], target[node] = splits[node].column, splits[node].yes_for, child
-    target[column == LEAF] = np.arange(len(members) - len(first_child))
-    return HmmSet(topology.units, topology.states, column, yes_for, target)
+    columns, targets = np.array([column, target], np.int32)
+    origins = targets[columns == LEAF]
+    targets[columns == LEAF] = np.arange(len(origins))
+    return HmmSet(trees.units, trees.states, columns, np.array(yes_for), targets), origins
 
 
 @dataclass(frozen=True)
@@ -91,7 +104,7 @@ class _Split:
 class _Splitter:
     """Finds the question that most raises the likelihood of some contexts under single Gaussians."""
 
-    def __init__(self, topology: HmmSet, statistics: ContextStatistics) -> None:
+    def __init__(self, topology: HmmSet, statistics: ContextStatistics, is_quinphone: bool) -> None:
         self._statistics = statistics
         self._floor = 0.01 * statistics.moments.pooled().variances + 1e-6
         self._values = topology.yes_for.shape[1]
@@ -105,6 +118,8 @@ class _Splitter:
             LEFT: np.unique(np.concatenate([middle, self._similar_units(state == last)]), axis=0),
             RIGHT: np.unique(np.concatenate([middle, self._similar_units(state == 0)]), axis=0),
         }
+        if is_quinphone:
+            self._questions |= {FAR_LEFT: middle, FAR_RIGHT: middle}
 
     def best_split(self, members: Ints) -> _Split | None:
         own = Moments(self._statistics.moments.table[members])
@@ -140,6 +155,8 @@ class _Splitter:
 
 
 def _distinct(contexts: Ints) -> tuple[Ints, Ints]:
-    packed = (contexts.astype(np.int64) << _SHIFTS).sum(axis=1)
+    wide = contexts.astype(np.int64)
+    _, near = np.unique((wide[:, :FAR_LEFT] << _SHIFTS).sum(axis=1), return_inverse=True)
+    packed = near << 32 | wide[:, FAR_LEFT] << 16 | wide[:, FAR_RIGHT]
     _, first, labels = np.unique(packed, return_index=True, return_inverse=True)
     return contexts[first], labels

@@ -6,7 +6,18 @@ from typing import Protocol
 
 import numpy as np
 
-from gleaner_engine.acoustic.hmm_set import SILENCE, WILDCARD
+from gleaner_engine.acoustic.hmm_set import (
+    COLUMNS,
+    FAR_LEFT,
+    FAR_RIGHT,
+    LEFT,
+    POSITION,
+    RIGHT,
+    SILENCE,
+    STATE,
+    UNIT,
+    WILDCARD,
+)
 from gleaner_engine.arrays import Floats, Ints
 from gleaner_engine.compiled import kernel
 from gleaner_engine.search.lattice import NO_WORD
@@ -106,14 +117,20 @@ def viterbi(graph: StateGraph, column: Ints, scores: Floats, beam: float) -> Int
 
 @kernel
 def _contexts(graph: StateGraph, path: Ints) -> Ints:
-    contexts = np.empty((len(path), 5), np.int16)
-    left, begin = SILENCE, 0
-    for end in range(1, len(path) + 1):
-        if end == len(path) or (path[end] != path[end - 1] and graph.state[path[end]] == 0):
-            right = SILENCE if end == len(path) else max(graph.unit[path[end]], SILENCE)
-            for frame in range(begin, end):
-                node, row = path[frame], contexts[frame]
-                row[0], row[1], row[2] = graph.unit[node], graph.state[node], graph.position[node]
-                row[3], row[4] = left, right
-            left, begin = max(graph.unit[path[begin]], SILENCE), end
+    starts_phone = np.ones(len(path), np.bool_)
+    starts_phone[1:] = (path[1:] != path[:-1]) & (graph.state[path[1:]] == 0)
+    # Each phone as its neighbours see it, with two silences at either end.
+    unit, word = np.full(starts_phone.sum() + 4, SILENCE), np.full(starts_phone.sum() + 4, NO_WORD)
+    unit[2:-2], word[2:-2] = (
+        np.maximum(graph.unit[path[starts_phone]], SILENCE),
+        graph.word[path[starts_phone]],
+    )
+    contexts, phone = np.empty((len(path), COLUMNS), np.int16), 1
+    for frame in range(len(path)):
+        node, row = path[frame], contexts[frame]
+        phone += starts_phone[frame]
+        row[UNIT], row[STATE], row[POSITION] = graph.unit[node], graph.state[node], graph.position[node]
+        row[LEFT], row[RIGHT] = unit[phone - 1], unit[phone + 1]
+        row[FAR_LEFT] = unit[phone - 2] if word[phone - 2] == word[phone] else SILENCE
+        row[FAR_RIGHT] = unit[phone + 2] if word[phone + 2] == word[phone] else SILENCE
     return contexts

@@ -82,7 +82,7 @@ class Decoder:
 
     def __init__(self, lexicon: Lexicon, hmm_set: HmmSet, language_model: NgramModel) -> None:
         lexicon = replace(lexicon, entries=tuple(e for e in lexicon.entries if e.word in language_model.ids))
-        graph = Expander(hmm_set).expand(prefix_tree(lexicon, hmm_set.unit_ids))
+        graph = Expander(hmm_set).expand(prefix_tree(lexicon, hmm_set))
         symbols = np.array([language_model.ids[entry.word] for entry in lexicon.entries], np.int32)
         look_ahead = build_look_ahead(graph, language_model, symbols)
         self._network = _Network(graph, look_ahead, language_model.table, symbols)

@@ -9,6 +9,7 @@ import numpy as np
 
 from gleaner_engine.acoustic.acoustic_model import AcousticModel
 from gleaner_engine.acoustic.gmm import Gmm
+from gleaner_engine.acoustic.hmm_set import blank_contexts
 from gleaner_engine.acoustic.transforms import apply_affine
 from gleaner_engine.arrays import Floats
 from gleaner_engine.corpus.utterance import Span
@@ -82,7 +83,7 @@ class HmmRecognizer:
         )
         frames, adapted, heard = np.concatenate(plain), None, plain
         for _ in range(_ADAPTATION_PASSES):
-            contexts, weights = np.zeros((len(frames), 5), np.int16), np.zeros(len(frames), np.float32)
+            contexts, weights = blank_contexts(len(frames)), np.zeros(len(frames), np.float32)
             start = 0
             for own, lattice in zip(heard, self._search(gmm, heard, quick), strict=True):
                 words = lattice.best_words(self.weights)

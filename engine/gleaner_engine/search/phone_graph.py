@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from gleaner_engine.acoustic.hmm_set import ENDS_WORD, SILENCE, STARTS_WORD, WILDCARD
+from gleaner_engine.acoustic.hmm_set import ENDS_WORD, FAR_RIGHT, SILENCE, STARTS_WORD, WILDCARD, HmmSet
 from gleaner_engine.language.lexicon import Lexicon
 from gleaner_engine.search.lattice import NO_WORD
 
@@ -18,6 +18,8 @@ class PhoneArc(NamedTuple):
     """The word that the phone belongs to. Where words share the phone, it is the first of them."""
     is_last: bool
     """Of its entry, which may be a fragment from the middle of a word."""
+    far_left: int = SILENCE
+    far_right: int = SILENCE
 
 
 @dataclass(frozen=True)
@@ -44,26 +46,35 @@ def transcript_graph(words: Sequence[str], lexicon: Lexicon, unit_ids: Mapping[s
             states += len(units) - 1
             for index, unit in enumerate(units):
                 position, is_last = _position(index, len(units), lexicon.edges(word)), index == len(units) - 1
-                arcs.append(PhoneArc(path[index], path[index + 1], unit, position, place, is_last))
+                far = far_units(units, index)
+                arcs.append(PhoneArc(path[index], path[index + 1], unit, position, place, is_last, *far))
     return PhoneGraph(arcs, len(words))
 
 
-def prefix_tree(lexicon: Lexicon, unit_ids: Mapping[str, int]) -> PhoneGraph:
-    """Any sequence of words and pauses. Arcs number the lexicon's entries; each has its own last phone."""
-    arcs = [_pause(0)]
-    children: dict[tuple[int, int, int], int] = {}
+def prefix_tree(lexicon: Lexicon, hmm_set: HmmSet) -> PhoneGraph:
+    """Any sequence of words and pauses. Arcs number the lexicon's entries; each has its own last phone.
+
+    Words part early where the trees ask about the unit after next.
+    """
+    arcs, far_class = [_pause(0)], hmm_set.context_classes(FAR_RIGHT)
+    children: dict[tuple[int, int, int, int], int] = {}
     for number, entry in enumerate(lexicon.entries):
-        state = 0
-        for index, name in enumerate(entry.units):
-            unit, position = unit_ids[name], _position(index, len(entry.units), lexicon.edges(entry.word))
-            if index == len(entry.units) - 1:
-                arcs.append(PhoneArc(state, 0, unit, position, number, is_last=True))
+        state, units, edges = 0, [hmm_set.unit_ids[name] for name in entry.units], lexicon.edges(entry.word)
+        for index, unit in enumerate(units):
+            position, far = _position(index, len(units), edges), far_units(units, index)
+            if index == len(units) - 1:
+                arcs.append(PhoneArc(state, 0, unit, position, number, True, *far))
                 break
-            if (state, unit, position) not in children:
-                children[state, unit, position] = len(children) + 1
-                arcs.append(PhoneArc(state, len(children), unit, position, number, is_last=False))
-            state = children[state, unit, position]
+            key = (state, unit, position, far_class[far[1]])
+            if key not in children:
+                children[key] = len(children) + 1
+                arcs.append(PhoneArc(state, len(children), unit, position, number, False, *far))
+            state = children[key]
     return PhoneGraph(arcs, 0)
+
+
+def far_units(units: Sequence[int], index: int) -> tuple[int, int]:
+    return units[index - 2] if index > 1 else SILENCE, units[index + 2] if index + 2 < len(units) else SILENCE
 
 
 def _pause(state: int) -> PhoneArc:

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gleaner_engine.acoustic.hmm_set import LEFT, RIGHT, SILENCE, HmmSet
+from gleaner_engine.acoustic.hmm_set import FAR_LEFT, FAR_RIGHT, LEFT, RIGHT, SILENCE, HmmSet
 from gleaner_engine.arrays import Bools, Ints, offsets
-from gleaner_engine.search.phone_graph import PhoneGraph
+from gleaner_engine.search.phone_graph import PhoneArc, PhoneGraph
 
 Classes = frozenset[int]
 """Units that stand for their context classes."""
@@ -64,13 +64,14 @@ class Expander:
         self.hmm_set = hmm_set
         self._left_class = hmm_set.context_classes(LEFT)
         self._right_class = hmm_set.context_classes(RIGHT)
-        self._phones: dict[tuple[int, int, Classes, Classes], _Phone] = {}
+        self._far_classes = hmm_set.context_classes(FAR_LEFT), hmm_set.context_classes(FAR_RIGHT)
+        self._phones: dict[tuple[int, int, tuple[int, int], Classes, Classes], _Phone] = {}
 
     def expand(self, graph: PhoneGraph) -> StateGraph:
         arcs = graph.arcs
         lefts = _classes([(0, SILENCE), *((arc.target, self._left_class[arc.unit]) for arc in arcs)])
         rights = _classes([(graph.final, SILENCE), *((a.source, self._right_class[a.unit]) for a in arcs)])
-        phones = [self._phone(arc.unit, arc.position, lefts[arc.source], rights[arc.target]) for arc in arcs]
+        phones = [self._phone(arc, lefts[arc.source], rights[arc.target]) for arc in arcs]
         first_node = offsets([len(phone.nodes) for phone in phones]).tolist()
         leaving = defaultdict(list)
         for arc, phone, first in zip(arcs, phones, first_node, strict=False):
@@ -110,12 +111,16 @@ class Expander:
             pdf, unit, state, position, word, ends > 0, exits, first_successor, successors, is_final
         )
 
-    def _phone(self, unit: int, position: int, lefts: Classes, rights: Classes) -> _Phone:
-        key = (unit, position, lefts, rights)
+    def _phone(self, arc: PhoneArc, lefts: Classes, rights: Classes) -> _Phone:
+        unit, position = arc.unit, arc.position
+        far = self._far_classes[0][arc.far_left], self._far_classes[1][arc.far_right]
+        key = (unit, position, far, lefts, rights)
         if key not in self._phones:
             pairs = list(product(sorted(lefts), sorted(rights)))
             states = range(self.hmm_set.states[max(unit, SILENCE)])
-            contexts = np.array([(unit, s, position, *pair) for pair in pairs for s in states], np.int16)
+            contexts = np.array(
+                [(unit, s, position, *pair, *far) for pair in pairs for s in states], np.int16
+            )
             pdfs = self.hmm_set.pdfs(contexts).reshape(len(pairs), -1).tolist()
             sequences: dict[int, dict[int, list[int]]] = defaultdict(dict)
             for (left, right), sequence in zip(pairs, pdfs, strict=True):

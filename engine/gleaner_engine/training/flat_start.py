@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
-from gleaner_engine.acoustic.hmm_set import SILENCE, STATE, UNIT, HmmSet
+from gleaner_engine.acoustic.hmm_set import SILENCE, STATE, UNIT, HmmSet, blank_contexts
 from gleaner_engine.arrays import Floats
 from gleaner_engine.language.lexicon import Lexicon
 from gleaner_engine.search.alignment import Alignment
@@ -35,7 +35,7 @@ def even_alignment(
     is_speech = minimum_filter1d(maximum_filter1d(is_loud, _PAUSE_FRAMES + 4), _PAUSE_FRAMES)
     speech = np.flatnonzero(is_speech[_PAUSE_FRAMES:-_PAUSE_FRAMES])
 
-    contexts = np.zeros((len(loudness), 5), np.int16)
+    contexts = blank_contexts(len(loudness))
     contexts[:, STATE] = np.arange(len(loudness)) // 5 % hmm_set.states[SILENCE]
     word = np.full(len(loudness), NO_WORD)
     spread = np.array(states)[np.arange(len(speech)) * len(states) // len(speech)]

@@ -1,5 +1,6 @@
 """The ladder of GMM-HMM training. Each rung starts from the alignments that the last one left."""
 
+import json
 from collections.abc import Callable, Container
 from dataclasses import dataclass, replace
 
@@ -31,6 +32,7 @@ _MLLT_STRIDE = 3
 class Size:
     pdfs: int
     gaussians: int
+    is_quinphone: bool = False
 
 
 def size_for(seconds: float, scale: float = 1.0) -> Size:
@@ -50,8 +52,21 @@ _TRIPHONES = _Schedule(14, realign_at={5, 10})
 _TRANSFORMED = _Schedule(18, realign_at={6, 13}, transform_at={2, 4, 7, 11})
 
 
-def train_from_scratch(data: TrainingSet, cepstra: Cepstra, size: Size) -> AcousticModel:
-    model = train_monophones(data, cepstra, size.gaussians // 3)
+@dataclass(frozen=True, eq=False)
+class _Progress:
+    """All that a pass needs, if it begins by aligning."""
+
+    number: int
+    model: AcousticModel
+    transforms: tuple[tuple[Floats, ...], ...]
+    random: str
+
+
+def train_from_scratch(
+    data: TrainingSet, cepstra: Cepstra, size: Size, topology: HmmSet | None = None
+) -> AcousticModel:
+    """`topology` is monophones of the lexicon's units. By default each has three states."""
+    model = train_monophones(data, cepstra, size.gaussians // 3, topology)
     model = train_triphones(data, model, size)
     return rebuild(data, model.front_end, model.hmm_set, size)
 
@@ -74,8 +89,10 @@ def align_adapted(data: TrainingSet, model: AcousticModel) -> None:
     data.align(model.hmm_set, model.gmm)
 
 
-def train_monophones(data: TrainingSet, cepstra: Cepstra, gaussians: int) -> AcousticModel:
-    front_end, hmm_set = with_deltas(cepstra), monophones(data.lexicon.units)
+def train_monophones(
+    data: TrainingSet, cepstra: Cepstra, gaussians: int, topology: HmmSet | None = None
+) -> AcousticModel:
+    front_end, hmm_set = with_deltas(cepstra), topology or monophones(data.lexicon.units)
     data.load(front_end)
     data.project(front_end)
     data.align_evenly(hmm_set)
@@ -130,10 +147,19 @@ def _refine(
     transform: Callable[[AcousticModel], AcousticModel] = lambda model: model,
 ) -> AcousticModel:
     """Viterbi training. The Gaussians grow in number over the first two thirds of the passes."""
-    random = np.random.default_rng(0)
+    random, first, checkpoint = np.random.default_rng(0), 0, next(data.checkpoints)
     growth = np.linspace(model.hmm_set.pdf_count, gaussians, 2 * schedule.passes // 3 + 1)[1:]
-    for number in range(schedule.passes):
+    if kept := checkpoint.load(_Progress):
+        first, model, random.bit_generator.state = kept.number, kept.model, json.loads(kept.random)
+        data.project(model.front_end, kept.transforms)
+
+    def progress() -> _Progress:
+        transforms = tuple(block.transforms for block in data.blocks)
+        return _Progress(number, model, transforms, json.dumps(random.bit_generator.state))
+
+    for number in range(first, schedule.passes):
         if number in schedule.realign_at:
+            checkpoint.keep(progress)
             data.align(model.hmm_set, model.gmm)
         if number in schedule.transform_at:
             model = transform(model)
@@ -163,7 +189,8 @@ def _require_speech(data: TrainingSet) -> None:
 
 def _retied(data: TrainingSet, front_end: FrontEnd, topology: HmmSet, size: Size) -> AcousticModel:
     statistics = data.total(_context_statistics)
-    return _single_gaussians(front_end, tie_states(topology, statistics, size.pdfs), statistics)
+    trees = tie_states(topology, statistics, size.pdfs, size.is_quinphone)
+    return _single_gaussians(front_end, trees, statistics)
 
 
 def _single_gaussians(front_end: FrontEnd, hmm_set: HmmSet, statistics: ContextStatistics) -> AcousticModel:

@@ -4,7 +4,7 @@ import pickle
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from itertools import chain, pairwise
+from itertools import chain, count, pairwise
 from operator import add
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -13,9 +13,10 @@ import numpy as np
 
 from gleaner_engine.acoustic.acoustic_model import AcousticModel
 from gleaner_engine.acoustic.gmm import Gmm
-from gleaner_engine.acoustic.hmm_set import HmmSet
+from gleaner_engine.acoustic.hmm_set import HmmSet, blank_contexts
 from gleaner_engine.acoustic.transforms import apply_affine
 from gleaner_engine.arrays import Floats, Ints, offsets
+from gleaner_engine.checkpoints import Checkpoint
 from gleaner_engine.features.cache import Extractor, FeatureCache
 from gleaner_engine.features.cepstra import FRAME_MS
 from gleaner_engine.features.frames import normalize
@@ -70,16 +71,29 @@ class Block:
         self.labels = _Shelved[Labels](stem.with_suffix(".labels"))
         self.graphs = _Shelved[list[StateGraph]](stem.with_suffix(".graphs"))
         self.first_frame: list[int] = []
+        self.transforms: tuple[Floats, ...] = ()
+        """For each group, if its features are adapted."""
         self.unaligned: list[Example] = []
         self.seconds = {True: 0.0, False: 0.0}
         """The weight of the aligned frames, by whether a person transcribed them."""
 
+    @property
+    def group_frames(self) -> list[slice]:
+        firsts = offsets([len(group) for group in self.groups])
+        return [slice(self.first_frame[first], self.first_frame[last]) for first, last in pairwise(firsts)]
+
     def plain_features(self, front_end: FrontEnd) -> Floats:
         return np.concatenate([front_end.project(own) for own in self.inputs.get()])
 
+    def transform(self, plain: Floats, transforms: tuple[Floats, ...]) -> None:
+        for own, transform in zip(self.group_frames, transforms, strict=False):
+            plain[own] = apply_affine(transform, plain[own])
+        self.transforms = transforms
+        self.features.put(plain)
+
     def store(self, alignments: Sequence[Alignment | None]) -> None:
         frames = self.first_frame[-1]
-        labels = Labels(np.zeros((frames, 5), np.int16), np.zeros(frames, np.float32))
+        labels = Labels(blank_contexts(frames), np.zeros(frames, np.float32))
         self.unaligned, self.seconds = [], {True: 0.0, False: 0.0}
         for example, alignment, (start, end) in zip(
             self.examples, alignments, pairwise(self.first_frame), strict=True
@@ -104,6 +118,7 @@ class TrainingSet:
         scratch: Path,
         threads: int,
         report: Callable[[float], None],
+        checkpoint: Checkpoint | None = None,
     ) -> None:
         """`report` is told how many passes have been made, after each block."""
         self.lexicon = lexicon
@@ -112,6 +127,9 @@ class TrainingSet:
             Block([[example_of[utterance] for utterance in group] for group in groups], scratch / str(number))
             for number, groups in enumerate(packed_groups(example_of, _BLOCK_SECONDS))
         ]
+        whole = checkpoint or Checkpoint()
+        self.checkpoints = (whole.part(f"rung-{number}") for number in count())
+        """One for each loop that trains on it, in turn."""
         self._cache = cache
         self._threads = threads
         self._report = report
@@ -146,27 +164,27 @@ class TrainingSet:
 
         return chain.from_iterable(self._map(read_block))
 
-    def project(self, front_end: FrontEnd) -> None:
-        """Use this front end's features from now on, with no speaker transforms."""
-        self._each(lambda block: block.features.put(block.plain_features(front_end)))
+    def project(self, front_end: FrontEnd, transforms: Sequence[tuple[Floats, ...]] = ()) -> None:
+        """Use this front end's features from now on, under each block's speaker transforms if given."""
+        of_block = dict(zip(self.blocks, transforms, strict=False))
+        self._each(lambda block: block.transform(block.plain_features(front_end), of_block.get(block, ())))
 
     def adapt(self, model: AcousticModel, afresh: bool) -> None:
         """Estimate each speaker's transform, and use the adapted features from now on."""
 
         def adapt_block(block: Block) -> None:
-            plain, features, labels = (
-                block.plain_features(model.front_end),
-                block.features.get(),
-                block.labels.get(),
-            )
-            for first, last in pairwise(offsets([len(group) for group in block.groups])):
-                own = slice(block.first_frame[first], block.first_frame[last])
-                adapted = None if afresh else features[own]
-                transform = model.speaker_transform(
-                    plain[own], adapted, labels.contexts[own], labels.weights[own]
+            plain, labels = block.plain_features(model.front_end), block.labels.get()
+            adapted = None if afresh else block.features.get()
+            transforms = (
+                model.speaker_transform(
+                    plain[own],
+                    None if adapted is None else adapted[own],
+                    labels.contexts[own],
+                    labels.weights[own],
                 )
-                features[own] = apply_affine(transform, plain[own])
-            block.features.put(features)
+                for own in block.group_frames
+            )
+            block.transform(plain, tuple(transforms))
 
         self._each(adapt_block)
 
