@@ -106,6 +106,7 @@ def job_view(call: Call, job: JobRow) -> Job:
         state=state,
         progress=job.progress,
         stage=stage,
+        stages=job.stages or [],
         result=job.result,
         error=job.error,
         created_at=job.created_at,

@@ -7,9 +7,11 @@ from pathlib import PurePosixPath
 from typing import Any, Literal
 
 import numpy as np
+from pydantic import Field
 from sqlalchemy import ColumnElement, Select, select
 
 from gleaner_engine.corpus.utterance import SAMPLE_RATE, Span
+from gleaner_engine.errors import InputError
 from gleaner_service.cursors import page_by_id, unindexed
 from gleaner_service.downloads import Download
 from gleaner_service.errors import Conflict, NotFound
@@ -61,6 +63,14 @@ class UtteranceFilters(Page, InProject):
 
 class ListUtterances(UtteranceFilters):
     role: Literal["seed", "dev", "pool"] | None = None
+
+
+class DownloadClip(OneOf):
+    start: float = Field(default=0, ge=0, le=1e6)
+    end: float = Field(gt=0, le=1e6)
+    """Seconds in the recording. The clip stops early if the recording does."""
+    channel: int = Field(default=0, ge=0, le=1000)
+    """The side of a call. Other recordings are mixed to one channel."""
 
 
 @operation("reader")
@@ -121,22 +131,23 @@ def read_utterance(call: Call, request: OneOf) -> Utterance:
 @operation("reader")
 def download_utterance(call: Call, request: OneOf) -> Download:
     """What the engine hears of it, as a WAV file of one channel at 16 kHz."""
-    # Imported here so that a server that plays no clip loads no PyAV.
-    from gleaner_engine.corpus.audio import read_spans
-
     row = _find_utterance(call, request)
-    if row.end_ms - row.start_ms > _LONGEST_CLIP_MINUTES * 60_000:
-        raise Conflict(
-            f"It is over {_LONGEST_CLIP_MINUTES} minutes long. Fetch recording {row.recording_id}."
-        )
-    digest = call.session.get_one(RecordingRow, row.recording_id).digest
-    with call.store.blobs.open(digest) as file:
-        [samples] = read_spans(file, [Span(digest, row.channel, row.start_ms, row.end_ms, row.alone)])
-    clip = io.BytesIO()
-    with wave.open(clip, "wb") as writer:
-        writer.setparams((1, 2, SAMPLE_RATE, len(samples), "NONE", ""))
-        writer.writeframes(np.rint(np.clip(samples, -1, 1) * 32767).astype(np.int16).tobytes())
-    return Download.of_bytes(clip.getvalue(), f"utterance-{row.id}.wav", "audio/wav")
+    recording = call.session.get_one(RecordingRow, row.recording_id)
+    span = Span(recording.digest, row.channel, row.start_ms, row.end_ms, row.alone)
+    return _clip(call, recording, span, f"utterance-{row.id}.wav")
+
+
+@operation("reader")
+def download_clip(call: Call, request: DownloadClip) -> Download:
+    """Any stretch of a recording, as a WAV file of one channel at 16 kHz."""
+    recording = call.find(RecordingRow, request.id, "recording")
+    start_ms, end_ms = round(1000 * request.start), min(round(1000 * request.end), recording.duration_ms)
+    if start_ms >= end_ms:
+        raise InputError(f"A clip must start before its end and the recording's, here {end_ms / 1000} s.")
+    sides = select(UtteranceRow.alone).filter_by(recording_id=recording.id, channel=request.channel)
+    is_alone = bool(call.session.scalar(sides.limit(1)))
+    span = Span(recording.digest, request.channel, start_ms, end_ms, is_alone)
+    return _clip(call, recording, span, f"recording-{recording.id}-{start_ms}.wav")
 
 
 def with_transcripts() -> Select[*tuple[Any, ...]]:
@@ -162,6 +173,21 @@ def _find_utterance(call: Call, request: OneOf) -> UtteranceRow:
     if row.role is None:
         raise NotFound(f"Utterance {row.id} has given way to another cut of recording {row.recording_id}.")
     return row
+
+
+def _clip(call: Call, recording: RecordingRow, span: Span, name: str) -> Download:
+    # Imported here so that a server that plays no clip loads no PyAV.
+    from gleaner_engine.corpus.audio import read_spans
+
+    if span.seconds > _LONGEST_CLIP_MINUTES * 60:
+        raise Conflict(f"It is over {_LONGEST_CLIP_MINUTES} minutes long. Fetch recording {recording.id}.")
+    with call.store.blobs.open(recording.digest) as file:
+        [samples] = read_spans(file, [span])
+    clip = io.BytesIO()
+    with wave.open(clip, "wb") as writer:
+        writer.setparams((1, 2, SAMPLE_RATE, len(samples), "NONE", ""))
+        writer.writeframes(np.rint(np.clip(samples, -1, 1) * 32767).astype(np.int16).tobytes())
+    return Download.of_bytes(clip.getvalue(), name, "audio/wav")
 
 
 def _recording(row: RecordingRow) -> Recording:

@@ -136,6 +136,11 @@ class Sources(View):
     items: list[Source]
 
 
+class JobStage(View):
+    label: str
+    started_at: datetime
+
+
 class Job(View):
     id: int
     project: str
@@ -145,6 +150,8 @@ class Job(View):
     """It never goes backwards."""
     stage: str | None
     """What the job is doing, or was doing when it stopped."""
+    stages: list[JobStage] = []
+    """Those that a round has begun, in order. One whose results were reused is left out."""
     result: dict[str, Any] | None
     """A batch's report, with `rejected` files and their reasons, or a round's models and report."""
     error: str | None

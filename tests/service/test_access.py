@@ -29,6 +29,7 @@ SOUND = {
     "register_batch": {"json": {"role": "pool", "path": "s3://bucket/audio"}},
     "allow_source": {"json": {"path": "s3://bucket"}},
     "set_normalising": {"json": {}},
+    "download_clip": {"params": {"end": 1}},
     "create_export": {"json": {"format": "csv"}},
     "create_upload": {
         "headers": {"Upload-Length": "1", "Upload-Metadata": f"filename {base64.b64encode(b'a').decode()}"}

@@ -182,6 +182,11 @@ class GleanerStub:
                 request_serializer=gleaner_dot_v1_dot_common__pb2.DownloadRequest.SerializeToString,
                 response_deserializer=gleaner_dot_v1_dot_common__pb2.Chunk.FromString,
                 _registered_method=True)
+        self.DownloadClip = channel.unary_stream(
+                '/gleaner.v1.Gleaner/DownloadClip',
+                request_serializer=gleaner_dot_v1_dot_recordings__pb2.DownloadClipRequest.SerializeToString,
+                response_deserializer=gleaner_dot_v1_dot_common__pb2.Chunk.FromString,
+                _registered_method=True)
         self.DeleteRecording = channel.unary_unary(
                 '/gleaner.v1.Gleaner/DeleteRecording',
                 request_serializer=gleaner_dot_v1_dot_common__pb2.ItemRequest.SerializeToString,
@@ -515,6 +520,12 @@ class GleanerServicer:
     def DownloadRecording(self, request, context):
         """The file as it was given.
         """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DownloadClip(self, request, context):
+        """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
@@ -863,6 +874,11 @@ def add_GleanerServicer_to_server(servicer, server):
             'DownloadRecording': grpc.unary_stream_rpc_method_handler(
                     servicer.DownloadRecording,
                     request_deserializer=gleaner_dot_v1_dot_common__pb2.DownloadRequest.FromString,
+                    response_serializer=gleaner_dot_v1_dot_common__pb2.Chunk.SerializeToString,
+            ),
+            'DownloadClip': grpc.unary_stream_rpc_method_handler(
+                    servicer.DownloadClip,
+                    request_deserializer=gleaner_dot_v1_dot_recordings__pb2.DownloadClipRequest.FromString,
                     response_serializer=gleaner_dot_v1_dot_common__pb2.Chunk.SerializeToString,
             ),
             'DeleteRecording': grpc.unary_unary_rpc_method_handler(
@@ -1777,6 +1793,33 @@ class Gleaner:
             target,
             '/gleaner.v1.Gleaner/DownloadRecording',
             gleaner_dot_v1_dot_common__pb2.DownloadRequest.SerializeToString,
+            gleaner_dot_v1_dot_common__pb2.Chunk.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DownloadClip(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/gleaner.v1.Gleaner/DownloadClip',
+            gleaner_dot_v1_dot_recordings__pb2.DownloadClipRequest.SerializeToString,
             gleaner_dot_v1_dot_common__pb2.Chunk.FromString,
             options,
             channel_credentials,

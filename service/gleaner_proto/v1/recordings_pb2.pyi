@@ -23,6 +23,24 @@ class ListRecordingsRequest(_message.Message):
     speaker: str
     def __init__(self, project: _Optional[str] = ..., cursor: _Optional[str] = ..., limit: _Optional[int] = ..., batch: _Optional[int] = ..., speaker: _Optional[str] = ...) -> None: ...
 
+class DownloadClipRequest(_message.Message):
+    __slots__ = ("project", "id", "offset", "length", "start", "end", "channel")
+    PROJECT_FIELD_NUMBER: _ClassVar[int]
+    ID_FIELD_NUMBER: _ClassVar[int]
+    OFFSET_FIELD_NUMBER: _ClassVar[int]
+    LENGTH_FIELD_NUMBER: _ClassVar[int]
+    START_FIELD_NUMBER: _ClassVar[int]
+    END_FIELD_NUMBER: _ClassVar[int]
+    CHANNEL_FIELD_NUMBER: _ClassVar[int]
+    project: str
+    id: int
+    offset: int
+    length: int
+    start: float
+    end: float
+    channel: int
+    def __init__(self, project: _Optional[str] = ..., id: _Optional[int] = ..., offset: _Optional[int] = ..., length: _Optional[int] = ..., start: _Optional[float] = ..., end: _Optional[float] = ..., channel: _Optional[int] = ...) -> None: ...
+
 class Recording(_message.Message):
     __slots__ = ("id", "audio", "digest", "seconds", "batch_id")
     ID_FIELD_NUMBER: _ClassVar[int]

@@ -51,6 +51,7 @@ ROUTES: dict[str, list[Route]] = {
         Route("GET", P + "/recordings", recordings.list_recordings),
         Route("GET", P + "/recordings/{id}", recordings.read_recording),
         Route("GET", P + "/recordings/{id}/audio", recordings.download_recording),
+        Route("GET", P + "/recordings/{id}/clip", recordings.download_clip),
         Route("DELETE", P + "/recordings/{id}", deletion.delete_recording),
         Route("GET", P + "/utterances", recordings.list_utterances),
         Route("GET", P + "/utterances/{id}", recordings.read_utterance),

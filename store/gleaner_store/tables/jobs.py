@@ -1,7 +1,7 @@
 """The ledger of jobs, the workers that take them, and the state of the installation."""
 
 from datetime import datetime
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from sqlalchemy import (
     ForeignKey,
@@ -52,6 +52,8 @@ class JobRow(Row):
 
     progress: Mapped[float] = mapped_column(default=0.0)
     stage: Mapped[str | None]
+    stages: Mapped[list[Any] | None]
+    """The `label` and `started_at` of each stage that a round has begun."""
     stage_to: Mapped[float] = mapped_column(default=0.0)
     step_share: Mapped[float] = mapped_column(default=0.0)
     """How much of a round's progress each step of its present stage is worth."""
