@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.special import log_softmax
 
 from gleaner_engine.arrays import Floats
 
@@ -17,7 +18,10 @@ _PRIOR_FRAMES = 100
 
 @dataclass(frozen=True, eq=False)
 class CtcHead:
-    """A projection, residual convolutions along time, and a projection to the outputs."""
+    """A projection, residual convolutions along time, and a projection to the outputs.
+
+    A head of one layer is a borrowed model's own output layer. It hears features as they are.
+    """
 
     alphabet: tuple[str, ...]
     mean: Floats
@@ -30,7 +34,7 @@ class CtcHead:
     def __post_init__(self) -> None:
         widths = [len(self.mean), *(len(bias) for bias in self.biases)]
         is_sound = (
-            len(self.kernels) == len(self.biases) >= 2
+            len(self.kernels) == len(self.biases) >= 1
             and self.mean.shape == self.deviation.shape
             and [kernel.shape[::2] for kernel in self.kernels] == list(zip(widths[1:], widths, strict=False))
             and widths[-1] == FIRST_CHARACTER + len(self.alphabet)
@@ -56,6 +60,8 @@ class CtcHead:
 
     def log_probs(self, features: Floats) -> Floats:
         """Frames × outputs, from one clip's unpacked features."""
+        if len(self.kernels) == 1:
+            return log_softmax(features @ self.kernels[0][:, 0].T + self.biases[0], axis=1)
         return self._network(self.standardised(features))
 
     @cached_property

@@ -22,6 +22,8 @@ class Architecture:
     prepare: Callable[[Floats, Config], Floats]
     """The network's input, from the samples of a whole number of frames."""
     build: Callable[[Graph, Config, int], str]
+    top: Callable[[Graph, Config, str], str] | None
+    """What a CTC model has between its last layer and its output layer."""
     squares_per_layer: int
     """A layer's weights, in squares of its width."""
     front_seconds: float
@@ -36,6 +38,7 @@ _ARCHITECTURES = {
         defaults={"layer_norm_eps": 1e-5},
         prepare=lambda samples, config: inputs.whisper_input(samples, config["num_mel_bins"]),
         build=layers.whisper,
+        top=None,
         squares_per_layer=12,
         front_seconds=0.003,
     ),
@@ -51,6 +54,7 @@ _ARCHITECTURES = {
         defaults={"adapter_attn_dim": None, "do_normalize": True},
         prepare=lambda samples, config: inputs.wav2vec2_input(samples, config["do_normalize"]),
         build=layers.wav2vec2,
+        top=layers.wav2vec2_top,
         squares_per_layer=12,
         front_seconds=0.035,
     ),
@@ -65,6 +69,7 @@ _ARCHITECTURES = {
         defaults={},
         prepare=lambda samples, _: inputs.w2v_bert_input(samples),
         build=layers.w2v_bert,
+        top=layers.w2v_bert_top,
         squares_per_layer=23,
         front_seconds=0.001,
     ),

@@ -29,6 +29,12 @@ class Checkpoint:
     """A name on the hub, or an absolute path."""
     revision: str | None = None
     """A commit on the hub; by default the latest."""
+    language: str = ""
+    """Its adapters and output layer take the place of the model's own, as in MMS."""
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[\w-]*", self.language):
+            raise InputError(f"{self.language!r} is not the code of a language.")
 
     @property
     def is_folder(self) -> bool:
@@ -75,7 +81,8 @@ class Checkpoint:
     @cached_property
     def _weight_names(self) -> list[str]:
         shards = {} if self._is_here(_WEIGHTS) else self.settings(_INDEX).get("weight_map", {})
-        return sorted({Path(shard).name for shard in shards.values()}) or [_WEIGHTS]
+        names = sorted({Path(shard).name for shard in shards.values()}) or [_WEIGHTS]
+        return [*names, f"adapter.{self.language}.safetensors"] if self.language else names
 
     @cached_property
     def _places(self) -> dict[str, tuple[Path, str]]:
@@ -119,8 +126,8 @@ class Checkpoint:
     def _lacks(self, name: str) -> InputError:
         if name == CONFIG and not self.is_folder:
             return InputError(
-                f"The encoder {self.source} is neither a folder nor a model that the Hugging Face hub "
-                "offers. Check its spelling (a private model needs HF_TOKEN), or use `default` or `fast`."
+                f"{self.source} is neither a folder nor a model that the Hugging Face hub offers. "
+                "Check its spelling. A private model needs HF_TOKEN."
             )
         return InputError(
             f"The encoder {self.source} has no {name}. It must be a Whisper, wav2vec2 or w2v-BERT model "

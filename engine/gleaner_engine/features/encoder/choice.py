@@ -34,20 +34,9 @@ class EncoderCost:
 
 def resolve_encoder(choice: str) -> FrozenEncoder:
     """`default`, `fast`, a name on the hub or a folder, each with an optional `@LAYER`."""
-    choice = choice.strip()
-    name, at, layer = choice.rpartition("@")
-    if not at or Path(choice).is_dir():
-        name, layer = choice, ""
+    name, layer = name_and_suffix(choice)
     preset = _PRESETS.get(name.lower()) or next((p for p in _PRESETS.values() if p.source == name), None)
-    if preset:
-        checkpoint = Checkpoint(preset.source, preset.revision)
-    elif name and Path(name).expanduser().is_dir():
-        checkpoint = Checkpoint(str(Path(name).expanduser().resolve()))
-    elif not name or Path(name).is_absolute() or name[0] in ".~":
-        raise InputError(f"The encoder {name!r} is not a folder. Check the path, or use `default` or `fast`.")
-    else:
-        checkpoint = Checkpoint(name, Checkpoint(name).identity())
-
+    checkpoint = Checkpoint(preset.source, preset.revision) if preset else find_checkpoint(name)
     architecture, config = describe(checkpoint)
     depth = config[architecture.depth_key]
     if layer and not (layer.isdecimal() and 1 <= int(layer) <= depth):
@@ -63,9 +52,25 @@ def resolve_encoder(choice: str) -> FrozenEncoder:
     )
 
 
+def name_and_suffix(choice: str) -> tuple[str, str]:
+    """What comes before and after the last @, unless that is part of a folder's name."""
+    choice = choice.strip()
+    name, at, suffix = choice.rpartition("@")
+    return (name, suffix) if at and not Path(choice).is_dir() else (choice, "")
+
+
+def find_checkpoint(name: str) -> Checkpoint:
+    """A folder, or else the hub's latest commit of that name."""
+    if name and Path(name).expanduser().is_dir():
+        return Checkpoint(str(Path(name).expanduser().resolve()))
+    if not name or Path(name).is_absolute() or name[0] in ".~":
+        raise InputError(f"The model {name!r} is not a folder. Check the path.")
+    return Checkpoint(name, Checkpoint(name).identity())
+
+
 def encoder_cost(encoder: FrozenEncoder, hours: float) -> EncoderCost:
     """What the features of that much audio will take."""
-    checkpoint = Checkpoint(encoder.source, encoder.revision)
+    checkpoint = Checkpoint(encoder.source, encoder.revision, encoder.language)
     architecture, _ = describe(checkpoint)
     weights = encoder.layer * architecture.squares_per_layer * encoder.dimensions**2
     has_gpu = torch.cuda.is_available()

@@ -43,11 +43,14 @@ class FrozenEncoder:
     revision: str
     """The commit on the hub, or a digest of the folder's files."""
     layer: int
+    """One past the last stands for the whole model, up to its output layer."""
     dimensions: int
+    language: str = ""
+    """Whose adapters to use, in a model that has some for each language."""
 
     @property
     def cache_key(self) -> str:
-        return f"encoder {_FORMAT} {self.revision} {self.layer}"
+        return f"encoder {_FORMAT} {self.revision} {self.layer} {self.language}".rstrip()
 
     @property
     def int8_folder(self) -> Path:
@@ -89,9 +92,9 @@ class FrozenEncoder:
         from gleaner_engine.features.encoder.checkpoint import Checkpoint
 
         if not PureWindowsPath(self.source).root:  # It knows the absolute paths of every system.
-            return Checkpoint(self.source, self.revision)
+            return Checkpoint(self.source, self.revision, self.language)
         places = (Path(own).resolve() for own in (self.source, os.environ.get(_MOVED_TO)) if own)
-        folders = [Checkpoint(str(place)) for place in places if place.is_dir()]
+        folders = [Checkpoint(str(place), language=self.language) for place in places if place.is_dir()]
         for checkpoint in folders:
             if checkpoint.identity() == self.revision:
                 return checkpoint

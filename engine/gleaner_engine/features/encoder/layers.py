@@ -1,4 +1,4 @@
-"""The first layers of Whisper, wav2vec2 and w2v-BERT as int8 graphs, under transformers' names."""
+"""The layers of Whisper, wav2vec2 and w2v-BERT as int8 graphs, under transformers' names."""
 
 from collections.abc import Mapping
 from typing import Any, TypeAlias
@@ -66,6 +66,40 @@ def w2v_bert(graph: Graph, config: Config, layers: int) -> str:
         x = graph.op("Add", x, _half_feed_forward(graph, x, f"{name}.ffn2"))
         x = graph.norm(x, f"{name}.final_layer_norm")
     return x
+
+
+def wav2vec2_top(graph: Graph, config: Config, x: str) -> str:
+    return graph.norm(x, "encoder.layer_norm") if config["do_stable_layer_norm"] else x
+
+
+def w2v_bert_top(graph: Graph, config: Config, x: str) -> str:
+    """Each layer of the adapter, if there is one, divides the frame rate."""
+    if config.get("use_intermediate_ffn_before_adapter"):
+        x = graph.op("Add", x, _relu_feed_forward(graph, x, "intermediate_ffn", gain=0.5))
+    for layer in range(config["num_adapter_layers"] if config.get("add_adapter") else 0):
+        name = f"adapter.layers.{layer}"
+        y, x = (_gated_stride(graph, config, x, f"{name}.{part}") for part in ("self_attn", "residual"))
+        query, key, value = (graph.linear(y, f"{name}.self_attn.linear_{part}") for part in "qkv")
+        y = graph.op("MultiHeadAttention", query, key, value, num_heads=config["num_attention_heads"])
+        x = graph.op("Add", x, graph.linear(y, f"{name}.self_attn.linear_out"))
+        y = graph.norm(x, f"{name}.ffn_layer_norm")
+        x = graph.op("Add", x, _relu_feed_forward(graph, y, f"{name}.ffn"))
+    return x
+
+
+def _relu_feed_forward(graph: Graph, x: str, name: str, gain: float = 1.0) -> str:
+    x = graph.op("Relu", graph.linear(x, f"{name}.intermediate_dense"))
+    return graph.linear(x, f"{name}.output_dense", gain)
+
+
+def _gated_stride(graph: Graph, config: Config, x: str, name: str) -> str:
+    x, stride = graph.norm(x, f"{name}_layer_norm"), config["adapter_stride"]
+    halves = (np.split(graph.weight(f"{name}_conv.{part}"), 2) for part in ("weight", "bias"))
+    signal, gate = (
+        graph.convolution(x, kernel, bias, stride, (stride // 2, stride // 2))
+        for kernel, bias in zip(*halves, strict=True)
+    )
+    return graph.op("Mul", signal, graph.op("Sigmoid", gate))
 
 
 def _attention(graph: Graph, x: str, name: str, heads: int) -> str:

@@ -44,8 +44,15 @@ def int8_network(checkpoint: Checkpoint, layer: int, folder: Path) -> Network:
             ) from error
     session = onnxruntime.InferenceSession(folder / GRAPH_FILE, options, providers=["CPUExecutionProvider"])
     return lambda clips: [
-        session.run(None, {INPUT: architecture.prepare(clip, config)[None]})[0][0] for clip in clips
+        _at_frame_rate(session.run(None, {INPUT: architecture.prepare(clip, config)[None]})[0][0], clip)
+        for clip in clips
     ]
+
+
+def _at_frame_rate(features: Floats, clip: Floats) -> Floats:
+    """The frames of a model that gives fewer than one for each 20 ms are repeated."""
+    frames = len(clip) // FRAME_SAMPLES
+    return features if len(features) == frames else features[np.arange(frames) * len(features) // frames]
 
 
 def _is_whole(folder: Path) -> bool:
@@ -66,7 +73,11 @@ def _convert(checkpoint: Checkpoint, layer: int, folder: Path) -> None:
         try:
             with (partial / WEIGHTS_FILE).open("wb") as file:
                 graph = Graph(checkpoint.weight, file, config["layer_norm_eps"])
-                output = architecture.build(graph, config, layer)
+                output = architecture.build(
+                    graph, config, min(layer, depth := config[architecture.depth_key])
+                )
+                if layer > depth and architecture.top:
+                    output = architecture.top(graph, config, output)
             channels = architecture.prepare(np.zeros(640, np.float32), config).shape[1]
             graph.save(partial, output, channels)
             for path in partial.iterdir():
@@ -83,6 +94,7 @@ def torch_network(checkpoint: Checkpoint, layer: int, device: str, precision: to
 
     architecture, config = describe(checkpoint)
     is_whisper = config["model_type"] == "whisper"
+    is_whole = layer > config[architecture.depth_key]
     unused: dict[str, Any] = {"decoder_layers": 0} if is_whisper else {"add_adapter": False}
     logging.getLogger("transformers").setLevel(logging.ERROR)  # It would list every weight left out.
     model = transformers.AutoModel.from_pretrained(
@@ -90,9 +102,12 @@ def torch_network(checkpoint: Checkpoint, layer: int, device: str, precision: to
         dtype=precision,
         use_safetensors=True,
         trust_remote_code=False,
-        **{architecture.depth_key: layer, **unused},
+        **({} if is_whole else {architecture.depth_key: layer, **unused}),
     )
-    if config.get("do_stable_layer_norm"):
+    for name, parameter in model.named_parameters():
+        if checkpoint.language and ".adapter_layer." in name:
+            parameter.data.copy_(torch.from_numpy(checkpoint.weight(name)))
+    if config.get("do_stable_layer_norm") and not is_whole:
         model.encoder.layer_norm = torch.nn.Identity()  # It belongs after the last layer of all.
     model = (model.encoder if is_whisper else model).to(device).eval()
 
@@ -105,10 +120,12 @@ def torch_network(checkpoint: Checkpoint, layer: int, device: str, precision: to
                 x = _whisper_unpadded(model, x, _is_within(frames, device))
             else:
                 x = model(x.squeeze(2), _is_within(list(map(len, inputs)), device).long()).last_hidden_state
-            return [own[:length] for own, length in zip(x.float().cpu().numpy(), frames, strict=True)]
+            heard = zip(x.float().cpu().numpy(), frames, clips, strict=True)
+            return [_at_frame_rate(own[:length], clip) for own, length, clip in heard]
 
-    # A group norm takes its statistics over the padding too, and no mask can stop it.
-    return _Batched(run, 0 if config.get("feat_extract_norm") == "group" else _BATCH_SAMPLES)
+    # A group norm and an adapter's convolutions hear the padding too, and no mask can stop them.
+    hears_padding = config.get("feat_extract_norm") == "group" or (is_whole and config.get("add_adapter"))
+    return _Batched(run, 0 if hears_padding else _BATCH_SAMPLES)
 
 
 class _Batched:
