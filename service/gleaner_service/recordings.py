@@ -177,12 +177,12 @@ def _find_utterance(call: Call, request: OneOf) -> UtteranceRow:
 
 def _clip(call: Call, recording: RecordingRow, span: Span, name: str) -> Download:
     # Imported here so that a server that plays no clip loads no PyAV.
-    from gleaner_engine.corpus.audio import read_spans
+    from gleaner_engine.corpus.seeking import read_clip
 
     if span.seconds > _LONGEST_CLIP_MINUTES * 60:
         raise Conflict(f"It is over {_LONGEST_CLIP_MINUTES} minutes long. Fetch recording {recording.id}.")
     with call.store.blobs.open(recording.digest) as file:
-        [samples] = read_spans(file, [span])
+        samples = read_clip(file, span, recording.duration_ms)
     clip = io.BytesIO()
     with wave.open(clip, "wb") as writer:
         writer.setparams((1, 2, SAMPLE_RATE, len(samples), "NONE", ""))

@@ -4,6 +4,7 @@ import os
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import groupby
 from typing import BinaryIO
 
@@ -62,18 +63,28 @@ class Blocks:
         return int(1000 * self._seconds + 1e-3)
 
     def __iter__(self) -> Iterator[Floats]:
-        for (_, _, rate), frames in groupby(_frames(self._file), _encoding):
-            resampler = av.AudioResampler("flt", rate=SAMPLE_RATE, threads=1)
-            waiting = av.AudioFifo()
-            for frame in frames:
-                self._seconds += frame.samples / rate
-                frame.pts = None
-                waiting.write(frame)
-                if waiting.samples >= _BLOCK_SECONDS * rate:
-                    yield from map(_samples, resampler.resample(waiting.read()))
-            if waiting.samples:
+        return resampled(self._counted_frames())
+
+    def _counted_frames(self) -> Iterator[av.AudioFrame]:
+        with opened(self._file) as container:
+            for frame in frames_of(container):
+                self._seconds += frame.samples / frame.sample_rate
+                yield frame
+
+
+def resampled(all_frames: Iterable[av.AudioFrame]) -> Iterator[Floats]:
+    """At 16 kHz, a few seconds at a time: channels × samples."""
+    for (_, _, rate), frames in groupby(all_frames, _encoding):
+        resampler = av.AudioResampler("flt", rate=SAMPLE_RATE, threads=1)
+        waiting = av.AudioFifo()
+        for frame in frames:
+            frame.pts = None
+            waiting.write(frame)
+            if waiting.samples >= _BLOCK_SECONDS * rate:
                 yield from map(_samples, resampler.resample(waiting.read()))
-            yield from map(_samples, resampler.resample(None))
+        if waiting.samples:
+            yield from map(_samples, resampler.resample(waiting.read()))
+        yield from map(_samples, resampler.resample(None))
 
 
 def read_spans(file: BinaryIO, spans: Sequence[Span]) -> Iterator[Floats]:
@@ -132,8 +143,9 @@ def mix(channels: Floats) -> Floats:
     return np.einsum("i,is->s", weights.astype(np.float32), channels)
 
 
-def _frames(file: BinaryIO) -> Iterator[av.AudioFrame]:
-    """The first audio stream. Silence stands in for what is damaged, so that later times stay right."""
+@contextmanager
+def opened(file: BinaryIO) -> Iterator[InputContainer]:
+    """A recording whose first audio stream can be decoded."""
     options = _OPTIONS | {"ignore_length": "1"} if _outgrew_its_header(file) else _OPTIONS
     file.seek(0)
     try:
@@ -145,24 +157,30 @@ def _frames(file: BinaryIO) -> Iterator[av.AudioFrame]:
             raise InputError("It has no sound track that can be decoded. Save it again as WAV.")
         if container.streams.audio[0].channels > MAX_CHANNELS:
             raise InputError(f"It has more than {MAX_CHANNELS} channels. Export those that hold speech.")
-        expected: float | None = None
-        seconds = 0.0
-        for frame, follows_damage in _decode(container):
-            if frame.sample_rate not in _SAMPLE_RATES:
-                raise InputError(f"Its rate, {frame.sample_rate} Hz, can't be right. Save it again as WAV.")
-            time = frame.time
-            gap = 0.0 if time is None or expected is None else time - expected
-            if expected is None or abs(gap) > _LONGEST_DROPOUT_SECONDS:
-                expected, gap = time, 0.0
-            length = frame.samples / frame.sample_rate
-            if gap > (0.001 if follows_damage else _JITTER_SECONDS):
-                yield _silence(frame, gap)
-                length += gap
-            yield frame
-            expected = None if expected is None else expected + length
-            seconds += length
-            if seconds > MAX_HOURS * 3600:
-                raise InputError(f"It is longer than {MAX_HOURS} hours. Split it into shorter recordings.")
+        container.streams.audio[0].codec_context.thread_count = 1
+        yield container
+
+
+def frames_of(container: InputContainer) -> Iterator[av.AudioFrame]:
+    """The first audio stream. Silence stands in for what is damaged, so that later times stay right."""
+    expected: float | None = None
+    seconds = 0.0
+    for frame, follows_damage in _decode(container):
+        if frame.sample_rate not in _SAMPLE_RATES:
+            raise InputError(f"Its rate, {frame.sample_rate} Hz, can't be right. Save it again as WAV.")
+        time = frame.time
+        gap = 0.0 if time is None or expected is None else time - expected
+        if expected is None or abs(gap) > _LONGEST_DROPOUT_SECONDS:
+            expected, gap = time, 0.0
+        length = frame.samples / frame.sample_rate
+        if gap > (0.001 if follows_damage else _JITTER_SECONDS):
+            yield _silence(frame, gap)
+            length += gap
+        yield frame
+        expected = None if expected is None else expected + length
+        seconds += length
+        if seconds > MAX_HOURS * 3600:
+            raise InputError(f"It is longer than {MAX_HOURS} hours. Split it into shorter recordings.")
 
 
 def _outgrew_its_header(file: BinaryIO) -> bool:
@@ -184,7 +202,6 @@ def _outgrew_its_header(file: BinaryIO) -> bool:
 def _decode(container: InputContainer) -> Iterator[tuple[av.AudioFrame, bool]]:
     """Each frame, and whether a packet was lost just before it."""
     stream = container.streams.audio[0]
-    stream.codec_context.thread_count = 1
     follows_damage = False
     try:
         for packet in container.demux(stream):
