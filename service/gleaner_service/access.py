@@ -9,10 +9,13 @@ from sqlalchemy.orm import Session
 
 from gleaner_engine.blobs import digest_of
 from gleaner_service.errors import Forbidden, NotFound, Unauthenticated
-from gleaner_service.requests import InProject, JobId, Request
+from gleaner_service.requests import InProject, JobId, Request, UtteranceId
 from gleaner_store.store import Store
+from gleaner_store.tables.columns import now
+from gleaner_store.tables.corpus import UtteranceRow
 from gleaner_store.tables.jobs import JobRow
 from gleaner_store.tables.projects import GrantRow, KeyRole, KeyRow, ProjectRow
+from gleaner_store.tables.sign_ins import SignInKind, SignInRow
 
 Need: TypeAlias = Literal["any", "reader", "editor", "admin"]
 """The least role that an operation takes. `any` is for what touches no project."""
@@ -36,7 +39,25 @@ def authenticate(store: Store, authorization: str | None) -> Caller:
     scheme, _, key = (authorization or "").partition(" ")
     if scheme.lower() != "bearer":
         raise Unauthenticated("Send an API key in the header Authorization: Bearer KEY.")
-    return find_caller(store, KeyRow.digest == digest_of(key.strip().encode(errors="replace")))
+    return find_caller(store, KeyRow.digest == digest_of_secret(key))
+
+
+def authenticate_browser(store: Store, secret: str) -> Caller:
+    """From a session's cookie. It counts for what its key does, and no longer than that key."""
+    key_id = select(SignInRow.key_id).where(is_sign_in("session", secret)).scalar_subquery()
+    try:
+        return find_caller(store, KeyRow.id == key_id)
+    except Unauthenticated:
+        raise Unauthenticated("This browser is signed out. Reload the page to sign in.") from None
+
+
+def is_sign_in(kind: SignInKind, secret: str) -> ColumnElement[bool]:
+    is_unexpired = SignInRow.expires_at > now()
+    return (SignInRow.digest == digest_of_secret(secret)) & (SignInRow.kind == kind) & is_unexpired
+
+
+def digest_of_secret(secret: str) -> str:
+    return digest_of(secret.strip().encode(errors="replace"))
 
 
 def find_caller(store: Store, which_key: ColumnElement[bool]) -> Caller:
@@ -58,6 +79,11 @@ def authorize(session: Session, caller: Caller, need: Need, request: Request) ->
     elif isinstance(request, JobId):
         project_id = session.scalar(select(JobRow.project_id).filter_by(id=request.id, parent_id=None))
         what = f"job {request.id}"
+        if project_id is None:
+            raise NotFound(f"There is no {what}.")
+    elif isinstance(request, UtteranceId):
+        project_id = session.scalar(select(UtteranceRow.project_id).filter_by(id=request.id))
+        what = f"utterance {request.id}"
         if project_id is None:
             raise NotFound(f"There is no {what}.")
     else:

@@ -6,7 +6,7 @@ import unicodedata
 from pathlib import Path
 
 from pydantic import Field
-from sqlalchemy import select
+from sqlalchemy import delete, select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
@@ -22,6 +22,7 @@ from gleaner_store.settings import Settings
 from gleaner_store.store import Store
 from gleaner_store.tables.columns import now
 from gleaner_store.tables.projects import GrantRow, KeyRole, KeyRow, ProjectRow
+from gleaner_store.tables.sign_ins import SignInRow
 
 _FIRST = "first admin"
 
@@ -105,6 +106,8 @@ def install_first_key(session: Session, settings: Settings) -> None:
             f"{source} holds the key named {other!r}, not the server's own. Change or remove it."
         )
     row = session.scalar(select(KeyRow).filter_by(name=_FIRST)) or KeyRow(name=_FIRST)
+    if row.id and row.digest != digest:  # Whoever signed in with the old key goes with it.
+        session.execute(delete(SignInRow).filter_by(key_id=row.id))
     row.digest, row.role = digest, "admin"
     session.add(row)
 

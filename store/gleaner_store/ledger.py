@@ -135,6 +135,7 @@ def start_stage(session: Session, job: JobRow, stage: Stage, missing: Collection
     """Add the calls that a round lacks. The round is queued again when the last of them succeeds."""
     job.state, job.failures = "waiting", 0
     job.stage, job.stage_to, job.steps_left = stage.label, stage.progress_to, len(missing)
+    job.stages = [*(job.stages or []), {"label": stage.label, "started_at": now().isoformat()}]
     job.step_share = (stage.progress_to - stage.progress_from) / len(stage.calls)
     step = {"project_id": job.project_id, "parent_id": job.id, "kind": "step", "state": "waiting"}
     session.execute(
@@ -177,7 +178,7 @@ def restart(session: Session, job: JobRow) -> None:
     session.execute(delete(HypothesisRow).where(HypothesisRow.round_id == job.id))
     session.execute(delete(RoundRow).where(RoundRow.id == job.id))
     job.state, job.failures, job.progress = "waiting", 0, 0.0
-    job.error = job.result = job.stage = job.due_at = job.started_at = job.finished_at = None
+    job.error = job.result = job.stage = job.stages = job.due_at = job.started_at = job.finished_at = None
     _queue_next(session, job.project_id)
 
 
