@@ -114,6 +114,8 @@ def _needed_digests(session: Session, blobs: BlobStorage, is_step: ColumnElement
         for digest in session.scalars(select(column).execution_options(yield_per=10_000))
     }
     needed.update(_named_in(session, JobRow.request, JobRow.parent_id.is_(None), JobRow.state != "succeeded"))
+    asks_for_tiers = JobRow.result["unclear_tiers", 0, "name"].as_string().is_not(None)
+    needed.update(_named_in(session, JobRow.request, JobRow.kind == "batch", asks_for_tiers))
     needed.update(_named_in(session, JobRow.result, JobRow.kind.in_(("export", "transcription"))))
 
     reached = {*_named_in(session, JobRow.request, is_step), *_named_in(session, JobRow.result, is_step)}
