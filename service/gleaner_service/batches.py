@@ -1,14 +1,15 @@
 """Use cases: bringing a batch, as an upload or from a folder or S3 prefix that an admin allows."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from pydantic import Field
 from sqlalchemy import select
 
-from gleaner_engine.artifacts import to_json
+from gleaner_engine.artifacts import from_json, to_json
 from gleaner_engine.corpus.batch import Role
 from gleaner_engine.errors import InputError
-from gleaner_service.errors import Forbidden
+from gleaner_service.errors import Conflict, Forbidden
 from gleaner_service.jobs import job_view
 from gleaner_service.operations import Call, operation
 from gleaner_service.requests import InProject, OneOf, Text, WithFiles
@@ -18,6 +19,7 @@ from gleaner_service.views import Accepted, Empty, Source, Sources
 from gleaner_store import ledger
 from gleaner_store.places import allowed_root, is_within, place
 from gleaner_store.requests import BatchRequest
+from gleaner_store.tables.jobs import JobRow
 from gleaner_store.tables.projects import AllowedPathRow
 
 
@@ -34,6 +36,11 @@ class UploadBatch(WithFiles, _Batch):
 class RegisterBatch(_Batch):
     path: Text = Field(min_length=1, examples=["/data/field/2026"])
     """A folder or an S3 prefix, under one of the project's sources."""
+
+
+class ChooseTiers(OneOf):
+    tier: list[Text] = Field(min_length=1, max_length=100)
+    """Names or globs, for only those files whose tiers were unclear."""
 
 
 class AllowSource(InProject):
@@ -56,6 +63,19 @@ def register_batch(call: Call, request: RegisterBatch) -> Accepted:
     if allowed_root(call.session, call.project.id, path) is None:
         raise Forbidden(f"{request.path} is under none of the project's sources. An admin can add one.")
     return _submit(call, BatchRequest(request.role, (), tuple(request.tier), path))
+
+
+@operation("editor", creates=True)
+def choose_tiers(call: Call, request: ChooseTiers) -> Accepted:
+    """Answer a batch's `unclear_tiers`. Its files are read again as a new batch, with no second upload."""
+    job = call.find(JobRow, request.id, "batch")
+    if job.kind != "batch" or not (job.result and job.result.get("unclear_tiers")):
+        raise Conflict(f"Job {job.id} is not a batch that waits for its tiers to be chosen.")
+    job.result = job.result | {"unclear_tiers": []}
+    asked = from_json(BatchRequest, job.request)
+    if not (asked.files or asked.path):
+        raise Conflict(f"The files of job {job.id} were erased when audio was deleted. Send them again.")
+    return _submit(call, replace(asked, tiers_if_unclear=(*asked.tiers_if_unclear, *request.tier)))
 
 
 @operation("admin", creates=True)

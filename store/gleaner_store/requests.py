@@ -22,6 +22,8 @@ class BatchRequest:
     """Globs that name the transcription tiers of annotation files."""
     path: str | None = None
     """A folder or an S3 prefix to read where it is, in place of `files`."""
+    tiers_if_unclear: tuple[str, ...] = ()
+    """A person's answer to an earlier batch of the same files."""
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,7 @@ SOUND = {
     "allow_source": {"json": {"path": "s3://bucket"}},
     "set_normalising": {"json": {}},
     "download_clip": {"params": {"end": 1}},
+    "choose_tiers": {"json": {"tier": ["a"]}},
     "create_export": {"json": {"format": "csv"}},
     "create_upload": {
         "headers": {"Upload-Length": "1", "Upload-Metadata": f"filename {base64.b64encode(b'a').decode()}"}

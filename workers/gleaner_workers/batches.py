@@ -32,7 +32,9 @@ def run_batch(lease: Lease) -> None:
     request = from_json(BatchRequest, lease.claim.request)
     with lease.writing() as (session, job):
         job.stage = "Reading the files"
-        options = ReadOptions(normalising_of(session, job.project_id), request.tiers)
+        options = ReadOptions(
+            normalising_of(session, job.project_id), request.tiers, tiers_if_unclear=request.tiers_if_unclear
+        )
     with tempfile.TemporaryDirectory(prefix=f"job-{job.id}-", dir=lease.store.settings.scratch) as name:
         batch, originals = _read_and_store(lease, request, options, Path(name))
     with lease.writing() as (session, job):

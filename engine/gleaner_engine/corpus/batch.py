@@ -24,12 +24,24 @@ class ReadOptions:
     """Globs for the transcription tiers. Without any, they are found or asked for."""
     annotations: bool = True
     """False passes over the transcript files that lie beside recordings."""
+    tiers_if_unclear: tuple[str, ...] = ()
+    """A person's answer, for only those files whose tiers would be asked for."""
 
 
 @dataclass(frozen=True, slots=True)
 class Rejection:
     file: str
     reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class TierSample:
+    """A tier that may be the transcription, with enough of its text for a person to tell."""
+
+    name: str
+    texts: tuple[str, ...]
+    annotations: int
+    files: int = 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,6 +137,8 @@ class Batch:
     notes: tuple[Rejection, ...] = ()
     """What was taken otherwise than the user may expect."""
     spelling: Spelling = field(default_factory=Spelling)
+    unclear_tiers: tuple[TierSample, ...] = ()
+    """Those of the files that were refused until their tiers are named."""
 
     def is_of_use(self, role: Role) -> bool:
         """Seed or dev of which no file says a thing is a mistake, although its audio could join the pool."""

@@ -9,7 +9,7 @@ from functools import partial
 from typing import TypeVar
 
 from gleaner_engine.corpus.annotation import Annotation, Document, Row
-from gleaner_engine.corpus.batch import ReadOptions, Rejection
+from gleaner_engine.corpus.batch import ReadOptions, Rejection, TierSample
 from gleaner_engine.corpus.elan import read_elan
 from gleaner_engine.corpus.files import File
 from gleaner_engine.corpus.finder import Finder, stem_of
@@ -18,7 +18,7 @@ from gleaner_engine.corpus.manifests import Manifests, is_manifest
 from gleaner_engine.corpus.metadata import is_named_metadata, is_table, read_table
 from gleaner_engine.corpus.subtitles import read_plain, read_subtitles
 from gleaner_engine.corpus.textgrid import read_praat
-from gleaner_engine.corpus.tiers import names_a_translation
+from gleaner_engine.corpus.tiers import UnclearTiers, names_a_translation
 from gleaner_engine.errors import InputError
 
 T = TypeVar("T")
@@ -54,6 +54,8 @@ class Pairing:
     notes: list[Rejection] = field(default_factory=list)
     lacks: list[Rejection] = field(default_factory=list)
     """Why tables gave no transcripts."""
+    unclear_tiers: dict[str, TierSample] = field(default_factory=dict)
+    """By name, with the texts of the first file that has each."""
 
     def of(self, file: File) -> Said:
         return self.said.setdefault(file, Said())
@@ -63,6 +65,12 @@ class Pairing:
             return reader()
         except InputError as error:
             self.rejected.append(Rejection(file.name, str(error)))
+            for tier in error.samples if isinstance(error, UnclearTiers) else ():
+                if known := self.unclear_tiers.get(tier.name):
+                    tier = replace(
+                        known, annotations=known.annotations + tier.annotations, files=known.files + 1
+                    )
+                self.unclear_tiers[tier.name] = tier
             return None
 
 
@@ -82,7 +90,7 @@ def pair(
     result.transcripts = [file for file in files if is_transcript(file)]
     tables = list(_tables(result.transcripts, beside or (), result))
     documents = {
-        file: result.read(file, partial(_read_document, file, options.tiers))
+        file: result.read(file, partial(_read_document, file, options))
         for file in result.transcripts
         if file.suffix in DOCUMENTS and not is_table(file) and (options.annotations or beside is not None)
     }
@@ -110,9 +118,15 @@ def pair(
     return result
 
 
-def _read_document(file: File, tiers: Sequence[str]) -> Document:
+def _read_document(file: File, options: ReadOptions) -> Document:
     if file.suffix in (".eaf", ".textgrid"):
-        return (read_elan if file.suffix == ".eaf" else read_praat)(file, tiers)
+        read = read_elan if file.suffix == ".eaf" else read_praat
+        try:
+            return read(file, options.tiers)
+        except UnclearTiers:
+            if not options.tiers_if_unclear:
+                raise
+            return read(file, options.tiers_if_unclear)
     return read_subtitles(file) if file.suffix in (".srt", ".vtt") else read_plain(file)
 
 

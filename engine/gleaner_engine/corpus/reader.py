@@ -128,6 +128,7 @@ def _read_recordings(
         sources=tuple(source for own in taken for source in own.sources),
         notes=(*_role_notes(pairing, taken, role), *notes) if options.annotations else (),
         spelling=spelling,
+        unclear_tiers=tuple(pairing.unclear_tiers.values()),
     )
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from statistics import median
 
 from gleaner_engine.corpus.assembly import why_set_aside
-from gleaner_engine.corpus.batch import Batch, Rejection, Role, Spelling
+from gleaner_engine.corpus.batch import Batch, Rejection, Role, Spelling, TierSample
 from gleaner_engine.corpus.normalising import Normaliser
 from gleaner_engine.corpus.utterance import Span, Utterance
 
@@ -65,6 +65,8 @@ class Report:
     """Audio that was given as dev and as seed or pool. It is kept out of training."""
     rejected: list[Rejection] = field(default_factory=list)
     notes: list[Rejection] = field(default_factory=list)
+    unclear_tiers: list[TierSample] = field(default_factory=list)
+    """What to choose from, for the files that were refused until their tiers are named."""
 
     def remarks(self) -> list[Rejection]:
         """The notes, and a line for each cause that keeps audio out of training."""
@@ -86,6 +88,7 @@ def report_on(
     """`is_dev` tells the audio that other batches gave as dev."""
     report = Report(role, len(batch.recordings), len(batch.entries))
     report.rejected, report.notes = list(batch.rejected), list(batch.notes)
+    report.unclear_tiers = sorted(batch.unclear_tiers, key=lambda tier: -tier.files)[:MOST_LISTED]
     seconds = dict.fromkeys(("seed", "dev", "pool", "set_aside"), 0.0)
     speakers: dict[str, float] = {}
     for entry in batch.entries:

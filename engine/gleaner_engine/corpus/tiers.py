@@ -12,11 +12,12 @@ from statistics import median
 import numpy as np
 
 from gleaner_engine.corpus.annotation import Annotation, Document
-from gleaner_engine.corpus.batch import SourceKind
+from gleaner_engine.corpus.batch import SourceKind, TierSample
 from gleaner_engine.corpus.marks import OwnTier, TimedMarks
 from gleaner_engine.errors import InputError
 
 MAX_TIERS = 1000
+_SAMPLES, _SAMPLE_LETTERS = 3, 120
 
 _TRANSLATION = re.compile(r"transl.*|tradu.*|übersetz.*|перевод.*|terjemah.*|.*翻译.*|.*翻訳.*")
 # What the words of a tier's name say that it holds, from the least like a transcription to the most.
@@ -93,6 +94,22 @@ class Tier:
         )
 
 
+class UnclearTiers(InputError):
+    """A person must say which tiers are the transcription."""
+
+    def __init__(self, message: str, tiers: Sequence[Tier]) -> None:
+        super().__init__(message)
+        self.samples = [
+            TierSample(
+                tier.name,
+                tuple(own.text[:_SAMPLE_LETTERS] for own in tier.filled[:_SAMPLES]),
+                len(tier.filled),
+            )
+            for tier in tiers
+            if tier.filled
+        ]
+
+
 def document_of(
     tiers: Sequence[Tier],
     globs: Sequence[str],
@@ -109,7 +126,9 @@ def document_of(
     if globs:
         chosen = [tier for tier in theirs if any(_matches(tier.name, glob) for glob in globs)]
         if not chosen and not ours:
-            raise InputError(f"No tier matches {' or '.join(globs)}. Its tiers are {_listed(theirs)}.")
+            raise UnclearTiers(
+                f"No tier matches {' or '.join(globs)}. Its tiers are {_listed(theirs)}.", theirs
+            )
     else:
         chosen = [tier for tier in theirs if tier.name in earlier] or _choose(theirs, bool(ours))
 
@@ -145,9 +164,10 @@ def _choose(tiers: Sequence[Tier], may_be_none: bool) -> list[Tier]:
     )
     if is_unclear:
         example = (filled or tiers)[0].name
-        raise InputError(
+        raise UnclearTiers(
             f"It isn't clear which of its tiers are the transcription: {_listed(tiers)}. "
-            f"Name them with the tier option, as in --tier {example!r}, where * stands for any text."
+            f"Name them with the tier option, as in --tier {example!r}, where * stands for any text.",
+            tiers,
         )
     return chosen
 

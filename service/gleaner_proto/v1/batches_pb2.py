@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18gleaner/v1/batches.proto\x12\ngleaner.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8a\x01\n\x12UploadBatchRequest\x12\x0f\n\x07project\x18\x01 \x01(\t\x12\x11\n\x04name\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\x0c\x12\x0c\n\x04last\x18\x04 \x01(\x08\x12\x0f\n\x07uploads\x18\x05 \x03(\x03\x12\x0c\n\x04role\x18\x06 \x01(\t\x12\x0c\n\x04tier\x18\x07 \x03(\tB\x07\n\x05_name\"Q\n\x14RegisterBatchRequest\x12\x0f\n\x07project\x18\x01 \x01(\t\x12\x0c\n\x04role\x18\x02 \x01(\t\x12\x0c\n\x04tier\x18\x03 \x03(\t\x12\x0c\n\x04path\x18\x04 \x01(\t\"3\n\x12\x41llowSourceRequest\x12\x0f\n\x07project\x18\x01 \x01(\t\x12\x0c\n\x04path\x18\x02 \x01(\t\"R\n\x06Source\x12\n\n\x02id\x18\x01 \x01(\x03\x12\x0c\n\x04path\x18\x02 \x01(\t\x12.\n\ncreated_at\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\",\n\x07Sources\x12!\n\x05items\x18\x01 \x03(\x0b\x32\x12.gleaner.v1.Source\"b\n\x13\x43reateUploadRequest\x12\x0f\n\x07project\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0c\n\x04size\x18\x03 \x01(\x03\x12\x13\n\x06sha256\x18\x04 \x01(\tH\x00\x88\x01\x01\x42\t\n\x07_sha256\"P\n\x13\x41ppendUploadRequest\x12\x0f\n\x07project\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\x03\x12\x0e\n\x06offset\x18\x03 \x01(\x03\x12\x0c\n\x04\x64\x61ta\x18\x04 \x01(\x0c\"\x99\x01\n\x0fResumableUpload\x12\n\n\x02id\x18\x01 \x01(\x03\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0c\n\x04size\x18\x03 \x01(\x03\x12\x0e\n\x06offset\x18\x04 \x01(\x03\x12\x13\n\x06sha256\x18\x05 \x01(\tH\x00\x88\x01\x01\x12.\n\nexpires_at\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\t\n\x07_sha256\"h\n\x10ResumableUploads\x12*\n\x05items\x18\x01 \x03(\x0b\x32\x1b.gleaner.v1.ResumableUpload\x12\x18\n\x0bnext_cursor\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\x0e\n\x0c_next_cursor\"R\n\x08Resource\x12\n\n\x02id\x18\x01 \x01(\x03\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\x0c\n\x04\x66ile\x18\x03 \x01(\t\x12\x0c\n\x04size\x18\x04 \x01(\x03\x12\x10\n\x08\x62\x61tch_id\x18\x05 \x01(\x03\"0\n\tResources\x12#\n\x05items\x18\x01 \x03(\x0b\x32\x14.gleaner.v1.Resourceb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18gleaner/v1/batches.proto\x12\ngleaner.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8a\x01\n\x12UploadBatchRequest\x12\x0f\n\x07project\x18\x01 \x01(\t\x12\x11\n\x04name\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\x0c\x12\x0c\n\x04last\x18\x04 \x01(\x08\x12\x0f\n\x07uploads\x18\x05 \x03(\x03\x12\x0c\n\x04role\x18\x06 \x01(\t\x12\x0c\n\x04tier\x18\x07 \x03(\tB\x07\n\x05_name\"Q\n\x14RegisterBatchRequest\x12\x0f\n\x07project\x18\x01 \x01(\t\x12\x0c\n\x04role\x18\x02 \x01(\t\x12\x0c\n\x04tier\x18\x03 \x03(\t\x12\x0c\n\x04path\x18\x04 \x01(\t\"?\n\x12\x43hooseTiersRequest\x12\x0f\n\x07project\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\x03\x12\x0c\n\x04tier\x18\x03 \x03(\t\"3\n\x12\x41llowSourceRequest\x12\x0f\n\x07project\x18\x01 \x01(\t\x12\x0c\n\x04path\x18\x02 \x01(\t\"R\n\x06Source\x12\n\n\x02id\x18\x01 \x01(\x03\x12\x0c\n\x04path\x18\x02 \x01(\t\x12.\n\ncreated_at\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\",\n\x07Sources\x12!\n\x05items\x18\x01 \x03(\x0b\x32\x12.gleaner.v1.Source\"b\n\x13\x43reateUploadRequest\x12\x0f\n\x07project\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0c\n\x04size\x18\x03 \x01(\x03\x12\x13\n\x06sha256\x18\x04 \x01(\tH\x00\x88\x01\x01\x42\t\n\x07_sha256\"P\n\x13\x41ppendUploadRequest\x12\x0f\n\x07project\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\x03\x12\x0e\n\x06offset\x18\x03 \x01(\x03\x12\x0c\n\x04\x64\x61ta\x18\x04 \x01(\x0c\"\x99\x01\n\x0fResumableUpload\x12\n\n\x02id\x18\x01 \x01(\x03\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0c\n\x04size\x18\x03 \x01(\x03\x12\x0e\n\x06offset\x18\x04 \x01(\x03\x12\x13\n\x06sha256\x18\x05 \x01(\tH\x00\x88\x01\x01\x12.\n\nexpires_at\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\t\n\x07_sha256\"h\n\x10ResumableUploads\x12*\n\x05items\x18\x01 \x03(\x0b\x32\x1b.gleaner.v1.ResumableUpload\x12\x18\n\x0bnext_cursor\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\x0e\n\x0c_next_cursor\"R\n\x08Resource\x12\n\n\x02id\x18\x01 \x01(\x03\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\x0c\n\x04\x66ile\x18\x03 \x01(\t\x12\x0c\n\x04size\x18\x04 \x01(\x03\x12\x10\n\x08\x62\x61tch_id\x18\x05 \x01(\x03\"0\n\tResources\x12#\n\x05items\x18\x01 \x03(\x0b\x32\x14.gleaner.v1.Resourceb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,22 +36,24 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_UPLOADBATCHREQUEST']._serialized_end=212
   _globals['_REGISTERBATCHREQUEST']._serialized_start=214
   _globals['_REGISTERBATCHREQUEST']._serialized_end=295
-  _globals['_ALLOWSOURCEREQUEST']._serialized_start=297
-  _globals['_ALLOWSOURCEREQUEST']._serialized_end=348
-  _globals['_SOURCE']._serialized_start=350
-  _globals['_SOURCE']._serialized_end=432
-  _globals['_SOURCES']._serialized_start=434
-  _globals['_SOURCES']._serialized_end=478
-  _globals['_CREATEUPLOADREQUEST']._serialized_start=480
-  _globals['_CREATEUPLOADREQUEST']._serialized_end=578
-  _globals['_APPENDUPLOADREQUEST']._serialized_start=580
-  _globals['_APPENDUPLOADREQUEST']._serialized_end=660
-  _globals['_RESUMABLEUPLOAD']._serialized_start=663
-  _globals['_RESUMABLEUPLOAD']._serialized_end=816
-  _globals['_RESUMABLEUPLOADS']._serialized_start=818
-  _globals['_RESUMABLEUPLOADS']._serialized_end=922
-  _globals['_RESOURCE']._serialized_start=924
-  _globals['_RESOURCE']._serialized_end=1006
-  _globals['_RESOURCES']._serialized_start=1008
-  _globals['_RESOURCES']._serialized_end=1056
+  _globals['_CHOOSETIERSREQUEST']._serialized_start=297
+  _globals['_CHOOSETIERSREQUEST']._serialized_end=360
+  _globals['_ALLOWSOURCEREQUEST']._serialized_start=362
+  _globals['_ALLOWSOURCEREQUEST']._serialized_end=413
+  _globals['_SOURCE']._serialized_start=415
+  _globals['_SOURCE']._serialized_end=497
+  _globals['_SOURCES']._serialized_start=499
+  _globals['_SOURCES']._serialized_end=543
+  _globals['_CREATEUPLOADREQUEST']._serialized_start=545
+  _globals['_CREATEUPLOADREQUEST']._serialized_end=643
+  _globals['_APPENDUPLOADREQUEST']._serialized_start=645
+  _globals['_APPENDUPLOADREQUEST']._serialized_end=725
+  _globals['_RESUMABLEUPLOAD']._serialized_start=728
+  _globals['_RESUMABLEUPLOAD']._serialized_end=881
+  _globals['_RESUMABLEUPLOADS']._serialized_start=883
+  _globals['_RESUMABLEUPLOADS']._serialized_end=987
+  _globals['_RESOURCE']._serialized_start=989
+  _globals['_RESOURCE']._serialized_end=1071
+  _globals['_RESOURCES']._serialized_start=1073
+  _globals['_RESOURCES']._serialized_end=1121
 # @@protoc_insertion_point(module_scope)

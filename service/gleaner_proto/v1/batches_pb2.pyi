@@ -39,6 +39,16 @@ class RegisterBatchRequest(_message.Message):
     path: str
     def __init__(self, project: _Optional[str] = ..., role: _Optional[str] = ..., tier: _Optional[_Iterable[str]] = ..., path: _Optional[str] = ...) -> None: ...
 
+class ChooseTiersRequest(_message.Message):
+    __slots__ = ("project", "id", "tier")
+    PROJECT_FIELD_NUMBER: _ClassVar[int]
+    ID_FIELD_NUMBER: _ClassVar[int]
+    TIER_FIELD_NUMBER: _ClassVar[int]
+    project: str
+    id: int
+    tier: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, project: _Optional[str] = ..., id: _Optional[int] = ..., tier: _Optional[_Iterable[str]] = ...) -> None: ...
+
 class AllowSourceRequest(_message.Message):
     __slots__ = ("project", "path")
     PROJECT_FIELD_NUMBER: _ClassVar[int]

@@ -107,6 +107,11 @@ class GleanerStub:
                 request_serializer=gleaner_dot_v1_dot_batches__pb2.RegisterBatchRequest.SerializeToString,
                 response_deserializer=gleaner_dot_v1_dot_jobs__pb2.Accepted.FromString,
                 _registered_method=True)
+        self.ChooseTiers = channel.unary_unary(
+                '/gleaner.v1.Gleaner/ChooseTiers',
+                request_serializer=gleaner_dot_v1_dot_batches__pb2.ChooseTiersRequest.SerializeToString,
+                response_deserializer=gleaner_dot_v1_dot_jobs__pb2.Accepted.FromString,
+                _registered_method=True)
         self.AllowSource = channel.unary_unary(
                 '/gleaner.v1.Gleaner/AllowSource',
                 request_serializer=gleaner_dot_v1_dot_batches__pb2.AllowSourceRequest.SerializeToString,
@@ -425,6 +430,13 @@ class GleanerServicer:
 
     def RegisterBatch(self, request, context):
         """A batch whose audio stays where it is, under a source that an admin has allowed.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ChooseTiers(self, request, context):
+        """Answer a batch's `unclear_tiers`. Its files are read again as a new batch.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -799,6 +811,11 @@ def add_GleanerServicer_to_server(servicer, server):
             'RegisterBatch': grpc.unary_unary_rpc_method_handler(
                     servicer.RegisterBatch,
                     request_deserializer=gleaner_dot_v1_dot_batches__pb2.RegisterBatchRequest.FromString,
+                    response_serializer=gleaner_dot_v1_dot_jobs__pb2.Accepted.SerializeToString,
+            ),
+            'ChooseTiers': grpc.unary_unary_rpc_method_handler(
+                    servicer.ChooseTiers,
+                    request_deserializer=gleaner_dot_v1_dot_batches__pb2.ChooseTiersRequest.FromString,
                     response_serializer=gleaner_dot_v1_dot_jobs__pb2.Accepted.SerializeToString,
             ),
             'AllowSource': grpc.unary_unary_rpc_method_handler(
@@ -1388,6 +1405,33 @@ class Gleaner:
             target,
             '/gleaner.v1.Gleaner/RegisterBatch',
             gleaner_dot_v1_dot_batches__pb2.RegisterBatchRequest.SerializeToString,
+            gleaner_dot_v1_dot_jobs__pb2.Accepted.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ChooseTiers(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/gleaner.v1.Gleaner/ChooseTiers',
+            gleaner_dot_v1_dot_batches__pb2.ChooseTiersRequest.SerializeToString,
             gleaner_dot_v1_dot_jobs__pb2.Accepted.FromString,
             options,
             channel_credentials,

@@ -33,6 +33,7 @@ ROUTES: dict[str, list[Route]] = {
     "batches": [
         Route("POST", P + "/batches", batches.upload_batch, 202, form="files", location=_JOB),
         Route("POST", P + "/batches/in-place", batches.register_batch, 202, json=True, location=_JOB),
+        Route("POST", P + "/batches/{id}/tiers", batches.choose_tiers, 202, json=True, location=_JOB),
         Route("GET", P + "/batches", jobs.list_jobs, kind="batch", name="list_batches"),
         Route("POST", P + "/sources", batches.allow_source, 201, json=True),
         Route("GET", P + "/sources", batches.list_sources),
