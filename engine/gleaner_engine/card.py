@@ -4,6 +4,11 @@ from dataclasses import dataclass
 
 from gleaner_engine.blobs import Digest
 
+Groups = tuple[tuple[str, ...], ...]
+"""Units that are modelled as one, under the name of the first."""
+
+USUAL_STATES = 3
+"""Of a unit, unless a search has chosen otherwise."""
 _NOISE = 0.02
 """The share by which errors on a dev set of a few thousand words differ between equally good models."""
 
@@ -43,6 +48,19 @@ class Score:
 
 
 @dataclass(frozen=True)
+class UnitSettings:
+    """What a unit search chose. GMM systems that are trained from this model take it over."""
+
+    states: tuple[tuple[str, int], ...]
+    """Each unit's number of emitting states."""
+    groups: Groups = ()
+    gaussians: int = 1
+    """For each state."""
+    insertion_penalty: float = 0.0
+    """Of phone recognition, in log likelihood for each phone."""
+
+
+@dataclass(frozen=True)
 class Card:
     recipe: str
     human_seconds: float
@@ -52,3 +70,6 @@ class Card:
     parents: tuple[Digest, ...] = ()
     dev: Score | None = None
     """On the dev set of the round that made the model."""
+    units: UnitSettings | None = None
+    phone_map: tuple[tuple[str, str], ...] = ()
+    """The IPA of units, where the user gave it."""

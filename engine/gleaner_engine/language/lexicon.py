@@ -3,10 +3,11 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property
 
+from gleaner_engine.card import Groups
 from gleaner_engine.corpus.utterance import Pronunciation
 
 _LETTER = "[^-=~\u02e5-\u02e9\u200c\u200d]"
@@ -50,6 +51,12 @@ class Lexicon:
 def lexicon_of(entries: Iterable[Pronunciation]) -> Lexicon:
     sayable = {entry for entry in entries if entry.units}
     return Lexicon(tuple(sorted(sayable, key=lambda entry: (entry.units, entry.word))))
+
+
+def renaming(groups: Groups) -> Callable[[Iterable[str]], tuple[str, ...]]:
+    """Puts the first unit of each group in the place of the others."""
+    first = {unit: group[0] for group in groups for unit in group}
+    return lambda units: tuple(first.get(unit, unit) for unit in units)
 
 
 def spell(word: str, digraphs: tuple[str, ...] = ()) -> Pronunciation:

@@ -17,7 +17,7 @@ from gleaner_engine.language.ngram import NgramModel
 from gleaner_engine.model import Member, Model, dump_model
 from gleaner_engine.packing import load_packed, save_packed
 from gleaner_engine.recipes.evaluation import tune
-from gleaner_engine.recipes.gmm_systems import Build, Builder
+from gleaner_engine.recipes.gmm_systems import Build, Builder, inherited_units
 from gleaner_engine.recipes.hmm import HmmTrainer
 from gleaner_engine.recipes.labelling import selected_examples
 from gleaner_engine.recipes.language import sentences
@@ -38,7 +38,7 @@ _FIRST_WEIGHTS = Weights(lm_weight=12.0, word_penalty=0.0)
 
 
 def fragments(plan: Plan, corpus: Prepared, start: Digest | None, parameters: FragmentParameters) -> Outcome:
-    build = Build("fragments", corpus.transcribed, parameters)
+    build = Build("fragments", corpus.transcribed, parameters, inherited_units(plan, start))
     if not corpus.seed_seconds:
         return self_train(plan, corpus, start, None, parameters.by_words)
     vocabulary = plan.one("Drawing the fragments", draw_fragments(build, parameters))
@@ -83,7 +83,7 @@ class FragmentTrainer:
         loop.add(name, plan.one(f"Training {name}", rebuild_hmm(self.build, lesson, vocabulary)))
 
 
-@step(version=1)
+@step(version=2)
 def draw_fragments(workspace: Workspace, build: Build, parameters: InventoryParameters) -> Vocabulary:
     """The inventory comes from the seed alone. The language model of fragments reads the texts too."""
     builder = Builder(workspace, build)
@@ -112,7 +112,7 @@ def draw_fragments(workspace: Workspace, build: Build, parameters: InventoryPara
     )
 
 
-@step(version=1)
+@step(version=2)
 def make_fragment_decoder(
     workspace: Workspace, build: Build, teacher: Digest, seed_model: Digest, vocabulary: Vocabulary
 ) -> Digest | None:
@@ -132,7 +132,7 @@ def make_fragment_decoder(
     return workspace.blobs.put(dump_model(Model(replace(model.card, parents=()), members)))
 
 
-@step(version=1)
+@step(version=2)
 def rebuild_hmm(workspace: Workspace, build: Build, lesson: Lesson, vocabulary: Vocabulary) -> Trained:
     """New transforms, trees and Gaussians. The teacher gives only the first alignments.
 

@@ -7,16 +7,20 @@ from functools import cached_property
 
 from gleaner_engine import artifacts
 from gleaner_engine.acoustic.acoustic_model import AcousticModel
-from gleaner_engine.blobs import Digest
-from gleaner_engine.card import Card
+from gleaner_engine.acoustic.hmm_set import HmmSet, monophones
+from gleaner_engine.blobs import Digest, read_blob
+from gleaner_engine.card import USUAL_STATES, Card, UnitSettings
 from gleaner_engine.corpus.batch import Rejection
 from gleaner_engine.corpus.utterance import Corpus
 from gleaner_engine.language.lexicon import Lexicon
 from gleaner_engine.model import FOLDS, Member, Model, dump_model
+from gleaner_engine.model_file import read_model_file
 from gleaner_engine.recipes.language import Language, language_of
+from gleaner_engine.recipes.language_pair import LanguagePair, Pairing, language_pair
 from gleaner_engine.recipes.parameters import HmmTrainingParameters
 from gleaner_engine.recipes.runner import Workspace
 from gleaner_engine.recipes.self_training import TOO_LONG, Lesson, Trained
+from gleaner_engine.recipes.step import Plan, step
 from gleaner_engine.recipes.stored import feature_cache, report_between, scratch_folder, stored_model
 from gleaner_engine.search.beam_search import Beams
 from gleaner_engine.search.hmm_recognizer import HmmRecognizer
@@ -36,6 +40,20 @@ class Build:
     recipe: str
     transcribed: Digest
     parameters: HmmTrainingParameters
+    units: UnitSettings | None = None
+    pairing: Pairing | None = None
+    phone_set: int = 0
+    """With a pairing, which of its two languages to use."""
+
+
+def inherited_units(plan: Plan, start: Digest | None) -> UnitSettings | None:
+    """What a unit search chose for the model that a round starts from, or for its ancestors."""
+    return plan.one("Reading the current model's units", read_units(start)) if start else None
+
+
+@step(version=1)
+def read_units(workspace: Workspace, model: Digest) -> UnitSettings | None:
+    return read_model_file(read_blob(workspace.blobs, model), "The current model").card.units
 
 
 @dataclass(frozen=True)
@@ -51,7 +69,26 @@ class Builder:
 
     @cached_property
     def language(self) -> Language:
-        return language_of(self.corpus, self.workspace.blobs, self.build.parameters.lm_order)
+        if self.build.pairing:
+            return self.pair.languages[self.build.phone_set]
+        language = language_of(self.corpus, self.workspace.blobs, self.build.parameters.lm_order)
+        return language.merged(self.build.units.groups) if self.build.units else language
+
+    @cached_property
+    def pair(self) -> LanguagePair:
+        assert self.build.pairing
+        return language_pair(
+            self.corpus, self.workspace.blobs, self.build.parameters.lm_order, self.build.pairing
+        )
+
+    @cached_property
+    def topology(self) -> HmmSet:
+        """Untied states for the language's units. One that no search has seen has the usual number."""
+        searched, units = (
+            dict(self.build.units.states if self.build.units else ()),
+            self.language.lexicon.units,
+        )
+        return monophones(units, [searched.get(unit, USUAL_STATES) for unit in ("", *units)])
 
     @contextmanager
     def training_set(
@@ -73,6 +110,7 @@ class Builder:
                 scratch,
                 self.workspace.threads,
                 lambda done: report(min(done / passes, 1)),
+                self.workspace.checkpoint,
             )
 
     def size(self, data: TrainingSet) -> ladder.Size:
@@ -92,6 +130,7 @@ class Builder:
             and recognizer.acoustic.front_end.cepstra.kind == self.build.parameters.features
             and (recognizer.acoustic.front_end.tandem is None or self.build.recipe == "two-stage")
             and recognizer.lexicon.units == self.language.lexicon.units
+            and recognizer.acoustic.hmm_set.states.tolist() == self.topology.states.tolist()
         )
         return teacher if is_kin else seed_model
 
@@ -112,7 +151,8 @@ class Builder:
         recognizer = HmmRecognizer(acoustic, language.lexicon, language.model, weights, beams)
         members = (self._witness(lesson), Member(recognizer, FOLDS)) if lesson else (Member(recognizer),)
         seconds = data.seconds(is_human=True), data.seconds(is_human=False) or machine_seconds
-        model = Model(Card(self.build.recipe, *seconds, (lesson.teacher,) if lesson else ()), members)
+        card = Card(self.build.recipe, *seconds, (lesson.teacher,) if lesson else (), units=self.build.units)
+        model = Model(card, members)
         unaligned = (example for block in data.blocks for example in block.unaligned if example.is_human)
         warnings = (*language.warnings, *(Rejection(own.utterance.audio, TOO_LONG) for own in unaligned))
         return Trained(self.workspace.blobs.put(dump_model(model)), warnings)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from gleaner_engine.blobs import Digest
 from gleaner_engine.features.cepstra import Cepstra
-from gleaner_engine.recipes.gmm_systems import Build, Builder
+from gleaner_engine.recipes.gmm_systems import Build, Builder, inherited_units
 from gleaner_engine.recipes.labelling import selected_examples
 from gleaner_engine.recipes.outcome import Outcome
 from gleaner_engine.recipes.parameters import HmmParameters
@@ -21,7 +21,7 @@ _FIRST_WEIGHTS = Weights(lm_weight=16.0, word_penalty=1.0)
 
 
 def hmm(plan: Plan, corpus: Prepared, start: Digest | None, parameters: HmmParameters) -> Outcome:
-    trainer = HmmTrainer(plan, Build("hmm", corpus.transcribed, parameters))
+    trainer = HmmTrainer(plan, Build("hmm", corpus.transcribed, parameters, inherited_units(plan, start)))
     return self_train(plan, corpus, start, trainer, parameters)
 
 
@@ -39,15 +39,16 @@ class HmmTrainer:
         loop.add(name, self.plan.one(f"Training {name}", retrain_hmm(self.build, loop.lesson())))
 
 
-@step(version=2)
+@step(version=3)
 def train_hmm(workspace: Workspace, build: Build) -> Trained:
     builder = Builder(workspace, build)
     with builder.training_set([], ladder.PASSES_FROM_SCRATCH) as data:
-        acoustic = ladder.train_from_scratch(data, Cepstra(build.parameters.features), builder.size(data))
+        cepstra = Cepstra(build.parameters.features)
+        acoustic = ladder.train_from_scratch(data, cepstra, builder.size(data), builder.topology)
     return builder.store(acoustic, _FIRST_WEIGHTS, data, None)
 
 
-@step(version=1)
+@step(version=2)
 def retrain_hmm(workspace: Workspace, build: Build, lesson: Lesson) -> Trained:
     builder = Builder(workspace, build)
     aligner, machine = (

@@ -1,19 +1,25 @@
 """A corpus's lexicon and language model, from its transcripts, texts and the user's own files."""
 
 import io
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import partial
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from itertools import chain
 
 from gleaner_engine import artifacts
-from gleaner_engine.blobs import Blobs
+from gleaner_engine.blobs import Blobs, Digest
+from gleaner_engine.card import Groups
 from gleaner_engine.corpus.batch import Rejection
 from gleaner_engine.corpus.utterance import Corpus, Pronunciation
 from gleaner_engine.errors import InputError
 from gleaner_engine.language.arpa import read_arpa
 from gleaner_engine.language.kneser_ney import estimate
-from gleaner_engine.language.lexicon import Lexicon, lexicon_of, spell
+from gleaner_engine.language.letter_to_sound import learn_letter_to_sound
+from gleaner_engine.language.lexicon import Lexicon, lexicon_of, renaming, spell
 from gleaner_engine.language.ngram import SPECIAL_SYMBOLS, NgramModel
+
+Guess = Callable[[str], tuple[str, ...]]
 
 
 @dataclass(frozen=True)
@@ -21,66 +27,92 @@ class Language:
     lexicon: Lexicon
     model: NgramModel
     warnings: tuple[Rejection, ...]
-    is_spelled: bool
-    """The user gave no pronunciations."""
-    digraphs: tuple[str, ...]
+    guess: Guess
+    """For a word that the lexicon lacks."""
 
     def units_of(self, word: str) -> tuple[str, ...]:
-        """One way to say a word, which may be new if words are spelled. Nothing if it can't be said."""
+        """One way to say a word, which may be new. Nothing if it can't be said."""
         if ways := self.lexicon.pronunciations.get(word):
             return ways[0]
-        units = spell(word, self.digraphs).units if self.is_spelled else ()
+        units = self.guess(word)
         return units if set(units) <= set(self.lexicon.units) else ()
+
+    def merged(self, groups: Groups) -> "Language":
+        """With the first unit of each group standing for the others."""
+        rename = renaming(groups)
+        lexicon = lexicon_of(Pronunciation(own.word, rename(own.units)) for own in self.lexicon.entries)
+        return replace(self, lexicon=lexicon, guess=lambda word: rename(self.guess(word)))
+
+
+@dataclass(frozen=True)
+class Pronounced:
+    """A `Language` before it has a model."""
+
+    lexicon: Lexicon
+    guess: Guess
+    warnings: tuple[Rejection, ...] = ()
+
+    def with_model(self, model: NgramModel) -> Language:
+        return Language(self.lexicon, model, self.warnings, self.guess)
 
 
 def language_of(corpus: Corpus, blobs: Blobs, order: int) -> Language:
     """Nothing from the dev set goes into it."""
     given = given_language_model(corpus, blobs)
-    listed = list(given_pronunciations(corpus, blobs))
-    lexicon = lexicon_of(listed)
-    is_spelled = not lexicon.entries
-    if is_spelled:
-        words = {word for sentence in sentences(corpus, blobs) for word in sentence}
-        words |= {entry.word for entry in listed}
-        lexicon = _from_spelling(corpus, words | set(given.symbols[len(SPECIAL_SYMBOLS) :] if given else ()))
+    words = {word for sentence in sentences(corpus, blobs) for word in sentence}
+    words.update(given.symbols[len(SPECIAL_SYMBOLS) :] if given else ())
+    said = pronounced(corpus, list(given_pronunciations(corpus, blobs)), words)
+    known = said.lexicon.pronunciations
+    if given and given.ids.keys().isdisjoint(known):
+        raise InputError("The ARPA model has no word that can be said. Check that it is for this language.")
+    return said.with_model(given or estimate(sentences(corpus, blobs), known, order))
 
-    known = lexicon.pronunciations
-    if not any(word in known for utterance in corpus.seed for word in utterance.words):
+
+def pronounced(corpus: Corpus, listed: Sequence[Pronunciation], words: set[str]) -> Pronounced:
+    """The listed words and these, with a warning for each seed utterance that has an unlisted one.
+
+    A word with no pronunciation is said by letter-to-sound, or as it is spelled if none has one.
+    """
+    given, words = lexicon_of(listed), words | {entry.word for entry in listed}
+    known = given.pronunciations
+    if known and not any(word in known for utterance in corpus.seed for word in utterance.words):
         first = corpus.seed[0]
         raise InputError(
             f"The lexicon has none of the seed's words, such as {first.words[0]!r} in {first.audio}. "
             "Check that it is for this language, or leave it out to say words as they are spelled."
         )
-    if given and given.ids.keys().isdisjoint(known):
-        raise InputError("The ARPA model has no word that can be said. Check that it is for this language.")
+    guess = _by_rules(given) if known else _by_spelling(corpus)
+    lexicon = given | lexicon_of(Pronunciation(word, guess(word)) for word in words - known.keys())
+
+    def lack(word: str) -> str:
+        ways = lexicon.pronunciations.get(word)
+        return f"{word!r} (taken to be {' '.join(ways[0])})" if ways else f"{word!r} (not trained on)"
+
+    expected = known or lexicon.pronunciations
     warnings = tuple(
-        Rejection(utterance.audio, f"The lexicon lacks {', '.join(missing)}. The other words are trained on.")
+        Rejection(utterance.audio, f"The lexicon lacks {', '.join(missing)}.")
         for utterance in corpus.seed
-        if (missing := [repr(word) for word in dict.fromkeys(utterance.words) if word not in known])
+        if (missing := [lack(word) for word in dict.fromkeys(utterance.words) if word not in expected])
     )
-    return Language(
-        lexicon,
-        given or estimate(sentences(corpus, blobs), known, order),
-        warnings,
-        is_spelled,
-        corpus.digraphs,
-    )
+    return Pronounced(lexicon, guess, warnings)
 
 
 def sentences(corpus: Corpus, blobs: Blobs) -> Iterator[Sequence[str]]:
-    """The seed's transcripts, then the lines of the texts.
-
-    A line that is a dev transcript is left out: it would make the model look far better than it is.
-    """
+    """The seed's transcripts, then the lines of the texts."""
     yield from (utterance.words for utterance in corpus.seed)
+    yield from chain.from_iterable(texts(corpus, blobs))
+
+
+def texts(corpus: Corpus, blobs: Blobs) -> list[Iterator[tuple[str, ...]]]:
+    """The lines of each text. One that is a dev transcript is left out: it would flatter the model."""
     dev = {utterance.words for utterance in corpus.dev}
-    yield from (line for line in _text_lines(corpus, blobs) if line not in dev)
+    return [(line for line in text_lines(blobs, digest) if line not in dev) for digest in corpus.texts]
 
 
 def text_warnings(corpus: Corpus, blobs: Blobs) -> list[Rejection]:
     warnings = []
     dev = {utterance.words for utterance in corpus.dev}
-    if count := sum(line in dev for line in _text_lines(corpus, blobs)):
+    if count := sum(line in dev for digest in corpus.texts for line in text_lines(blobs, digest)):
         reason = f"{count} lines are transcripts of dev or held-out audio, so they are left out."
         warnings.append(Rejection("The texts", reason))
     if corpus.arpa:
@@ -92,10 +124,10 @@ def text_warnings(corpus: Corpus, blobs: Blobs) -> list[Rejection]:
     return warnings
 
 
-def _text_lines(corpus: Corpus, blobs: Blobs) -> Iterator[tuple[str, ...]]:
-    for digest in corpus.texts:
-        with io.TextIOWrapper(blobs.open(digest), "utf-8") as lines:
-            yield from (tuple(words) for line in lines if (words := line.split()))
+def text_lines(blobs: Blobs, text: Digest) -> Iterator[tuple[str, ...]]:
+    """Equal words are one object, so a text takes little memory if its lines are kept."""
+    with io.TextIOWrapper(blobs.open(text), "utf-8") as lines:
+        yield from (tuple(map(sys.intern, words)) for line in lines if (words := line.split()))
 
 
 def given_pronunciations(corpus: Corpus, blobs: Blobs) -> Iterator[Pronunciation]:
@@ -110,8 +142,13 @@ def given_language_model(corpus: Corpus, blobs: Blobs) -> NgramModel | None:
         return read_arpa(lines, "The ARPA model", str)  # Its words were normalised when it came in.
 
 
-def _from_spelling(corpus: Corpus, words: set[str]) -> Lexicon:
-    """The words whose letters all occur in the seed. There is no audio to learn the others from."""
+def _by_rules(lexicon: Lexicon) -> Guess:
+    rules = cache(partial(learn_letter_to_sound, lexicon.entries))  # Learned only if a word needs them.
+    return lambda word: rules().units_of(word)
+
+
+def _by_spelling(corpus: Corpus) -> Guess:
+    """Only words whose letters all occur in the seed. There is no audio to learn the others from."""
     spelled = partial(spell, digraphs=corpus.digraphs)
     heard = {unit for utterance in corpus.seed for word in utterance.words for unit in spelled(word).units}
-    return lexicon_of(entry for entry in map(spelled, words) if heard.issuperset(entry.units))
+    return lambda word: units if heard.issuperset(units := spelled(word).units) else ()

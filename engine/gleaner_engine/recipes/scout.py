@@ -29,7 +29,7 @@ _SIZE, _ORDER = 0.6, 2
 _WEIGHTS, _BEAMS = Weights(lm_weight=12.0), Beams(most_tokens=1000)
 
 
-@step(version=1)
+@step(version=2)
 def train_scout(
     workspace: Workspace, clips: Digest, pieces: Sequence[Digest], is_rough: bool
 ) -> Digest | None:

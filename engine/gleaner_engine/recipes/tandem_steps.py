@@ -38,14 +38,14 @@ class Network:
     machine_seconds: float
 
 
-@step(version=1, gpu=True)
+@step(version=2, gpu=True)
 def train_seed_network(
     workspace: Workspace, build: Build, aligner: Digest, parameters: NetworkParameters
 ) -> Network:
     return _trained(Builder(workspace, build), aligner, [], parameters, SEED)
 
 
-@step(version=1, gpu=True)
+@step(version=2, gpu=True)
 def train_network(
     workspace: Workspace, build: Build, lesson: Lesson, parameters: NetworkParameters
 ) -> Network:
@@ -58,7 +58,7 @@ def train_network(
     return _trained(builder, builder.kin(lesson.teacher, lesson.seed_model), machine, parameters, TRAINING)
 
 
-@step(version=1, gpu=True)
+@step(version=2, gpu=True)
 def adapt_network(
     workspace: Workspace, build: Build, network: Network, parameters: NetworkParameters
 ) -> Network:
@@ -68,7 +68,7 @@ def adapt_network(
     return replace(network, mlp=adapted.mlp)
 
 
-@step(version=1)
+@step(version=2)
 def train_tandem(workspace: Workspace, build: Build, network: Network, lesson: Lesson | None) -> Trained:
     """GMM-HMMs of the seed alone, on the MLP's features. `lesson` is what the MLP learned from."""
     builder, mlp = Builder(workspace, build), load_packed(workspace.blobs, Mlp, network.mlp)

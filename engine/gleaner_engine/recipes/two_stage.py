@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from gleaner_engine.blobs import Digest
-from gleaner_engine.recipes.gmm_systems import Build
+from gleaner_engine.recipes.gmm_systems import Build, inherited_units
 from gleaner_engine.recipes.hmm import HmmTrainer, retrain_hmm
 from gleaner_engine.recipes.outcome import Outcome
 from gleaner_engine.recipes.parameters import TwoStageParameters
@@ -15,7 +15,9 @@ from gleaner_engine.recipes.tandem_steps import adapt_network, train_network, tr
 
 
 def two_stage(plan: Plan, corpus: Prepared, start: Digest | None, parameters: TwoStageParameters) -> Outcome:
-    trainer = TwoStageTrainer(plan, Build("two-stage", corpus.transcribed, parameters), parameters)
+    trainer = TwoStageTrainer(
+        plan, Build("two-stage", corpus.transcribed, parameters, inherited_units(plan, start)), parameters
+    )
     return self_train(plan, corpus, start, trainer, parameters)
 
 
