@@ -91,6 +91,23 @@ def test_unclear_tiers_are_named_and_none_is_learned(read, tiers):
     assert not read(AUDIO | {"a.eaf": eaf(*tiers)}, "dev").entries
 
 
+@pytest.mark.parametrize("beside", ["Mboshi", "Transcription"])
+def test_a_lone_tier_that_is_a_translation_in_other_files_is_not_learned(read, beside):
+    files = AUDIO | {"a.TextGrid": grid({beside: ANA, "French": FRENCH})}
+    files |= {"b.wav": clip(2, 10), "b.TextGrid": grid({"French": FRENCH})}
+    assert "may be a translation" in reasons(read(files).rejected)["b.TextGrid"]
+    for batch in (read(files), read(files, tiers_if_unclear=(beside,))):
+        assert "une phrase" not in [text for *_, text in part(batch)]
+    assert "une phrase" in [text for *_, text in part(read(files, tiers_if_unclear=("French",)))]
+
+
+def test_one_unclear_file_casts_no_doubt_on_many(read):
+    files = AUDIO | {"a.TextGrid": grid({"Ana": ANA, "French": FRENCH})}
+    for number, name in enumerate("bc", 2):
+        files |= {f"{name}.wav": clip(number, 10), f"{name}.TextGrid": grid({"Ana": ANA})}
+    assert part(read(files)) == 2 * said_by("Ana")
+
+
 def test_globs_choose_the_tiers(read):
     files = AUDIO | {"a.eaf": eaf(("Mboshi [1]@Ana", ANA, {}), ("French@Ana", FRENCH, {}))}
     for glob in ("mbo*", "Mboshi [1]@Ana"):

@@ -167,6 +167,55 @@ def test_translations_and_times_are_not_learned_as_words(read, files, cause):
     assert cause in batch.rejected[0].reason
 
 
+@pytest.mark.parametrize(
+    ("name", "cues"),
+    [
+        (
+            "a.vtt",
+            [
+                (0, 1.99, " \nha<00:00:00.500><c> ho</c>"),
+                (1.99, 2, "ha ho\n "),
+                (2, 2.99, "ha ho\nwa"),
+                (2.99, 3, "wa\n "),
+                (3, 3.99, "wa\nwa"),
+                (3.99, 4, "wa\n "),
+                (4, 6, "wa\nbea"),
+            ],
+        ),
+        ("a.srt", [(0, 2, "ha ho"), (2, 3, "ha ho\nwa"), (3, 4, "ha ho\nwa\nwa"), (4, 6, "wa\nwa\nbea")]),
+        ("a.srt", [(0, 3, "ha ho"), (2, 4, "wa"), (3, 6, "wa"), (4, 6, "bea")]),
+        ("a.srt", [(0, 2, "ha\nho"), (2, 3, "wa"), (3, 4, "wa"), (4, 6, "bea")]),
+    ],
+)
+def test_each_line_of_rolling_captions_is_said_once(read, name, cues):
+    text = "".join(f"00:00:{start:06.3f} --> 00:00:{end:06.3f}\n{own}\n\n" for start, end, own in cues)
+    batch = read({"a.wav": clip(1, 6), name: "WEBVTT\n\n" * name.endswith("vtt") + text})
+    said = [(start, round(end, -2), words) for start, end, _, words in part(batch)]
+    assert said == [(0, 2000, "ha ho"), (2000, 3000, "wa"), (3000, 4000, "wa"), (4000, 6000, "bea")]
+    assert not batch.rejected and not any(entry.is_overlapped for entry in batch.entries)
+
+
+@pytest.mark.parametrize(
+    ("names", "rows", "expected"),
+    [
+        (["bo/1", "ana/2"], ["ana/1"], {}),
+        (["bo/1", "cy/2"], ["ana/1", "cy/2"], {"cy/2": "cy/2"}),
+        (["bo/1"], ["ana/1", "bo/1"], {"bo/1": "bo/1"}),
+        (["bo/day/1", "bo/day/2"], ["ana/day/1", "bo/day/2"], {"bo/day/2": "bo/day/2"}),
+        (["1"], ["ana/1", "bo/1"], {}),
+        (["renamed/1", "renamed/2"], ["ana/1", "bo/2"], {"renamed/1": "ana/1", "renamed/2": "bo/2"}),
+    ],
+)
+def test_a_path_from_another_computer_is_not_given_to_a_namesake(read, names, rows, expected):
+    table = "file_name,text,start,end\n" + "".join(f"/data/{own}.wav,{own},0,1\n" for own in rows)
+    batch = read({f"{name}.wav": clip(n) for n, name in enumerate(names)} | {"metadata.csv": table})
+    typed = {own.utterance.audio[:-4]: own.text_as_typed for own in batch.entries if own.role == "seed"}
+    assert typed == expected
+    assert set(reasons(batch.rejected)) == {
+        f"/data/{own}.wav" for own in rows if own not in expected.values()
+    }
+
+
 def test_subtitles_come_before_a_text_of_the_same_name(read):
     for names in (
         ("clips/a.srt", "clips/a.txt"),

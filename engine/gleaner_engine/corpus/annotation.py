@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from gleaner_engine.corpus.batch import Origin, SourceKind
+from gleaner_engine.corpus.batch import Origin, SourceKind, TierSample
 from gleaner_engine.corpus.marks import HUMAN, MACHINE, is_a_models
 from gleaner_engine.corpus.utterance import Span
 from gleaner_engine.errors import InputError
@@ -64,6 +64,8 @@ class Document:
     tiers: tuple[str, ...] = ()
     unused_tiers: tuple[str, ...] = ()
     """Those that hold text and were not taken."""
+    presumed: tuple[TierSample, ...] = ()
+    """Those that were taken only for want of a rival."""
 
 
 def milliseconds(time: str) -> int:

@@ -4,7 +4,7 @@ import posixpath
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
 from gleaner_engine.corpus.files import File
 
@@ -29,6 +29,16 @@ class Finder:
     def exactly(self, folder: str, path: str) -> list[File]:
         return self._by_name.get(posixpath.normpath(posixpath.join(folder, _tidy(path))), [])
 
+    def each(self, folder: str, paths: Sequence[str]) -> list[list[File]]:
+        """The fits for all of a table's paths. A file that one names exactly is not guessed for another."""
+        exact = {path: self.exactly(folder, path) for path in paths}
+        taken = {file for files in exact.values() for file in files}
+        fits = {path: own or (self.guess(folder, path, taken) if path else []) for path, own in exact.items()}
+        namesakes = _namesakes(
+            {path: own[0] for path, own in fits.items() if len(own) == 1 and _ABSOLUTE.match(_tidy(path))}
+        )
+        return [[] if path in namesakes else fits[path] for path in paths]
+
     def guess(self, folder: str, path: str, taken: Collection[File] = ()) -> list[File]:
         """The best fits for a path that is relative to `folder`, or from another computer."""
         *folders, base = posixpath.normpath(_tidy(path)).casefold().split("/")
@@ -46,7 +56,11 @@ class Finder:
             own = name.removeprefix(inside).split("/")[:-1]
             shared = _shared_end(own, folders)
             is_inside = name.startswith(inside)
-            agrees = is_absolute or shared == min(len(own), len(folders))
+            agrees = shared == min(len(own), len(folders))
+            if is_absolute and not agrees:
+                # The folder may have been renamed, but not if one of its name lies beside this one.
+                above = name.split("/")[: -2 - shared]
+                agrees = "/".join([*above, folders[-1 - shared]]) not in self._folders
             if file not in taken and agrees and (is_inside or is_apart or shared):
                 is_there = posixpath.dirname(name) == posixpath.dirname(joined)
                 fits[is_there, is_inside, shared].append(file)
@@ -56,6 +70,28 @@ class Finder:
 def stem_of(path: str) -> str:
     """What a file has in common with any path that may mean it."""
     return posixpath.basename(_tidy(path)).casefold().partition(".")[0]
+
+
+def _namesakes(found: dict[str, File]) -> set[str]:
+    """Of a table's paths from another computer, those whose audio is missing, although a file has its name.
+
+    What is left of a path, without the end that it shares with its file, is where that file's tree was.
+    """
+    roots, rivals = {}, defaultdict(set)
+    for path, file in found.items():
+        theirs, own = (
+            posixpath.normpath(_tidy(name)).casefold().split("/")[:-1] for name in (path, file.name)
+        )
+        shared = _shared_end(own, theirs)
+        roots[path] = -shared, tuple(theirs[: len(theirs) - shared])
+        rivals[file].add(roots[path])
+    known = {root for fit, root in roots.values() if fit}
+    return {
+        path
+        for path, (fit, root) in roots.items()
+        if any(root[:end] in known for end in range(len(root)))
+        or any(other != root and others_fit <= fit for others_fit, other in rivals[found[path]])
+    }
 
 
 def _tidy(path: str) -> str:

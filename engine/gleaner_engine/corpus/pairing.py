@@ -2,8 +2,8 @@
 
 import posixpath
 import re
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TypeVar
@@ -94,6 +94,10 @@ def pair(
         for file in result.transcripts
         if file.suffix in DOCUMENTS and not is_table(file) and (options.annotations or beside is not None)
     }
+    documents |= {
+        file: result.read(file, partial(_ask_about, file, tier, options))
+        for file, tier in _doubted(documents, result.unclear_tiers.values()).items()
+    }
 
     recordings = [
         file
@@ -128,6 +132,32 @@ def _read_document(file: File, options: ReadOptions) -> Document:
                 raise
             return read(file, options.tiers_if_unclear)
     return read_subtitles(file) if file.suffix in (".srt", ".vtt") else read_plain(file)
+
+
+def _doubted(
+    documents: Mapping[File, Document | None], unclear: Iterable[TierSample]
+) -> dict[File, TierSample]:
+    """Files that may hold only their translation so far: a tier that they gave has a rival in most."""
+    read = {file: document for file, document in documents.items() if document}
+    rivalled = Counter(name for own in read.values() for name in own.unused_tiers)
+    rivalled.update({tier.name: tier.files for tier in unclear})
+    taken = Counter(name for own in read.values() for name in own.tiers)
+    return {
+        file: tier
+        for file, own in read.items()
+        for tier in own.presumed
+        if rivalled[tier.name] >= taken[tier.name]
+    }
+
+
+def _ask_about(file: File, tier: TierSample, options: ReadOptions) -> Document:
+    if options.tiers_if_unclear:
+        return _read_document(file, replace(options, tiers=options.tiers_if_unclear))
+    raise UnclearTiers(
+        f"Its tier {tier.name!r} may be a translation: in other files it runs beside another tier. "
+        f"If it is the transcription, say so with the tier option, as in --tier {tier.name!r}.",
+        [tier],
+    )
 
 
 def _tables(
@@ -173,15 +203,15 @@ def _is_lhotse_recordings(file: File) -> bool:
 
 
 def _pair_rows(tables: Iterable[tuple[File, list[Row]]], finder: Finder, result: Pairing) -> None:
-    rows = [(table, posixpath.dirname(table.name), row) for table, own in tables for row in own]
-    exact = [finder.exactly(folder, row.path) for _, folder, row in rows]
-    # A file that a row names exactly is not guessed at for another row of its table.
-    taken: dict[File, set[File]] = defaultdict(set)
-    for (table, _, _), files in zip(rows, exact, strict=True):
-        taken[table].update(files)
+    rows = [
+        (table, row, files)
+        for table, own in tables
+        for row, files in zip(
+            own, finder.each(posixpath.dirname(table.name), [row.path for row in own]), strict=True
+        )
+    ]
     missing = set()
-    for (table, folder, row), files in zip(rows, exact, strict=True):
-        files = files or (finder.guess(folder, row.path, taken[table]) if row.path else [])
+    for table, row, files in rows:
         if len(files) == 1 and row.fault:
             result.of(files[0]).has_fault = True
             result.rejected.append(Rejection(files[0].name, row.fault))

@@ -3,7 +3,7 @@
 import html
 import re
 from dataclasses import replace
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from gleaner_engine.corpus.annotation import MAX_ANNOTATIONS, Annotation, Document, milliseconds, origin_of
 from gleaner_engine.corpus.files import File
@@ -13,6 +13,9 @@ from gleaner_engine.errors import InputError
 
 MAX_PLAIN_MB = 20
 """More than can be said in the longest recording."""
+_MOST_ROWS = 4
+_SCROLL_MS = 100
+"""Between two rolling cues, one that is no longer may show the finished line alone."""
 
 _TIMING = re.compile(r"\s*(\d[\d:.,]*)\s*--?>\s*(\d[\d:.,]*)(\s.*)?")
 _MARKUP = re.compile(
@@ -44,11 +47,13 @@ def read_subtitles(file: File) -> Document:
         body = lines[at + 1 : following]
         if following < len(lines) and body and body[-1].strip().isdigit():
             body.pop()
+        if body and body[0].isspace() and (len(body) > 2 or following == len(lines)):
+            del body[0]  # Rolling captions keep the place of their upper line with a space.
         # In WebVTT an empty line ends the cue, and what follows it may be a comment.
         text = "\n".join(takewhile(str.strip, body) if is_vtt else filter(str.strip, body))
         cue = Annotation(file.name, f"line {at + 1}", text, start, end)
         cues.append(_from_vtt(cue, lines[at - 1]) if is_vtt else _from_srt(cue))
-    return Document(_with_named_speakers(cues), "subtitles")
+    return Document(_with_named_speakers(_unrolled(cues)), "subtitles")
 
 
 def _from_vtt(cue: Annotation, identifier: str) -> Annotation:
@@ -71,6 +76,32 @@ def _from_srt(cue: Annotation) -> Annotation:
 
 def _unmarked(text: str) -> str:
     return _MARKUP.sub("", _LINE_BREAK.sub("\n", text))
+
+
+def _unrolled(cues: list[Annotation]) -> list[Annotation]:
+    """Rolling captions leave each line up beside the next: they repeat it, or its cue lasts that long."""
+    shown = [[line.strip() for line in cue.text.split("\n") if line.strip()] for cue in cues]
+    repeats = [0, *(_repeated(*pair) for pair in pairwise(shown))]
+    tall = [repeat for lines, repeat in zip(shown, repeats, strict=False) if len(lines) > 1]
+    if 2 * sum(map(bool, tall)) > len(tall):
+        return [
+            replace(cue, text="\n".join(lines[repeat:]))
+            for cue, lines, before, repeat in zip(cues, shown, [[], *shown], repeats, strict=False)
+            if not lines or lines != before[-1:] or (cue.end_ms or 0) - (cue.start_ms or 0) > _SCROLL_MS
+        ]
+    lasting = sum(cue.end_ms == later.start_ms for cue, later in zip(cues, cues[2:], strict=False))
+    if 2 * lasting > len(cues) - 2 > 1:
+        cut = (
+            replace(cue, end_ms=min(cue.end_ms or 0, after.start_ms or 0)) for cue, after in pairwise(cues)
+        )
+        return [*cut, cues[-1]]
+    return cues
+
+
+def _repeated(before: list[str], lines: list[str]) -> int:
+    """How many of a cue's first lines are the last of the cue before it. Its own last line is new."""
+    most = min(len(lines) - 1, _MOST_ROWS)
+    return next((count for count in range(most, 0, -1) if lines[:count] == before[-count:]), 0)
 
 
 def _with_named_speakers(cues: list[Annotation]) -> list[Annotation]:

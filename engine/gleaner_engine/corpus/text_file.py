@@ -13,6 +13,8 @@ MAX_ANNOTATIONS_MB = 100
 MAX_LINES = 20_000_000
 MAX_LINE_CHARACTERS = 20_000_000
 _SURE = 0.25
+_HEAD_START = {"Windows-1252": 0.03}
+"""It is the commonest, and in a few words, or in a language that chardet doesn't know, all score alike."""
 
 
 def read_bytes(path: Path, most_mb: int) -> bytes:
@@ -26,7 +28,10 @@ def read_bytes(path: Path, most_mb: int) -> bytes:
 
 def decode(data: bytes) -> str:
     """With a line feed for each line end, and without the byte-order marks that joined files keep."""
-    guess = chardet.detect(data, max_bytes=len(data) or 1, exclude_encodings=["hz", "utf-7"])
+    guess = max(
+        chardet.detect_all(data, True, max_bytes=len(data) or 1, exclude_encodings=["hz", "utf-7"]),
+        key=lambda own: own["confidence"] + _HEAD_START.get(own["encoding"] or "", 0),
+    )
     text = data.decode(guess["encoding"], "replace") if guess["encoding"] else "\0"
     if "\0" in text:
         raise InputError("It is not text. Save it as plain text in UTF-8.")

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -97,17 +97,9 @@ class Tier:
 class UnclearTiers(InputError):
     """A person must say which tiers are the transcription."""
 
-    def __init__(self, message: str, tiers: Sequence[Tier]) -> None:
+    def __init__(self, message: str, samples: Iterable[TierSample]) -> None:
         super().__init__(message)
-        self.samples = [
-            TierSample(
-                tier.name,
-                tuple(own.text[:_SAMPLE_LETTERS] for own in tier.filled[:_SAMPLES]),
-                len(tier.filled),
-            )
-            for tier in tiers
-            if tier.filled
-        ]
+        self.samples = list(samples)
 
 
 def document_of(
@@ -127,7 +119,7 @@ def document_of(
         chosen = [tier for tier in theirs if any(_matches(tier.name, glob) for glob in globs)]
         if not chosen and not ours:
             raise UnclearTiers(
-                f"No tier matches {' or '.join(globs)}. Its tiers are {_listed(theirs)}.", theirs
+                f"No tier matches {' or '.join(globs)}. Its tiers are {_listed(theirs)}.", _samples(theirs)
             )
     else:
         chosen = [tier for tier in theirs if tier.name in earlier] or _choose(theirs, bool(ours))
@@ -142,7 +134,8 @@ def document_of(
         if (line.start_ms, line.end_ms) not in revised
     ]
     unused = tuple(tier.name for tier in theirs if tier.filled and tier not in chosen)
-    return Document(annotations + returned, kind, (), tuple(tier.name for tier in chosen), unused)
+    presumed = _samples(own for own in chosen if own.rank == _UNKNOWN and not (globs or own.name in earlier))
+    return Document(annotations + returned, kind, (), tuple(tier.name for tier in chosen), unused, presumed)
 
 
 def _choose(tiers: Sequence[Tier], may_be_none: bool) -> list[Tier]:
@@ -167,7 +160,7 @@ def _choose(tiers: Sequence[Tier], may_be_none: bool) -> list[Tier]:
         raise UnclearTiers(
             f"It isn't clear which of its tiers are the transcription: {_listed(tiers)}. "
             f"Name them with the tier option, as in --tier {example!r}, where * stands for any text.",
-            tiers,
+            _samples(tiers),
         )
     return chosen
 
@@ -275,6 +268,16 @@ def _returned(tier: Tier, own: OwnTier, marks: TimedMarks) -> list[Annotation]:
 def _matches(name: str, glob: str) -> bool:
     name, glob = (unicodedata.normalize("NFC", own).strip().casefold() for own in (name, glob))
     return name == glob or fnmatchcase(name, glob)
+
+
+def _samples(tiers: Iterable[Tier]) -> tuple[TierSample, ...]:
+    return tuple(
+        TierSample(
+            tier.name, tuple(own.text[:_SAMPLE_LETTERS] for own in tier.filled[:_SAMPLES]), len(tier.filled)
+        )
+        for tier in tiers
+        if tier.filled
+    )
 
 
 def _listed(tiers: Sequence[Tier]) -> str:
