@@ -14,6 +14,7 @@ Refusal: TypeAlias = Literal[
     "forbidden",
     "not_found",
     "conflict",
+    "changed",
     "too_large",
     "out_of_range",
     "invalid",
@@ -43,6 +44,10 @@ class AlreadyExists(Conflict):
     """The name is taken."""
 
 
+class Changed(Exception):
+    """Someone has changed it since the caller read it."""
+
+
 class TooLarge(Exception):
     pass
 
@@ -57,6 +62,7 @@ REFUSALS: dict[type[Exception], Refusal] = {
     NotFound: "not_found",
     Conflict: "conflict",
     NothingToLearnFrom: "conflict",
+    Changed: "changed",
     TooLarge: "too_large",
     OutOfRange: "out_of_range",
     InputError: "invalid",

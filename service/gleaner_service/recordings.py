@@ -4,11 +4,11 @@ import io
 import mimetypes
 import wave
 from pathlib import PurePosixPath
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from pydantic import Field
-from sqlalchemy import ColumnElement, Select, select
+from sqlalchemy import ColumnElement, select
 
 from gleaner_engine.corpus.utterance import SAMPLE_RATE, Span
 from gleaner_engine.errors import InputError
@@ -18,6 +18,7 @@ from gleaner_service.errors import Conflict, NotFound
 from gleaner_service.operations import Call, operation
 from gleaner_service.requests import Id, InProject, OneOf, Page, Text
 from gleaner_service.views import Recording, Recordings, Utterance, Utterances
+from gleaner_store.corpus import with_transcripts
 from gleaner_store.tables.corpus import HumanTranscriptRow, RecordingRow, UtteranceRow
 
 _LONGEST_CLIP_MINUTES = 10
@@ -124,14 +125,15 @@ def list_utterances(call: Call, request: ListUtterances) -> Utterances:
 
 @operation("reader")
 def read_utterance(call: Call, request: OneOf) -> Utterance:
-    query = with_transcripts().where(UtteranceRow.id == _find_utterance(call, request).id)
+    row = require_standing(call.find(UtteranceRow, request.id, "utterance"))
+    query = with_transcripts().where(UtteranceRow.id == row.id)
     return _utterance(*call.session.execute(query).one())
 
 
 @operation("reader")
 def download_utterance(call: Call, request: OneOf) -> Download:
     """What the engine hears of it, as a WAV file of one channel at 16 kHz."""
-    row = _find_utterance(call, request)
+    row = require_standing(call.find(UtteranceRow, request.id, "utterance"))
     recording = call.session.get_one(RecordingRow, row.recording_id)
     span = Span(recording.digest, row.channel, row.start_ms, row.end_ms, row.alone)
     return _clip(call, recording, span, f"utterance-{row.id}.wav")
@@ -150,26 +152,9 @@ def download_clip(call: Call, request: DownloadClip) -> Download:
     return _clip(call, recording, span, f"recording-{recording.id}-{start_ms}.wav")
 
 
-def with_transcripts() -> Select[*tuple[Any, ...]]:
-    """Each utterance, its recording, and the newest transcript that a person gave it, or None."""
-    place = ("recording_id", "channel", "start_ms", "end_ms")
-    newest = (
-        select(HumanTranscriptRow.id)
-        .filter_by(**{name: getattr(UtteranceRow, name) for name in place})
-        .order_by(HumanTranscriptRow.id.desc())
-        .limit(1)
-        .correlate(UtteranceRow)
-        .scalar_subquery()
-    )
-    return (
-        select(UtteranceRow, RecordingRow, HumanTranscriptRow)
-        .join_from(UtteranceRow, RecordingRow)
-        .outerjoin(HumanTranscriptRow, HumanTranscriptRow.id == newest)
-    )
-
-
-def _find_utterance(call: Call, request: OneOf) -> UtteranceRow:
-    row = call.find(UtteranceRow, request.id, "utterance")
+def require_standing(row: UtteranceRow) -> UtteranceRow:
+    if row.mark:
+        raise NotFound(f"Utterance {row.id} is marked as {row.mark}. Undo that to bring it back.")
     if row.role is None:
         raise NotFound(f"Utterance {row.id} has given way to another cut of recording {row.recording_id}.")
     return row

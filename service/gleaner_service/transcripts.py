@@ -1,29 +1,26 @@
 """Use cases: paging through transcripts, filtered and cut at any error."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 from sqlalchemy import ColumnElement, Select, and_, exists, func, or_, select, true, union_all
 from sqlalchemy.orm import InstrumentedAttribute, Session, aliased
 
-from gleaner_engine.artifacts import from_json
-from gleaner_engine.corpus.utterance import Span, Utterance
 from gleaner_engine.errors import InputError
-from gleaner_engine.lines import pool_line, transcript_line
-from gleaner_engine.selection.decision import Decision, Reason
-from gleaner_engine.selection.promise import Promise, Thresholds
-from gleaner_engine.transcript import Hypothesis, Token
-from gleaner_service.cursors import BAD_CURSOR, page_by_id, read_cursor, unindexed, write_cursor
+from gleaner_engine.selection.promise import Thresholds
+from gleaner_service.cursors import BAD_CURSOR, read_cursor, unindexed, write_cursor
 from gleaner_service.errors import NotFound
+from gleaner_service.lines import Line, machine_lines, plain_line
 from gleaner_service.operations import Call, operation
-from gleaner_service.recordings import UtteranceFilters, with_transcripts
+from gleaner_service.recordings import UtteranceFilters
 from gleaner_service.requests import InProject
 from gleaner_service.views import PromiseSummary, TranscriptLine, Transcripts
-from gleaner_store.rounds import standing_rounds
+from gleaner_store.corpus import with_transcripts
+from gleaner_store.rounds import promise_of, standing_rounds, thresholds_of
 from gleaner_store.tables.columns import MAX_ID
-from gleaner_store.tables.corpus import HumanTranscriptRow, RecordingRow, UtteranceRow
-from gleaner_store.tables.models import ModelRow
-from gleaner_store.tables.rounds import ConfidenceRow, HypothesisRow, SelectionRow
+from gleaner_store.tables.corpus import HumanTranscriptRow, UtteranceRow
+from gleaner_store.tables.rounds import ConfidenceRow, HypothesisRow
 
 MaxError = Annotated[
     float | None, Field(gt=0, le=1, description="The error to cut at. By default, the last round's.")
@@ -42,8 +39,8 @@ class ListTranscripts(UtteranceFilters):
     max_error: MaxError = None
     min_confidence: Confidence | None = None
     max_confidence: Confidence | None = None
-    origin: Literal["machine", "human"] = "machine"
-    """`machine` gives the pool's lines, and `human` those of the seed and dev."""
+    origin: Literal["machine", "human"] | None = None
+    """Leave it out for the pool's lines with their corrections. `human` gives the seed's and dev's."""
 
 
 class ReadPromise(InProject):
@@ -52,39 +49,31 @@ class ReadPromise(InProject):
 
 @operation("reader")
 def list_transcripts(call: Call, request: ListTranscripts) -> Transcripts:
-    """The pool's transcripts from the last round. A cursor stays on the round that it began in."""
+    """The pool's lines from the last round, as corrected. A cursor stays on the round that it began in."""
     if request.origin == "human":
-        return _human_page(call, request)
-    session, project_id, limit = call.session, call.project.id, request.limit
+        [after] = read_cursor(request.cursor, 1) if request.cursor else [0]
+        return _page(request, _human_lines(call, request, after, UtteranceRow.role, ("seed", "dev")))
+    session, project_id = call.session, call.project.id
     last_round, after = read_cursor(request.cursor, 2) if request.cursor else (MAX_ID, 0)
     rounds = standing_rounds(session, project_id, last_round)
-    if request.cursor and (not rounds or rounds[0].id != last_round):
+    round_id = rounds[0].id if rounds else 0
+    if request.cursor and round_id != last_round:
         raise InputError(BAD_CURSOR)
-    if not rounds:
-        return Transcripts(items=[], next_cursor=None)
-    max_error = request.max_error or rounds[0].max_error
-    assert max_error is not None
 
-    found: list[TranscriptLine] = []
+    ids: list[int] = []
     for number, source in enumerate(rounds):
-        thresholds = from_json(Promise, source.promise).thresholds(max_error)
+        thresholds = thresholds_of(source, request.max_error or rounds[0].max_error)
         query = _matching(call, request, source.id, thresholds, after)
         if newer_rounds := [own.id for own in rounds[:number]]:
             newer = aliased(HypothesisRow)
             query = query.where(
                 ~exists().where(newer.utterance_id == UtteranceRow.id, newer.round_id.in_(newer_rounds))
             )
-        ids = session.scalars(query.limit(limit + 1)).all()
-        model_id = session.scalar(
-            select(ModelRow.id).filter_by(project_id=project_id, digest=source.final_model)
-        )
-        found += [
-            _line(model_id, thresholds, *row) for row in session.execute(_lines_of(source.id, list(ids)))
-        ]
-    items = sorted(found, key=lambda line: line.id)[:limit]
-    return Transcripts(
-        items=items, next_cursor=write_cursor(rounds[0].id, items[-1].id) if len(found) > limit else None
-    )
+        ids += session.scalars(query.limit(request.limit + 1))
+    found = list(machine_lines(session, rounds, ids, request.max_error).values())
+    if request.origin is None:
+        found += _human_lines(call, request, after, UtteranceRow.reviewed, ("biased", "unbiased"))
+    return _page(request, found, round_id)
 
 
 @operation("reader")
@@ -93,26 +82,28 @@ def read_promise(call: Call, request: ReadPromise) -> PromiseSummary:
     rounds = standing_rounds(call.session, call.project.id)
     if not rounds or rounds[0].max_error is None:
         raise NotFound("No round has finished yet, so nothing is promised. Start a round.")
-    summary = from_json(Promise, rounds[0].promise).summary(request.max_error or rounds[0].max_error)
+    summary = promise_of(rounds[0]).summary(request.max_error or rounds[0].max_error)
     return PromiseSummary.model_validate(summary)
 
 
-def _human_page(call: Call, request: ListTranscripts) -> Transcripts:
-    """A person's line is selected, with a confidence of 1."""
+def _page(request: ListTranscripts, found: list[Line], *cursor: int) -> Transcripts:
+    lines = sorted(found, key=lambda line: line.row.id)[: request.limit]
+    next_cursor = write_cursor(*cursor, lines[-1].row.id) if len(found) > len(lines) else None
+    return Transcripts(items=[line.view(TranscriptLine) for line in lines], next_cursor=next_cursor)
+
+
+def _human_lines(
+    call: Call, request: ListTranscripts, after: int, kind: InstrumentedAttribute[Any], kinds: Sequence[str]
+) -> list[Line]:
+    """Up to a page and one of each kind. A person's line is selected, with a confidence of 1."""
     if request.selected is False or request.max_confidence not in (None, 1):
-        return Transcripts(items=[], next_cursor=None)
+        return []
     filters = request.conditions(call.project.id)
-    role_of = unindexed(UtteranceRow.role) if filters else UtteranceRow.role
     query = with_transcripts().where(*(filters or [UtteranceRow.project_id == call.project_id]))
-    query = query.where(unindexed(HumanTranscriptRow.id).is_not(None))
-    pages = [
-        page_by_id(call.session, query.where(role_of == role), UtteranceRow.id, request)
-        for role in ("seed", "dev")
-    ]
-    found = sorted((row for rows, _ in pages for row in rows), key=lambda row: row[0].id)
-    items = [_human_line(*row) for row in found[: request.limit]]
-    has_more = len(found) > len(items) or any(cursor for _, cursor in pages)
-    return Transcripts(items=items, next_cursor=write_cursor(items[-1].id) if has_more else None)
+    query = query.where(unindexed(HumanTranscriptRow.id).is_not(None), UtteranceRow.id > after)
+    query = query.order_by(UtteranceRow.id).limit(request.limit + 1)
+    column = unindexed(kind) if filters else kind
+    return [plain_line(*row) for own in kinds for row in call.session.execute(query.where(column == own))]
 
 
 def _matching(
@@ -164,55 +155,3 @@ def _ranges(
         by_line = and_(line >= thresholds.line, *bounds)
         return [by_line, and_(best_word >= thresholds.word, *bounds)] if by_words else [by_line]
     return [and_(line < thresholds.line, *([best_word < thresholds.word] if by_words else []), *bounds)]
-
-
-def _lines_of(round_id: int, utterance_ids: list[int]) -> Select[*tuple[Any, ...]]:
-    return (
-        select(UtteranceRow, RecordingRow, HypothesisRow, ConfidenceRow, SelectionRow)
-        .join_from(HypothesisRow, ConfidenceRow)
-        .join_from(HypothesisRow, SelectionRow)
-        .join_from(HypothesisRow, UtteranceRow)
-        .join_from(UtteranceRow, RecordingRow)
-        .where(HypothesisRow.round_id == round_id, HypothesisRow.utterance_id.in_(utterance_ids))
-    )
-
-
-def _line(
-    model_id: int | None,
-    thresholds: Thresholds,
-    utterance: UtteranceRow,
-    recording: RecordingRow,
-    heard: HypothesisRow,
-    confidence: ConfidenceRow,
-    selection: SelectionRow,
-) -> TranscriptLine:
-    span = Span(recording.digest, utterance.channel, utterance.start_ms, utterance.end_ms)
-    tokens = tuple(
-        Token(word, tuple(units), start_ms, end_ms, sureness)
-        for (word, units, start_ms, end_ms), sureness in zip(heard.words, confidence.words, strict=True)
-    )
-    line = pool_line(
-        Hypothesis(Utterance(span, recording.audio, utterance.speaker), tokens, confidence.line),
-        Decision(Reason(selection.line), tuple(map(Reason, selection.words))),
-        thresholds,
-    )
-    return _with_columns(line | {"model_id": model_id, "origin": "machine"}, utterance)
-
-
-def _human_line(
-    utterance: UtteranceRow, recording: RecordingRow, typed: HumanTranscriptRow
-) -> TranscriptLine:
-    span = Span(recording.digest, utterance.channel, utterance.start_ms, utterance.end_ms)
-    line = transcript_line(Hypothesis(Utterance(span, recording.audio, utterance.speaker), (), 1.0))
-    line |= {"text": typed.text_as_typed, "selected": True, "training": None}
-    return _with_columns(line | {"model_id": None, "origin": "human"}, utterance)
-
-
-def _with_columns(line: dict[str, Any], utterance: UtteranceRow) -> TranscriptLine:
-    line |= {"id": utterance.id, "recording_id": utterance.recording_id}
-    for column, value in utterance.extras.items():
-        # An uploader's `id` or `origin` neither hides ours nor is lost.
-        while column in line:
-            column = f"metadata_{column}"
-        line[column] = value
-    return TranscriptLine.model_validate(line)

@@ -1,11 +1,13 @@
 """What the use cases answer with. These are the API's schemas, and their field names are public."""
 
 from datetime import datetime
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from gleaner_engine.card import Score
 from gleaner_engine.selection.decision import Reason
+from gleaner_store.tables.models import EvaluationRow
 from gleaner_store.tables.projects import KeyRole
 
 JobKind: TypeAlias = Literal["batch", "round", "export", "transcription"]
@@ -145,6 +147,8 @@ class Job(View):
     id: int
     project: str
     kind: JobKind
+    request: dict[str, Any] = {}
+    """What was asked: a round's `recipe` and `parameters`, a batch's `role`, an export's options."""
     state: JobState
     progress: float = Field(ge=0, le=1)
     """It never goes backwards."""
@@ -271,6 +275,11 @@ class DevScore(View):
     words: int
     round_id: int
     """The job of the round that measured it. Dev can change from one round to the next."""
+
+    @classmethod
+    def of(cls, row: EvaluationRow) -> Self:
+        score = Score(row.word_errors, row.words, row.character_errors, row.characters)
+        return cls(wer=round(score.wer, 2), cer=round(score.cer, 2), words=row.words, round_id=row.round_id)
 
 
 class Model(View):

@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
-from sqlalchemy import ColumnElement, select, update
+from sqlalchemy import ColumnElement, Select, select, update
 from sqlalchemy.orm import Session
 
 from gleaner_engine.blobs import Digest
@@ -22,6 +23,8 @@ from gleaner_store.tables.corpus import (
     ResourceRow,
     UtteranceRow,
 )
+
+_IS_BIASED = (UtteranceRow.reviewed == "biased", UtteranceRow.role == "seed")
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +78,9 @@ def set_normalising(session: Session, project_id: int, setting: Normalising) -> 
         session.execute(update(HumanTranscriptRow), changed)
 
 
-def correct(session: Session, row: UtteranceRow, text_as_typed: str) -> HumanTranscriptRow:
+def correct(
+    session: Session, row: UtteranceRow, text_as_typed: str, is_biased: bool = True
+) -> HumanTranscriptRow:
     """Append a person's transcript of one utterance. What was pool becomes seed."""
     transcript = HumanTranscriptRow(
         recording_id=row.recording_id,
@@ -87,8 +92,45 @@ def correct(session: Session, row: UtteranceRow, text_as_typed: str) -> HumanTra
     )
     session.add(transcript)
     if row.role == "pool":
-        row.role = "seed"
+        row.role, row.reviewed = "seed", "biased" if is_biased else "unbiased"
     return transcript
+
+
+def span_of(row: UtteranceRow, recording: Digest = "") -> Span:
+    """Spans of one recording can be compared without its digest."""
+    return Span(recording, row.channel, row.start_ms, row.end_ms, row.alone)
+
+
+def with_transcripts() -> Select[*tuple[Any, ...]]:
+    """Each utterance, its recording, and the newest transcript that a person gave it, or None."""
+    place = ("recording_id", "channel", "start_ms", "end_ms")
+    newest = (
+        select(HumanTranscriptRow.id)
+        .filter_by(is_undone=False, **{name: getattr(UtteranceRow, name) for name in place})
+        .order_by(HumanTranscriptRow.id.desc())
+        .limit(1)
+        .correlate(UtteranceRow)
+        .scalar_subquery()
+    )
+    return (
+        select(UtteranceRow, RecordingRow, HumanTranscriptRow)
+        .join_from(UtteranceRow, RecordingRow)
+        .outerjoin(HumanTranscriptRow, HumanTranscriptRow.id == newest)
+    )
+
+
+def transcript_of(session: Session, row: UtteranceRow) -> HumanTranscriptRow | None:
+    query = with_transcripts().with_only_columns(HumanTranscriptRow)
+    return session.scalar(query.where(UtteranceRow.id == row.id))
+
+
+def latest_transcribed(session: Session, project_id: int, limit: int) -> list[Utterance]:
+    """The last of the seed, oldest first."""
+    place = (RecordingRow.digest, UtteranceRow.channel, UtteranceRow.start_ms, UtteranceRow.end_ms)
+    query = with_transcripts().with_only_columns(UtteranceRow.speaker, HumanTranscriptRow.text, *place)
+    query = query.where(UtteranceRow.project_id == project_id, UtteranceRow.role == "seed")
+    rows = session.execute(query.order_by(UtteranceRow.id.desc()).limit(limit)).all()
+    return [Utterance(Span(*span), "", speaker, text) for speaker, text, *span in rows[::-1]]
 
 
 def utterances_of(session: Session, project_id: int) -> Iterator[KnownUtterance]:
@@ -122,6 +164,7 @@ def current_corpus(
         texts=tuple(sorted(map(digest_of, rows["text"]))),
         lexicons=tuple(sorted(map(digest_of, rows["lexicon"]))),
         arpa=digest_of(rows["arpa"][-1]) if rows["arpa"] else None,
+        biased=tuple(known.span for known in _utterances(session, project_id, *_IS_BIASED)),
     )
     entries = (
         _entry(known, normalise)
@@ -142,21 +185,11 @@ def _entry(known: KnownUtterance, normalise: Normaliser) -> Entry:
 
 def _utterances(session: Session, project_id: int, *where: ColumnElement[bool]) -> Iterator[KnownUtterance]:
     place = (UtteranceRow.channel, UtteranceRow.start_ms, UtteranceRow.end_ms)
-    newest = (
-        select(HumanTranscriptRow.id)
-        .filter_by(recording_id=UtteranceRow.recording_id, **{column.key: column for column in place})
-        .order_by(HumanTranscriptRow.id.desc())
-        .limit(1)
-        .correlate(UtteranceRow)
-        .scalar_subquery()
-    )
     query = (
-        select(UtteranceRow, RecordingRow.digest, RecordingRow.audio, HumanTranscriptRow)
-        .join_from(UtteranceRow, RecordingRow)
-        .outerjoin(HumanTranscriptRow, HumanTranscriptRow.id == newest)
+        with_transcripts()
+        .with_only_columns(UtteranceRow, RecordingRow.digest, RecordingRow.audio, HumanTranscriptRow)
         .where(RecordingRow.project_id == project_id, *where)
         .order_by(RecordingRow.digest, *place)
     )
     for row, digest, audio, transcript in session.execute(query.execution_options(yield_per=1000)):
-        span = Span(digest, row.channel, row.start_ms, row.end_ms, row.alone)
-        yield KnownUtterance(row, span, audio, transcript)
+        yield KnownUtterance(row, span_of(row, digest), audio, transcript)

@@ -1,8 +1,10 @@
-"""Which rounds' transcripts stand."""
+"""Which rounds' transcripts stand, and what they promise."""
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from gleaner_engine.artifacts import from_json
+from gleaner_engine.selection.promise import Promise, Thresholds
 from gleaner_store.tables.columns import MAX_ID
 from gleaner_store.tables.rounds import RoundRow
 
@@ -14,3 +16,12 @@ def standing_rounds(session: Session, project_id: int, last: int = MAX_ID) -> li
     )
     whole = session.scalar(published.filter_by(is_partial=False).with_only_columns(func.max(RoundRow.id)))
     return list(session.scalars(published.where(RoundRow.id >= (whole or 0)).order_by(RoundRow.id.desc())))
+
+
+def promise_of(source: RoundRow) -> Promise:
+    return from_json(Promise, source.promise)
+
+
+def thresholds_of(source: RoundRow, max_error: float | None = None) -> Thresholds:
+    """By default, at the error that the round was asked for."""
+    return promise_of(source).thresholds(max_error or source.max_error or 0)

@@ -1,26 +1,23 @@
 """Counting a project's utterances when they change, so that reading a summary counts nothing."""
 
-from sqlalchemy import delete, func, insert, select
+from collections.abc import Sequence
+
+from sqlalchemy import ColumnElement, delete, exists, func, insert, select, update
 from sqlalchemy.orm import Session
 
+from gleaner_store.rounds import standing_rounds, thresholds_of
 from gleaner_store.tables.corpus import UtteranceRow
 from gleaner_store.tables.listing import TotalRow
+from gleaner_store.tables.review import QueueRow
+from gleaner_store.tables.rounds import ConfidenceRow, HypothesisRow, RoundRow
+
+_DURATION = func.sum(UtteranceRow.end_ms - UtteranceRow.start_ms)
 
 
 def recount(session: Session, project_id: int) -> None:
-    """Call it with the project locked, in the transaction that changed roles, speakers or spans."""
+    """Call it with the project locked, in the transaction that changed roles, speakers, spans or rounds."""
     session.flush()
-    group = (UtteranceRow.speaker, UtteranceRow.role)
-    counted = session.execute(
-        select(*group, func.count(), func.sum(UtteranceRow.end_ms - UtteranceRow.start_ms))
-        .where(UtteranceRow.project_id == project_id, UtteranceRow.role.is_not(None))
-        .group_by(*group)
-    )
-    totals: dict[tuple[str | None, str | None], tuple[int, int]] = {}
-    for speaker, role, utterances, duration_ms in counted:
-        for whose in {speaker, None}:
-            before = totals.get((whose, role), (0, 0))
-            totals[whose, role] = before[0] + utterances, before[1] + int(duration_ms)
+    totals = _counted(session, UtteranceRow.project_id == project_id)
     session.execute(delete(TotalRow).where(TotalRow.project_id == project_id))
     if totals:
         rows = [
@@ -28,3 +25,57 @@ def recount(session: Session, project_id: int) -> None:
             for (speaker, role), (utterances, duration_ms) in totals.items()
         ]
         session.execute(insert(TotalRow).values(project_id=project_id), rows)
+    if rounds := standing_rounds(session, project_id):
+        rounds[0].selected_ms = selected_ms(session, rounds)
+    session.execute(update(QueueRow).filter_by(project_id=project_id).values(is_stale=True))
+
+
+def count_in(session: Session, project_id: int, utterance_ids: Sequence[int], sign: int) -> None:
+    """For a change to a few utterances: take them out of the totals with -1 before, and add them after."""
+    session.flush()
+    totals = select(TotalRow).filter_by(project_id=project_id)
+    for (speaker, role), (count, ms) in _counted(session, UtteranceRow.id.in_(utterance_ids)).items():
+        row = session.scalar(totals.filter_by(speaker=speaker, role=role))
+        if row is None:
+            row = TotalRow(project_id=project_id, speaker=speaker, role=role, utterances=0, duration_ms=0)
+            session.add(row)
+        row.utterances += sign * count
+        row.duration_ms += sign * ms
+        if not row.utterances:
+            session.delete(row)
+    rounds = standing_rounds(session, project_id)
+    if rounds and rounds[0].selected_ms is not None:
+        which = ConfidenceRow.utterance_id.in_(utterance_ids)
+        rounds[0].selected_ms += sign * selected_ms(session, rounds, which)
+
+
+def selected_ms(session: Session, rounds: Sequence[RoundRow], *which: ColumnElement[bool]) -> int:
+    """The pool's audio whose standing lines are selected at the last round's error."""
+    total = 0
+    for number, source in enumerate(rounds):
+        # With a few utterances named, the sum keeps the database from the index of confidences.
+        line = ConfidenceRow.line + 0 if which else ConfidenceRow.line
+        query = (
+            select(_DURATION)
+            .join_from(ConfidenceRow, UtteranceRow, UtteranceRow.id == ConfidenceRow.utterance_id)
+            .where(ConfidenceRow.round_id == source.id, UtteranceRow.role == "pool", *which)
+            .where(line >= thresholds_of(source, rounds[0].max_error).line)
+        )
+        if newer := [own.id for own in rounds[:number]]:
+            heard_again = HypothesisRow.utterance_id == UtteranceRow.id, HypothesisRow.round_id.in_(newer)
+            query = query.where(~exists().where(*heard_again))
+        total += int(session.scalar(query) or 0)
+    return total
+
+
+def _counted(
+    session: Session, which: ColumnElement[bool]
+) -> dict[tuple[str | None, str | None], tuple[int, int]]:
+    group = (UtteranceRow.speaker, UtteranceRow.role)
+    query = select(*group, func.count(), _DURATION).where(which, UtteranceRow.role.is_not(None))
+    totals: dict[tuple[str | None, str | None], tuple[int, int]] = {}
+    for speaker, role, utterances, duration_ms in session.execute(query.group_by(*group)):
+        for whose in {speaker, None}:
+            before = totals.get((whose, role), (0, 0))
+            totals[whose, role] = before[0] + utterances, before[1] + int(duration_ms)
+    return totals

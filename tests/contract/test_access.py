@@ -54,6 +54,15 @@ def tour(call, finish, p, trained, pool, model_file, folder):
     for name in ("read_export", "download_export", "delete_export"):
         call(name, project=trained, id=export["id"])
 
+    line = call("list_review", project=p)["items"][0]
+    for name in ("skip_utterance", "unskip_utterance", "read_transcript"):
+        call(name, id=line["id"])
+    call("correct_transcript", id=line["id"], text="words", if_match=line["etag"])
+    for name in ("list_history", "undo_correction"):
+        call(name, id=line["id"])
+    for name in ("list_corrections", "read_audit", "read_overview", "read_characters"):
+        call(name, project=p)
+
     for name in ("read_project", "read_normalising", "list_jobs", "list_speakers"):
         call(name, project=p)
     for noun, item, verbs in [

@@ -33,6 +33,7 @@ REFUSALS = {
     "forbidden": (403, {Code.PERMISSION_DENIED}),
     "not_found": (404, {Code.NOT_FOUND}),
     "conflict": (409, {Code.FAILED_PRECONDITION, Code.ALREADY_EXISTS}),
+    "changed": (412, {Code.ABORTED}),
     "too_large": (413, {Code.RESOURCE_EXHAUSTED}),
     "out_of_range": (416, {Code.OUT_OF_RANGE}),
     "invalid": (422, {Code.INVALID_ARGUMENT}),
@@ -88,6 +89,8 @@ class Rest(Transport):
             start, length = fields.get("offset", 0), fields.get("length")
             wanted = {"range": f"bytes={start}-{start + length - 1 if length else ''}"} if fields else {}
             return self._send("GET", path, headers | wanted).content
+        if "if_match" in fields:
+            headers["if-match"] = fields.pop("if_match")
         options = {"json": fields} if route.json else {"params": fields}
         response = self._send(route.method, path, headers, files=[(route.form, f) for f in files], **options)
         return response.json() if response.content else {}

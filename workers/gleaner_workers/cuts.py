@@ -14,6 +14,8 @@ from gleaner_store.corpus import KnownUtterance, normalising_of, utterances_in
 from gleaner_store.tables.corpus import HumanTranscriptRow, UtteranceRow
 from gleaner_workers.lease import Lease
 
+_INHERITED = ("role", "batch_id", "extras", "source", "alone", "is_overlapped", "aside", "reviewed")
+
 
 def add_pieces(lease: Lease, cuts: Sequence[Cut]) -> None:
     """Rows with no role yet, so that transcripts can be stored for them while the wholes still stand."""
@@ -44,7 +46,7 @@ def replace_wholes(session: Session, blobs: Blobs, project_id: int, cuts: Sequen
                 continue
             for piece in pieces:
                 row = known[piece.span].row
-                for name in ("role", "batch_id", "extras", "source", "alone", "is_overlapped"):
+                for name in _INHERITED:
                     setattr(row, name, getattr(whole.row, name))
                 row.speaker = whole.row.speaker or piece.speaker
             if cut.letters and whole.transcript:
@@ -60,7 +62,7 @@ def replace_wholes(session: Session, blobs: Blobs, project_id: int, cuts: Sequen
                     )
                     for piece, as_typed in zip(pieces, typed, strict=True)
                 )
-            whole.row.role, whole.row.is_cut = None, True
+            whole.row.role, whole.row.reviewed, whole.row.is_cut = None, None, True
 
 
 def _is_as_it_was(whole: KnownUtterance, cut: Cut) -> bool:

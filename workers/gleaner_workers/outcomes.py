@@ -15,6 +15,7 @@ from gleaner_engine.transcript import Hypothesis
 from gleaner_store import ledger
 from gleaner_store.corpus import utterances_in
 from gleaner_store.models import add_model, latest_promotion, promote
+from gleaner_store.review_queue import ranked_queue
 from gleaner_store.tables.models import EvaluationRow, ModelRow
 from gleaner_store.tables.rounds import ConfidenceRow, HypothesisRow, RoundRow, SelectionRow
 from gleaner_workers.cuts import add_pieces, replace_wholes
@@ -43,6 +44,7 @@ def record_outcome(lease: Lease, start: RoundRow, outcome: Outcome) -> None:
         )
         published.is_partial |= outcome.report["left_out_seconds"] > 0
         ledger.succeed(session, job, models | dict(totals) | {"report": outcome.report})
+        ranked_queue(session, start.project_id)
 
 
 def _record_shard(lease: Lease, shard: Shard, thresholds: Thresholds) -> Counter[str]:

@@ -31,7 +31,7 @@ class Revision:
         self._session, self._job, self._recording_id, self._normalise = session, job, recording_id, normalise
         self._rows = {own.span: own.row for own in known}
         self._history: dict[tuple[int, int, int], list[HumanTranscriptRow]] = defaultdict(list)
-        for transcript in history:
+        for transcript in (own for own in history if not own.is_undone):
             self._history[transcript.channel, transcript.start_ms, transcript.end_ms].append(transcript)
         self._was = {role: Coverage(self._standing(role)) for role in ("seed", "dev", "pool")}
         self._freed: list[tuple[Span, UtteranceRow, bool]] = []
@@ -52,10 +52,12 @@ class Revision:
 
         replaced = Coverage(entry.utterance.span for entry in fresh)
         for span, row in self._standing("seed", "dev", "pool").items():
-            is_corrected = any(own.batch_id is None for own in self._transcripts(span)[-1:])
-            is_dropped = (row.source, row.role) in revised and not (is_corrected or pieces.overlaps(span))
+            is_kept = self._is_corrected(span) or pieces.overlaps(span)
+            is_dropped = (row.source, row.role) in revised and not is_kept
             if span not in stays and (is_dropped or replaced.overlaps(span)):
                 self._retire(span)
+        for span in filter(replaced.overlaps, self._marked()):
+            self._rows[span].aside = None
         changed = {id(entry) for entry in fresh}
         for entry in fresh:
             self._transcribe(entry)
@@ -63,7 +65,8 @@ class Revision:
             row = self._rows[entry.utterance.span]
             if entry.origin == "human":
                 row.source = document
-            if not row.is_cut and _describe(row, entry):
+            is_reviewed = id(entry) not in changed and self._is_corrected(entry.utterance.span)
+            if row.role and _describe(row, entry, keeps_speaker=is_reviewed):
                 changed.add(id(entry))
             self._note_move(entry)
         return len(changed) + self._fill_pool(pool, seen)
@@ -90,9 +93,9 @@ class Revision:
         """Whether it says nothing new. Sending a file again doesn't undo what was corrected since."""
         span = entry.utterance.span
         row, transcripts = self._rows.get(span), self._transcripts(span)
-        if row is None or not (row.role in ("seed", "dev") or row.is_cut):
+        if row is None or not (row.role in ("seed", "dev") or row.is_cut or row.aside):
             return False
-        if entry.role == "dev" and not self._was["dev"].overlaps(span):
+        if entry.role == "dev" and not (row.mark or self._was["dev"].overlaps(span)):
             return False
         if entry.origin == "exported":
             words = (entry.text_as_typed or "").split()
@@ -103,7 +106,7 @@ class Revision:
 
     def _transcribe(self, entry: Entry) -> None:
         span, as_typed = entry.utterance.span, entry.text_as_typed or ""
-        self._stand(span, "dev" if self._was["dev"].overlaps(span) else entry.role)
+        row = self._stand(span, "dev" if self._was["dev"].overlaps(span) else entry.role)
         if [own.text_as_typed for own in self._transcripts(span)[-1:]] != [as_typed]:
             transcript = HumanTranscriptRow(
                 batch_id=self._job.id,
@@ -112,11 +115,12 @@ class Revision:
                 **self._place(span),
             )
             self._session.add(transcript)
+            row.revision = (row.revision or 0) + 1
 
     def _fill_pool(self, entries: list[Entry], seen: Coverage) -> int:
         """What no row ever covered joins the pool, and so does what retired rows leave uncovered."""
         changed = set()
-        people = Coverage(self._standing("seed", "dev"))
+        people = Coverage([*self._standing("seed", "dev"), *self._marked()])
         marked = [
             (part, entry)
             for entry in entries
@@ -135,7 +139,7 @@ class Revision:
             if _describe(self._rows[span], entry) or span in new:
                 changed.add(id(entry))
 
-        covered = Coverage(self._standing("seed", "dev", "pool"))
+        covered = Coverage([*self._standing("seed", "dev", "pool"), *self._marked()])
         for span, row, was_pool in self._freed:
             for part in covered.free(span):
                 covered.add(part)
@@ -182,16 +186,23 @@ class Revision:
         if row.role != role:
             row.role, row.batch_id, row.alone = role, self._job.id, span.alone
             row.is_cut, row.is_overlapped, row.source = False, False, None
+            row.aside, row.reviewed = None, None
         return row
 
     def _retire(self, span: Span) -> None:
         row = self._rows[span]
         self._freed.append((span, row, row.role == "pool"))
         self.superseded += row.role != "pool"
-        row.role = None
+        row.role, row.reviewed = None, None
 
     def _standing(self, *roles: str) -> dict[Span, UtteranceRow]:
         return {replace(span, alone=row.alone): row for span, row in self._rows.items() if row.role in roles}
+
+    def _marked(self) -> list[Span]:
+        return [span for span, row in self._rows.items() if row.mark]
+
+    def _is_corrected(self, span: Span) -> bool:
+        return any(own.batch_id is None for own in self._transcripts(span)[-1:])
 
     def _transcripts(self, span: Span) -> list[HumanTranscriptRow]:
         return self._history.get((span.channel, span.start_ms, span.end_ms), [])
@@ -201,10 +212,10 @@ class Revision:
         return {"recording_id": self._recording_id} | times
 
 
-def _describe(row: UtteranceRow, entry: Entry) -> bool:
+def _describe(row: UtteranceRow, entry: Entry, keeps_speaker: bool = False) -> bool:
     """Returns whether the speaker, the columns or the overlap changed."""
     before = row.speaker, row.extras, row.is_overlapped
-    row.speaker = entry.utterance.speaker or row.speaker
+    row.speaker = row.speaker if keeps_speaker else entry.utterance.speaker or row.speaker
     row.extras = row.extras | dict(entry.metadata)
     if entry.origin != "exported" or entry.is_overlapped:  # An export may hold only one of two that overlap.
         row.is_overlapped = entry.is_overlapped

@@ -5,6 +5,7 @@ from gleaner_proto.v1 import jobs_pb2 as _jobs_pb2
 from gleaner_proto.v1 import models_pb2 as _models_pb2
 from gleaner_proto.v1 import projects_pb2 as _projects_pb2
 from gleaner_proto.v1 import recordings_pb2 as _recordings_pb2
+from gleaner_proto.v1 import review_pb2 as _review_pb2
 from gleaner_proto.v1 import transcripts_pb2 as _transcripts_pb2
 from google.protobuf import descriptor as _descriptor
 from typing import ClassVar as _ClassVar

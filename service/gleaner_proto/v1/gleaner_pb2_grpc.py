@@ -10,6 +10,7 @@ from gleaner_proto.v1 import jobs_pb2 as gleaner_dot_v1_dot_jobs__pb2
 from gleaner_proto.v1 import models_pb2 as gleaner_dot_v1_dot_models__pb2
 from gleaner_proto.v1 import projects_pb2 as gleaner_dot_v1_dot_projects__pb2
 from gleaner_proto.v1 import recordings_pb2 as gleaner_dot_v1_dot_recordings__pb2
+from gleaner_proto.v1 import review_pb2 as gleaner_dot_v1_dot_review__pb2
 from gleaner_proto.v1 import transcripts_pb2 as gleaner_dot_v1_dot_transcripts__pb2
 
 GRPC_GENERATED_VERSION = '1.86.1'
@@ -291,6 +292,61 @@ class GleanerStub:
                 '/gleaner.v1.Gleaner/ListTranscribedLines',
                 request_serializer=gleaner_dot_v1_dot_transcripts__pb2.ListTranscribedLinesRequest.SerializeToString,
                 response_deserializer=gleaner_dot_v1_dot_transcripts__pb2.TranscribedLines.FromString,
+                _registered_method=True)
+        self.ListReview = channel.unary_unary(
+                '/gleaner.v1.Gleaner/ListReview',
+                request_serializer=gleaner_dot_v1_dot_review__pb2.ListReviewRequest.SerializeToString,
+                response_deserializer=gleaner_dot_v1_dot_review__pb2.Review.FromString,
+                _registered_method=True)
+        self.SkipUtterance = channel.unary_unary(
+                '/gleaner.v1.Gleaner/SkipUtterance',
+                request_serializer=gleaner_dot_v1_dot_review__pb2.SkipRequest.SerializeToString,
+                response_deserializer=gleaner_dot_v1_dot_common__pb2.Empty.FromString,
+                _registered_method=True)
+        self.UnskipUtterance = channel.unary_unary(
+                '/gleaner.v1.Gleaner/UnskipUtterance',
+                request_serializer=gleaner_dot_v1_dot_review__pb2.SkipRequest.SerializeToString,
+                response_deserializer=gleaner_dot_v1_dot_common__pb2.Empty.FromString,
+                _registered_method=True)
+        self.ReadTranscript = channel.unary_unary(
+                '/gleaner.v1.Gleaner/ReadTranscript',
+                request_serializer=gleaner_dot_v1_dot_review__pb2.UtteranceRequest.SerializeToString,
+                response_deserializer=gleaner_dot_v1_dot_review__pb2.ReviewLine.FromString,
+                _registered_method=True)
+        self.CorrectTranscript = channel.unary_unary(
+                '/gleaner.v1.Gleaner/CorrectTranscript',
+                request_serializer=gleaner_dot_v1_dot_review__pb2.CorrectTranscriptRequest.SerializeToString,
+                response_deserializer=gleaner_dot_v1_dot_review__pb2.CorrectedLine.FromString,
+                _registered_method=True)
+        self.UndoCorrection = channel.unary_unary(
+                '/gleaner.v1.Gleaner/UndoCorrection',
+                request_serializer=gleaner_dot_v1_dot_review__pb2.UndoCorrectionRequest.SerializeToString,
+                response_deserializer=gleaner_dot_v1_dot_review__pb2.ReviewLine.FromString,
+                _registered_method=True)
+        self.ListHistory = channel.unary_unary(
+                '/gleaner.v1.Gleaner/ListHistory',
+                request_serializer=gleaner_dot_v1_dot_review__pb2.UtteranceRequest.SerializeToString,
+                response_deserializer=gleaner_dot_v1_dot_review__pb2.Changes.FromString,
+                _registered_method=True)
+        self.ListCorrections = channel.unary_unary(
+                '/gleaner.v1.Gleaner/ListCorrections',
+                request_serializer=gleaner_dot_v1_dot_common__pb2.ProjectPageRequest.SerializeToString,
+                response_deserializer=gleaner_dot_v1_dot_review__pb2.Changes.FromString,
+                _registered_method=True)
+        self.ReadAudit = channel.unary_unary(
+                '/gleaner.v1.Gleaner/ReadAudit',
+                request_serializer=gleaner_dot_v1_dot_common__pb2.ProjectRequest.SerializeToString,
+                response_deserializer=gleaner_dot_v1_dot_review__pb2.Audit.FromString,
+                _registered_method=True)
+        self.ReadOverview = channel.unary_unary(
+                '/gleaner.v1.Gleaner/ReadOverview',
+                request_serializer=gleaner_dot_v1_dot_common__pb2.ProjectRequest.SerializeToString,
+                response_deserializer=gleaner_dot_v1_dot_review__pb2.Overview.FromString,
+                _registered_method=True)
+        self.ReadCharacters = channel.unary_unary(
+                '/gleaner.v1.Gleaner/ReadCharacters',
+                request_serializer=gleaner_dot_v1_dot_common__pb2.ProjectRequest.SerializeToString,
+                response_deserializer=gleaner_dot_v1_dot_review__pb2.Characters.FromString,
                 _registered_method=True)
         self.ListModels = channel.unary_unary(
                 '/gleaner.v1.Gleaner/ListModels',
@@ -673,6 +729,80 @@ class GleanerServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListReview(self, request, context):
+        """What a person should correct next, best first. An editor holds what they are given for a while.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SkipUtterance(self, request, context):
+        """Leave it to other reviewers until the next round.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def UnskipUtterance(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReadTranscript(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CorrectTranscript(self, request, context):
+        """A person's transcript, or a mark. With a stale `if_match` the status is ABORTED.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def UndoCorrection(self, request, context):
+        """Take back the last correction that stands.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListHistory(self, request, context):
+        """All that people have said of its stretch of the recording, oldest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListCorrections(self, request, context):
+        """Newest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReadAudit(self, request, context):
+        """The selection's error, measured on a random sample, beside the predicted one.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReadOverview(self, request, context):
+        """Hours, errors by round, and what to do next.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReadCharacters(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListModels(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -997,6 +1127,61 @@ def add_GleanerServicer_to_server(servicer, server):
                     servicer.ListTranscribedLines,
                     request_deserializer=gleaner_dot_v1_dot_transcripts__pb2.ListTranscribedLinesRequest.FromString,
                     response_serializer=gleaner_dot_v1_dot_transcripts__pb2.TranscribedLines.SerializeToString,
+            ),
+            'ListReview': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListReview,
+                    request_deserializer=gleaner_dot_v1_dot_review__pb2.ListReviewRequest.FromString,
+                    response_serializer=gleaner_dot_v1_dot_review__pb2.Review.SerializeToString,
+            ),
+            'SkipUtterance': grpc.unary_unary_rpc_method_handler(
+                    servicer.SkipUtterance,
+                    request_deserializer=gleaner_dot_v1_dot_review__pb2.SkipRequest.FromString,
+                    response_serializer=gleaner_dot_v1_dot_common__pb2.Empty.SerializeToString,
+            ),
+            'UnskipUtterance': grpc.unary_unary_rpc_method_handler(
+                    servicer.UnskipUtterance,
+                    request_deserializer=gleaner_dot_v1_dot_review__pb2.SkipRequest.FromString,
+                    response_serializer=gleaner_dot_v1_dot_common__pb2.Empty.SerializeToString,
+            ),
+            'ReadTranscript': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReadTranscript,
+                    request_deserializer=gleaner_dot_v1_dot_review__pb2.UtteranceRequest.FromString,
+                    response_serializer=gleaner_dot_v1_dot_review__pb2.ReviewLine.SerializeToString,
+            ),
+            'CorrectTranscript': grpc.unary_unary_rpc_method_handler(
+                    servicer.CorrectTranscript,
+                    request_deserializer=gleaner_dot_v1_dot_review__pb2.CorrectTranscriptRequest.FromString,
+                    response_serializer=gleaner_dot_v1_dot_review__pb2.CorrectedLine.SerializeToString,
+            ),
+            'UndoCorrection': grpc.unary_unary_rpc_method_handler(
+                    servicer.UndoCorrection,
+                    request_deserializer=gleaner_dot_v1_dot_review__pb2.UndoCorrectionRequest.FromString,
+                    response_serializer=gleaner_dot_v1_dot_review__pb2.ReviewLine.SerializeToString,
+            ),
+            'ListHistory': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListHistory,
+                    request_deserializer=gleaner_dot_v1_dot_review__pb2.UtteranceRequest.FromString,
+                    response_serializer=gleaner_dot_v1_dot_review__pb2.Changes.SerializeToString,
+            ),
+            'ListCorrections': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListCorrections,
+                    request_deserializer=gleaner_dot_v1_dot_common__pb2.ProjectPageRequest.FromString,
+                    response_serializer=gleaner_dot_v1_dot_review__pb2.Changes.SerializeToString,
+            ),
+            'ReadAudit': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReadAudit,
+                    request_deserializer=gleaner_dot_v1_dot_common__pb2.ProjectRequest.FromString,
+                    response_serializer=gleaner_dot_v1_dot_review__pb2.Audit.SerializeToString,
+            ),
+            'ReadOverview': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReadOverview,
+                    request_deserializer=gleaner_dot_v1_dot_common__pb2.ProjectRequest.FromString,
+                    response_serializer=gleaner_dot_v1_dot_review__pb2.Overview.SerializeToString,
+            ),
+            'ReadCharacters': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReadCharacters,
+                    request_deserializer=gleaner_dot_v1_dot_common__pb2.ProjectRequest.FromString,
+                    response_serializer=gleaner_dot_v1_dot_review__pb2.Characters.SerializeToString,
             ),
             'ListModels': grpc.unary_unary_rpc_method_handler(
                     servicer.ListModels,
@@ -2405,6 +2590,303 @@ class Gleaner:
             '/gleaner.v1.Gleaner/ListTranscribedLines',
             gleaner_dot_v1_dot_transcripts__pb2.ListTranscribedLinesRequest.SerializeToString,
             gleaner_dot_v1_dot_transcripts__pb2.TranscribedLines.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListReview(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/gleaner.v1.Gleaner/ListReview',
+            gleaner_dot_v1_dot_review__pb2.ListReviewRequest.SerializeToString,
+            gleaner_dot_v1_dot_review__pb2.Review.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SkipUtterance(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/gleaner.v1.Gleaner/SkipUtterance',
+            gleaner_dot_v1_dot_review__pb2.SkipRequest.SerializeToString,
+            gleaner_dot_v1_dot_common__pb2.Empty.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UnskipUtterance(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/gleaner.v1.Gleaner/UnskipUtterance',
+            gleaner_dot_v1_dot_review__pb2.SkipRequest.SerializeToString,
+            gleaner_dot_v1_dot_common__pb2.Empty.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReadTranscript(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/gleaner.v1.Gleaner/ReadTranscript',
+            gleaner_dot_v1_dot_review__pb2.UtteranceRequest.SerializeToString,
+            gleaner_dot_v1_dot_review__pb2.ReviewLine.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CorrectTranscript(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/gleaner.v1.Gleaner/CorrectTranscript',
+            gleaner_dot_v1_dot_review__pb2.CorrectTranscriptRequest.SerializeToString,
+            gleaner_dot_v1_dot_review__pb2.CorrectedLine.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UndoCorrection(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/gleaner.v1.Gleaner/UndoCorrection',
+            gleaner_dot_v1_dot_review__pb2.UndoCorrectionRequest.SerializeToString,
+            gleaner_dot_v1_dot_review__pb2.ReviewLine.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListHistory(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/gleaner.v1.Gleaner/ListHistory',
+            gleaner_dot_v1_dot_review__pb2.UtteranceRequest.SerializeToString,
+            gleaner_dot_v1_dot_review__pb2.Changes.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListCorrections(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/gleaner.v1.Gleaner/ListCorrections',
+            gleaner_dot_v1_dot_common__pb2.ProjectPageRequest.SerializeToString,
+            gleaner_dot_v1_dot_review__pb2.Changes.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReadAudit(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/gleaner.v1.Gleaner/ReadAudit',
+            gleaner_dot_v1_dot_common__pb2.ProjectRequest.SerializeToString,
+            gleaner_dot_v1_dot_review__pb2.Audit.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReadOverview(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/gleaner.v1.Gleaner/ReadOverview',
+            gleaner_dot_v1_dot_common__pb2.ProjectRequest.SerializeToString,
+            gleaner_dot_v1_dot_review__pb2.Overview.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReadCharacters(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/gleaner.v1.Gleaner/ReadCharacters',
+            gleaner_dot_v1_dot_common__pb2.ProjectRequest.SerializeToString,
+            gleaner_dot_v1_dot_review__pb2.Characters.FromString,
             options,
             channel_credentials,
             insecure,

@@ -99,7 +99,10 @@ def _parameters(route: Route) -> Iterator[inspect.Parameter]:
     yield parameter("http", Request)
     for name in in_path:
         yield parameter(name, Annotated[request.model_fields[name].rebuild_annotation(), Path()])
-    rest = _without(request, [*in_path, *(["kind"] if route.kind else [])])
+    if field := request.model_fields.get("if_match"):
+        header = Header(description=field.description)
+        yield parameter("if_match", Annotated[field.rebuild_annotation(), header], None)
+    rest = _without(request, [*in_path, "if_match", *(["kind"] if route.kind else [])])
     if rest.model_fields and not route.json:
         yield parameter("fields", Annotated[rest, Query()])
     elif any(field.is_required() for field in rest.model_fields.values()) or route.method == "PUT":
@@ -137,6 +140,8 @@ def _response(route: Route, answer: Any, http: Request) -> Response:
     if route.status == 204:
         return Response(status_code=204)
     response = Response(answer.model_dump_json(), route.status, media_type="application/json")
+    if "etag" in type(answer).model_fields:
+        response.headers["ETag"] = answer.etag
     if route.location:
         path = re.sub("{(.*?)}", lambda name: quote(str(attrgetter(name[1])(answer))), route.location)
         response.headers["Location"] = f"/v1{path}"

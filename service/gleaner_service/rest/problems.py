@@ -21,6 +21,7 @@ _STATUSES: dict[Refusal, int] = {
     "forbidden": 403,
     "not_found": 404,
     "conflict": 409,
+    "changed": 412,
     "too_large": 413,
     "out_of_range": 416,
     "invalid": 422,

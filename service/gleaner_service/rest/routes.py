@@ -2,16 +2,20 @@
 
 from gleaner_service import (
     batches,
+    corrections,
     deletion,
     exports,
+    history,
     jobs,
     keys,
     models,
     normalising,
+    overview,
     projects,
     recordings,
     resources,
     resumable,
+    review,
     rounds,
     transcriptions,
     transcripts,
@@ -19,6 +23,7 @@ from gleaner_service import (
 from gleaner_service.rest.endpoints import Route
 
 P = "/projects/{project}"
+_UTTERANCE = "/utterances/{id}"
 _JOB = "/jobs/{job.id}"
 
 ROUTES: dict[str, list[Route]] = {
@@ -79,6 +84,19 @@ ROUTES: dict[str, list[Route]] = {
         Route("POST", P + "/transcriptions", transcriptions.transcribe, 202, form="files", location=_JOB),
         Route("GET", P + "/transcriptions", jobs.list_jobs, kind="transcription", name="list_transcriptions"),
         Route("GET", "/jobs/{id}/lines", transcriptions.list_transcribed_lines),
+    ],
+    "review": [
+        Route("GET", P + "/review", review.list_review),
+        Route("POST", _UTTERANCE + "/skip", review.skip_utterance, 204),
+        Route("DELETE", _UTTERANCE + "/skip", review.unskip_utterance, 204),
+        Route("GET", _UTTERANCE + "/transcript", corrections.read_transcript),
+        Route("PUT", _UTTERANCE + "/transcript", corrections.correct_transcript, json=True),
+        Route("POST", _UTTERANCE + "/undo", corrections.undo_correction),
+        Route("GET", _UTTERANCE + "/history", history.list_history),
+        Route("GET", P + "/corrections", history.list_corrections),
+        Route("GET", P + "/audit", overview.read_audit),
+        Route("GET", P + "/overview", overview.read_overview),
+        Route("GET", P + "/characters", overview.read_characters),
     ],
     "exports": [
         Route("POST", P + "/exports", exports.create_export, 202, json=True, location=_JOB),

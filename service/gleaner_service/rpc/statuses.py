@@ -15,6 +15,7 @@ _CODES: dict[Refusal, int] = {
     "forbidden": code_pb2.PERMISSION_DENIED,
     "not_found": code_pb2.NOT_FOUND,
     "conflict": code_pb2.FAILED_PRECONDITION,
+    "changed": code_pb2.ABORTED,
     "too_large": code_pb2.RESOURCE_EXHAUSTED,
     "out_of_range": code_pb2.OUT_OF_RANGE,
     "invalid": code_pb2.INVALID_ARGUMENT,

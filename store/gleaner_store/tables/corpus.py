@@ -34,6 +34,8 @@ class UtteranceRow(Row):
     __table_args__ = (
         UniqueConstraint("recording_id", "channel", "start_ms", "end_ms"),
         Index(None, "project_id", "role"),
+        Index(None, "project_id", "aside", "id"),
+        Index(None, "project_id", "reviewed", "id"),
         LASTING_IDS,
     )
 
@@ -57,6 +59,16 @@ class UtteranceRow(Row):
     """As in `Span`."""
     is_cut: Mapped[bool] = mapped_column(default=False, server_default=false())
     """Whether a round retired it by cutting it into the utterances that now stand in its time."""
+    aside: Mapped[Literal["not-speech", "other-language", "moved", "offered"] | None]
+    """Why review leaves it no role: a mark, new boundaries, or being a clip that is yet to be cut out."""
+    reviewed: Mapped[Literal["biased", "unbiased"] | None]
+    """Review took it from the pool. It is biased if what a model said of it may be why."""
+    revision: Mapped[int] = mapped_column(default=0, server_default="0")
+    """Counts what people have done to it, for If-Match."""
+
+    @property
+    def mark(self) -> Mark | None:
+        return self.aside if self.aside in ("not-speech", "other-language") else None
 
 
 class HumanTranscriptRow(Row):
@@ -72,8 +84,10 @@ class HumanTranscriptRow(Row):
     start_ms: Mapped[int]
     end_ms: Mapped[int]
     text: Mapped[str]
-    """The one column that changes: it follows the project's normalising."""
+    """It follows the project's normalising."""
     text_as_typed: Mapped[str]
+    is_undone: Mapped[bool] = mapped_column(default=False, server_default=false())
+    """It no longer counts. It stays, since a model may have learned from it."""
     created_at: Mapped[CreatedAt]
 
 

@@ -30,6 +30,8 @@ class RoundRow(Row):
     promise: Mapped[Json | None]
     """The thresholds that its transcripts need at each error."""
     max_error: Mapped[float | None]
+    selected_ms: Mapped[int | None]
+    """While it is the last round, how much of the pool is selected. Early releases didn't count."""
     is_partial: Mapped[bool] = mapped_column(default=False)
     """It left out some of the pool, so earlier rounds' transcripts of that still stand."""
     is_published: Mapped[bool] = mapped_column(default=False)

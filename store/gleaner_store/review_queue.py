@@ -1,0 +1,103 @@
+"""Ranking a project's review queue. It is done ahead, on a sample, so any pool costs about the same."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import BigInteger, cast, delete, exists, func, insert, select
+from sqlalchemy.orm import Session
+
+from gleaner_engine.corpus.utterance import LONGEST_MS, Utterance
+from gleaner_engine.selection.promise import NOTHING, Thresholds
+from gleaner_engine.selection.review import CALIBRATION_SECONDS, review_order
+from gleaner_store.chunks import chunks
+from gleaner_store.corpus import latest_transcribed, span_of
+from gleaner_store.hypotheses import heard_in
+from gleaner_store.rounds import promise_of, standing_rounds, thresholds_of
+from gleaner_store.tables.columns import now
+from gleaner_store.tables.corpus import RecordingRow, UtteranceRow
+from gleaner_store.tables.listing import TotalRow
+from gleaner_store.tables.review import AskRow, HoldRow, QueueRow
+from gleaner_store.tables.rounds import RoundRow
+
+SAMPLE = 4000
+"""Lines. The most doubtful of a million would be its oddities, where those of a sample are still typical."""
+_MOST_CORRECTIONS = SAMPLE // 4
+"""After which a new sample is ranked."""
+_MOST_TRANSCRIBED = 10_000
+_PRIME, _STRIDE = 2**31 - 1, 1_327_217_885
+"""Their ratio is the golden one, so ids in any range spread evenly over the lots."""
+
+
+def ranked_queue(session: Session, project_id: int) -> QueueRow:
+    """The project is locked. The queue is ranked again if a job has changed the pool since."""
+    queue = session.get(QueueRow, project_id)
+    if queue and not queue.is_stale and queue.corrections < _MOST_CORRECTIONS:
+        return queue
+    rounds = standing_rounds(session, project_id)
+    round_id = rounds[0].id if rounds else 0
+    ended = HoldRow.project_id == project_id, HoldRow.until < now(), HoldRow.round_id != round_id
+    session.execute(delete(HoldRow).where(*ended))
+    session.execute(delete(AskRow).filter_by(project_id=project_id))
+    if asks := _asks(session, project_id, rounds):
+        session.execute(insert(AskRow.__table__), asks)  # type: ignore[arg-type]
+    return session.merge(QueueRow(project_id=project_id, round_id=round_id, corrections=0, is_stale=False))
+
+
+def note_correction(session: Session, row: UtteranceRow) -> None:
+    if queue := session.get(QueueRow, row.project_id):
+        queue.corrections += 1
+        if row.role == "pool" and not session.scalar(select(exists().where(AskRow.utterance_id == row.id))):
+            queue.is_stale = True  # It is back in the pool, and was not there to be ranked.
+
+
+def seconds_to_calibrate(session: Session, project_id: int) -> float:
+    """How much more unbiased transcribed speech a calibration needs."""
+    people = select(func.sum(TotalRow.duration_ms)).filter_by(project_id=project_id, speaker=None)
+    biased = select(func.sum(UtteranceRow.end_ms - UtteranceRow.start_ms))
+    have_ms = int(session.scalar(people.where(TotalRow.role != "pool")) or 0)
+    have_ms -= int(session.scalar(biased.filter_by(project_id=project_id, reviewed="biased")) or 0)
+    return max(CALIBRATION_SECONDS - have_ms / 1000, 0)
+
+
+def _asks(session: Session, project_id: int, rounds: Sequence[RoundRow]) -> list[dict[str, object]]:
+    drawn = _drawn(session, project_id, rounds[0].id if rounds else 0)
+    heard = heard_in(session, rounds, drawn)
+    if not rounds:
+        drawn += session.scalars(select(UtteranceRow.id).filter_by(project_id=project_id, aside="offered"))
+    unheard = _short_utterances(session, [own for own in drawn if own not in heard])
+    hypotheses = {own: heard[own].hypothesis for own in drawn if own in heard}
+    ids = {own.span: key for key, own in unheard.items()}
+    ids |= {own.utterance.span: key for key, own in hypotheses.items()}
+    expected = {key: (1 - own.confidence) * len(own.tokens) for key, own in hypotheses.items()}
+
+    needs_calibration = bool(rounds) and not promise_of(rounds[0]).evidence_words
+    asks = review_order(
+        list(hypotheses.values()),
+        list(unheard.values()),
+        latest_transcribed(session, project_id, _MOST_TRANSCRIBED),
+        thresholds_of(rounds[0]) if rounds else Thresholds(NOTHING, NOTHING),
+        seconds_to_calibrate(session, project_id) if needs_calibration else 0,
+    )
+    return [
+        {"project_id": project_id, "place": place, "utterance_id": ids[ask.span], "purpose": ask.purpose}
+        | {"merits": ask.merits, "expected_errors": expected.get(ids[ask.span], 0.0)}
+        for place, ask in enumerate(asks)
+    ]
+
+
+def _drawn(session: Session, project_id: int, round_id: int) -> list[int]:
+    """A sample of the pool, in the order of a lot that each round draws anew."""
+    lot = (cast(UtteranceRow.id, BigInteger) + round_id * 7919) % _PRIME * _STRIDE % _PRIME
+    pool = select(UtteranceRow.id).filter_by(project_id=project_id, role="pool")
+    return list(session.scalars(pool.order_by(lot).limit(SAMPLE)))
+
+
+def _short_utterances(session: Session, ids: list[int]) -> dict[int, Utterance]:
+    """In the order given. A long one waits for a round to cut it."""
+    query = select(UtteranceRow, RecordingRow.digest, RecordingRow.audio).join(RecordingRow)
+    found = {
+        row.id: Utterance(span_of(row, digest), audio, row.speaker)
+        for some in chunks(ids)
+        for row, digest, audio in session.execute(query.where(UtteranceRow.id.in_(some)))
+        if row.end_ms - row.start_ms <= LONGEST_MS
+    }
+    return {own: found[own] for own in ids if own in found}
