@@ -46,10 +46,24 @@ def detect_speech(span: Span, features: FeatureCache, report: Callable[[float], 
         )
         report((number + 1) / len(times))
     probabilities, levels = np.hstack(blocks)
+    return [
+        (span.start_ms + start, min(span.start_ms + end, span.end_ms))
+        for start, end in _phrases(probabilities, levels)
+    ]
+
+
+def phrases_in(samples: Floats) -> list[Stretch]:
+    """The same for one short signal, in milliseconds from its start."""
+    frames = _framed(samples)
+    levels = frames.std(axis=1)
+    return _phrases(_probabilities(frames, levels), levels)
+
+
+def _phrases(probabilities: Floats, levels: Floats) -> list[Stretch]:
     found = [own for own in runs(probabilities > _GOES_ON) if probabilities[slice(*own)].max() > _STARTS]
     quiet = uniform_filter1d(levels, _QUIET_FRAMES)
     return [
-        (span.start_ms + _FRAME_MS * start, min(span.start_ms + _FRAME_MS * end, span.end_ms))
+        (_FRAME_MS * start, _FRAME_MS * end)
         for phrase in _bridged(found)
         for start, end in _shortened(*phrase, quiet)
     ]
