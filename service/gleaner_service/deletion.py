@@ -38,6 +38,10 @@ from gleaner_store.tables.models import ModelRow, ParentRow, PromotionRow
 from gleaner_store.tables.projects import ProjectRow
 from gleaner_store.tables.transcriptions import TranscribedLineRow
 from gleaner_store.tables.uploads import UploadRow
+from gleaner_store.totals import recount
+
+_MOST_TO_WAIT_FOR = 50_000
+"""Recordings on the server. A collection looks at every stored file, which then outlasts a request."""
 
 _log = logging.getLogger(__name__)
 
@@ -109,7 +113,10 @@ def delete_job(call: Call, request: JobId) -> Deletion:
     erased = _erase(call, session.scalars(brought).all())
     session.execute(update(PromotionRow).filter_by(round_id=job.id).values(round_id=None))
     erased.exports += job.kind == "export"
+    was_round = job.kind == "round"
     delete_jobs(session, JobRow.id == job.id)
+    if was_round:
+        recount(session, call.project.id)
     return _view(call, erased)
 
 
@@ -210,10 +217,13 @@ def _view(call: Call, erased: Erased) -> Deletion:
 
 
 def _scrub(store: Store) -> None:
-    """Remove the bytes before answering. The server's own threads do what this can't yet."""
+    """Remove the bytes before answering. The server's own threads do what this leaves, or can't do yet."""
     try:
-        collection.collect(store)
-        FeatureEraser(store).erase()
+        with store.reading() as session:
+            is_large = session.scalar(select(RecordingRow.id).offset(_MOST_TO_WAIT_FOR).limit(1))
+        if not is_large:
+            collection.collect(store)
+            FeatureEraser(store).erase()
         empty_sqlite_log(store)
     except Exception:
         _log.exception("Some deleted files are not yet erased. The server will try again.")

@@ -24,7 +24,7 @@ from gleaner_store.tables.models import ModelRow
 from gleaner_store.tables.rounds import HypothesisRow, RoundRow
 from gleaner_store.tables.transcriptions import TranscribedLineRow
 from gleaner_store.tables.uploads import ForgottenRow
-from gleaner_store.totals import recount
+from gleaner_store.totals import count_in
 
 NO_CORPUS = "0" * 64
 """What a round names once the corpus that it froze is erased."""
@@ -56,7 +56,10 @@ def erase_recordings(
         which = RecordingRow.id.in_(some)
         utterances = select(UtteranceRow).where(UtteranceRow.recording_id.in_(some))
         erased.model_ids.update(_learners(session, project_id, some))
-        erased.utterances += _count(session, utterances.where(UtteranceRow.role.is_not(None)))
+        standing = utterances.with_only_columns(UtteranceRow.id).where(UtteranceRow.role.is_not(None))
+        for utterance_ids in chunks(session.scalars(standing).all()):
+            count_in(session, project_id, utterance_ids, -1)
+            erased.utterances += len(utterance_ids)
         batch_ids.update(session.scalars(_batches(some)))
         names.update(session.scalars(select(RecordingRow.audio).where(which)))
         names.update(session.scalars(utterances.with_only_columns(UtteranceRow.speaker).distinct()))
@@ -67,7 +70,6 @@ def erase_recordings(
         erased.recordings += delete_with_dependents(session, RecordingRow, which)
     erased.model_ids = _withhold(session, project_id, erased.model_ids)
     _clean_jobs(session, project_id, batch_ids, {name for name in names if name})
-    recount(session, project_id)
     return erased
 
 
@@ -170,7 +172,3 @@ def _without(value: Any, names: set[str]) -> Any:
     if isinstance(value, list):
         return [item for item in value if not _names_any(item, names)]
     return value
-
-
-def _count(session: Session, query: Select[Any]) -> int:
-    return session.scalar(query.with_only_columns(func.count()).select_from(UtteranceRow)) or 0

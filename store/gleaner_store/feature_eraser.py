@@ -8,12 +8,13 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-from sqlalchemy import func, select
+from sqlalchemy import exists, func, select
 
 from gleaner_engine.blobs import Digest
 from gleaner_engine.features.cache_settings import cache_dir
 from gleaner_store.store import Store
 from gleaner_store.tables.corpus import RecordingRow
+from gleaner_store.tables.projects import ProjectRow
 from gleaner_store.tables.uploads import ForgottenRow
 
 _PASS_SECONDS = 2.0
@@ -46,8 +47,12 @@ class FeatureEraser:
             is_new = count != self._seen
             if not is_new and (count == self._done or self._passes < _PASSES_UNTIL_AGAIN):
                 return
-            gone = select(ForgottenRow.digest).except_(select(RecordingRow.digest))
-            digests = set(session.scalars(gone))
+            # Naming the projects lets the database use its index.
+            is_kept = (
+                RecordingRow.project_id.in_(select(ProjectRow.id)),
+                RecordingRow.digest == ForgottenRow.digest,
+            )
+            digests = set(session.scalars(select(ForgottenRow.digest).where(~exists().where(*is_kept))))
         erase_features(cache_dir(), digests)
         self._seen, self._passes = count, 0
         if not is_new:

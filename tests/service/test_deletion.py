@@ -10,10 +10,24 @@ from gleaner_engine.corpus.utterance import Span, Utterance
 from gleaner_engine.features.cache import FeatureCache
 from gleaner_engine.fingerprints import fingerprints
 from gleaner_engine.model_file import ModelFile, write_model_file
+from gleaner_store.collection import Collector
 from gleaner_store.feature_eraser import FeatureEraser
 from gleaner_store.tables.columns import Row
 from gleaner_store.tables.corpus import UtteranceRow
-from tests.service.client import items, job, lines, models, ok, refused, start_round, table, upload, zipped
+from gleaner_store.totals import recount
+from tests.service.client import (
+    files_of,
+    items,
+    job,
+    lines,
+    models,
+    ok,
+    refused,
+    start_round,
+    table,
+    upload,
+    zipped,
+)
 from tests.service.pretend import fill, pretend_rounds
 
 P = "/v1/projects/p"
@@ -72,6 +86,49 @@ def test_a_pool_recording_leaves_no_audio_words_or_name(api, work, store, clips,
     assert ok(api.get(P))["pool"]["utterances"] == 5
     assert api.get(f"{P}/recordings/{recording(api, clips[4][0])}/audio").content == clips[4][1]
     assert "erased" in refused(api.post(f"/v1/jobs/{failed}/retry"), 409)
+
+
+def test_a_large_server_erases_the_files_after_it_has_answered(api, store, clips, batches, monkeypatch):
+    monkeypatch.setattr("gleaner_service.deletion._MOST_TO_WAIT_FOR", 3)
+    ok(api.delete(f"{P}/recordings/{recording(api, clips[3][0])}"))
+    assert len(lines(api)) == 5 and clips[3][1] in everything(store)
+    Collector(store).collect_if_due()
+    assert clips[3][1] not in everything(store) and b"heard3" not in everything(store)
+
+
+def test_the_totals_are_as_if_counted_again(api, store, clips, batches):
+    ok(api.delete(f"{P}/speakers/Ada"))
+    counted = ok(api.get(P)), items(api, f"{P}/speakers")
+    with store.writing() as session:
+        recount(session, 1)
+    assert (ok(api.get(P)), items(api, f"{P}/speakers")) == counted
+
+
+def test_a_real_rounds_work_keeps_nothing_of_a_speaker(api, work, store, speech_corpus, cache):
+    for role in ("seed", "dev", "pool"):
+        upload(api, role, [(f"{role}.zip", zipped(files_of(speech_corpus / role)))])
+    start_round(api, rounds=1, size=0.3)
+    work()
+    speaker = items(api, f"{P}/utterances", role="seed")[0]["speaker"]
+    theirs = items(api, f"{P}/recordings", speaker=speaker)
+    audio = [api.get(f"{P}/recordings/{own['id']}/audio").content for own in theirs]
+    names, digests = (
+        [f'"{own["audio"]}"'.encode() for own in theirs],
+        [digest_of(own).encode() for own in audio],
+    )
+
+    def traces():
+        stored = everything(store)
+        files = [read_blob(store.blobs, own.digest) for own in store.blobs.listing()]
+        files = b" ".join(files + [path.read_bytes() for path in cache.rglob("*") if path.is_file()])
+        return [sum(own in stored for own in audio + names), sum(own in files for own in digests)]
+
+    assert traces() == [2 * len(theirs), len(theirs)]
+    withheld = ok(api.delete(f"{P}/speakers/{speaker}"))["models"]
+    assert traces() == [0, 0] and withheld == models(api) and not any(downloadable(api))
+    again = start_round(api, rounds=0, size=0.3)
+    work()
+    assert job(api, again)["state"] == "succeeded" and downloadable(api)[-1]
 
 
 def test_models_that_hold_a_seed_recordings_words_are_withheld_until_a_round_trains_others(
