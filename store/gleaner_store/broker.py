@@ -76,7 +76,10 @@ class Broker:
         """Each is a job's id and a queue."""
         with self._connected() as connection:
             for job_id, queue in messages:
-                self.app.send_task(TASK, (job_id,), queue=queue, connection=connection, ignore_result=True)
+                # Left to itself, Celery declares the queue again for each connection.
+                self.app.send_task(
+                    TASK, (job_id,), queue=queue, connection=connection, ignore_result=True, declare=[]
+                )
 
     def lengths(self) -> dict[str, int]:
         with self._connected() as connection:
