@@ -105,7 +105,9 @@ def _lines(entries: Sequence[Entry], normalise: Normaliser, outcome: Outcome, bl
         if entry.role == "pool":
             pool[span.recording, span.channel].append(entry)
         elif span in cuts:
-            yield from _cut(entry, artifacts.load(blobs, list[Utterance], cuts[span]), normalise)
+            pool[span.recording, span.channel].append(entry)
+            pieces = artifacts.load(blobs, list[Utterance], cuts[span])
+            yield from _cut(entry, [own for own in pieces if own.words], normalise)
         else:
             yield human_line(entry, normalise)
     for shard in outcome.shards:

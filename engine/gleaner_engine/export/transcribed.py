@@ -16,7 +16,7 @@ from gleaner_engine.export.options import ExportOptions, Summary
 from gleaner_engine.selection.promise import Thresholds
 from gleaner_engine.transcript import Hypothesis
 
-_LONGEST_WHOLE_SECONDS = 120
+LONGEST_WHOLE_SECONDS = 120
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,7 +104,7 @@ class Transcribed:
 
 def human_line(entry: Entry, normalise: Normaliser) -> Line:
     utterance = entry.utterance
-    is_fit = utterance.span.seconds <= _LONGEST_WHOLE_SECONDS and not why_set_aside(entry, normalise)
+    is_fit = utterance.span.seconds <= LONGEST_WHOLE_SECONDS and not why_set_aside(entry, normalise)
     texts = entry.text_as_typed or utterance.text or "", split_words(utterance.text or "")
     return Line(
         utterance.span, utterance.speaker, *texts, entry.role, None, is_fit, (), entry.metadata, entry.source
@@ -118,7 +118,7 @@ def whole_or_pieces(whole: Line, pieces: Sequence[Line]) -> Sequence[Line]:
     use goes out whole.
     """
     is_complete = "".join(word for own in pieces for word in own.text.split()) == "".join(whole.text.split())
-    return pieces if is_complete or whole.span.seconds > _LONGEST_WHOLE_SECONDS else [whole]
+    return pieces if is_complete or whole.span.seconds > LONGEST_WHOLE_SECONDS else [whole]
 
 
 def machine_line(hypothesis: Hypothesis, metadata: Mapping[str, str]) -> Line:

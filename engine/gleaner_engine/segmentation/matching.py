@@ -10,7 +10,9 @@ from itertools import pairwise
 
 from rapidfuzz.distance import Indel, Levenshtein
 
+from gleaner_engine.corpus.spans import Coverage
 from gleaner_engine.corpus.utterance import Span, Utterance
+from gleaner_engine.export.transcribed import LONGEST_WHOLE_SECONDS
 from gleaner_engine.features.cache import FeatureCache
 from gleaner_engine.language.kneser_ney import estimate
 from gleaner_engine.language.open_vocabulary import estimate_open_vocabulary
@@ -90,6 +92,18 @@ def matched(
         for part, (start, end) in zip(cut_before(span, own, places), edges, strict=True):
             pieces.append(replace(run[0].passage, span=part, text=" ".join(text[start:end])))
     return pieces
+
+
+def with_the_rest(
+    whole: Utterance, pieces: Sequence[Utterance], passages: Sequence[Utterance]
+) -> list[Utterance]:
+    """The pieces and, without text, the speech between them: unless an export would give the whole line."""
+    is_complete = sum(len(piece.words) for piece in pieces) == len(whole.words)
+    if not is_complete and whole.span.seconds <= LONGEST_WHOLE_SECONDS:
+        return list(pieces)
+    taken = Coverage(piece.span for piece in pieces)
+    rest = [replace(passage, span=span) for passage in passages for span in taken.free(passage.span)]
+    return sorted([*pieces, *rest], key=lambda own: own.span.start_ms)
 
 
 def left_out(whole: Utterance, pieces: Sequence[Utterance]) -> str | None:
