@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from gleaner_engine.corpus.utterance import LONGEST_MS
+from gleaner_engine.selection.review import FIRST_SECONDS
 from gleaner_service.cursors import unindexed
 from gleaner_service.review_views import Advice
 from gleaner_service.views import DevScore
@@ -20,8 +20,6 @@ from gleaner_store.tables.jobs import JobRow
 from gleaner_store.tables.review import AskRow
 from gleaner_store.tables.rounds import RoundRow
 
-_FIRST_SECONDS = 300
-"""Less than this seldom trains a model whose transcripts are quicker to correct than to type."""
 _SITTING_SECONDS, _SITTING_LINES = 600, 300
 _WORTH_A_ROUND = 0.15
 """The share by which the seed has grown."""
@@ -69,10 +67,10 @@ def _before_any_round(session: Session, project: Standing) -> Advice:
         return _advice("upload", "Add recordings", "Bring the audio, with any transcripts that it has.")
     if not project.pool_seconds:
         return _advice("upload", "Add untranscribed recordings", "Gleaner has nothing to transcribe yet.")
-    if project.seed_seconds >= _FIRST_SECONDS or latest_promotion(session, project.project_id):
+    if project.seed_seconds >= FIRST_SECONDS or latest_promotion(session, project.project_id):
         gain = "Every recording gets a transcript. How good is known only once the round has measured it."
         return _advice("start-round", "Start the first round", "There is enough to learn from.", gain)
-    wanted = min(_FIRST_SECONDS - project.seed_seconds, project.pool_seconds)
+    wanted = min(FIRST_SECONDS - project.seed_seconds, project.pool_seconds)
     reason = "A first model needs about five minutes of transcribed speech. Review picks a varied set."
     gain = "After a round you correct a model's transcripts, instead of typing from nothing."
     return _advice("transcribe", f"Transcribe {_minutes(wanted)}", reason, gain, wanted)
@@ -96,7 +94,7 @@ def _for_review(session: Session, project: Standing, learned: float) -> Advice:
     )
     seconds = errors = 0.0
     for ms, expected in session.execute(head.order_by(AskRow.place).limit(_SITTING_LINES)):
-        if seconds + min(ms, LONGEST_MS) / 1000 <= _SITTING_SECONDS:
+        if seconds + ms / 1000 <= _SITTING_SECONDS:
             seconds, errors = seconds + ms / 1000, errors + expected
     gains = [f"By the model's own confidences, that fixes about {errors:.0f} words."] if errors >= 2 else []
     seconds = seconds or min(_SITTING_SECONDS, project.left_seconds)

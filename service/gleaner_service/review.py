@@ -9,7 +9,6 @@ from pydantic import Field
 from sqlalchemy import ColumnElement, Select, and_, exists, select, update
 from sqlalchemy.orm import Session
 
-from gleaner_engine.corpus.utterance import LONGEST_MS
 from gleaner_service.cursors import unindexed
 from gleaner_service.lines import current_lines
 from gleaner_service.operations import Call, operation
@@ -129,10 +128,10 @@ def _has_round_under_way(session: Session, project_id: int) -> bool:
 
 
 def _cut_out(session: Session, clip: UtteranceRow) -> bool:
-    """Returns whether it is still inside one long stretch of the pool. If not, it is offered no more."""
+    """Returns whether it is still inside one stretch of the pool. If not, it is offered no more."""
     clip.aside = None
     around = overlapping(session, clip)
-    if [own.role for own in around] != ["pool"] or around[0].end_ms - around[0].start_ms <= LONGEST_MS:
+    if [own.role for own in around] != ["pool"]:
         return False
     edit = Edit(session, clip.project_id)
     edit.cut_out(clip, around[0])

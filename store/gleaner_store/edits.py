@@ -68,8 +68,7 @@ class Edit:
 
     def cut_out(self, clip: UtteranceRow, whole: UtteranceRow) -> None:
         """A clip that was only offered takes its place in a long pool utterance."""
-        speaker = whole.speaker or clip.speaker
-        self._copy(whole, span_of(clip)).speaker = speaker
+        self._copy(whole, span_of(clip))
         self._retire(whole, Coverage([span_of(clip)]).free(span_of(whole)))
 
     def finish(self) -> list[Any]:

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import BigInteger, cast, delete, exists, func, insert, select
+from sqlalchemy import BigInteger, ColumnElement, cast, delete, exists, func, insert, select
 from sqlalchemy.orm import Session
 
+from gleaner_engine.corpus.spans import Coverage
 from gleaner_engine.corpus.utterance import LONGEST_MS, Utterance
 from gleaner_engine.selection.promise import NOTHING, Thresholds
 from gleaner_engine.selection.review import CALIBRATION_SECONDS, review_order
@@ -59,11 +60,13 @@ def seconds_to_calibrate(session: Session, project_id: int) -> float:
 
 
 def _asks(session: Session, project_id: int, rounds: Sequence[RoundRow]) -> list[dict[str, object]]:
-    drawn = _drawn(session, project_id, rounds[0].id if rounds else 0)
+    drawn = _drawn(session, project_id, rounds[0].id if rounds else 0, UtteranceRow.role == "pool")
     heard = heard_in(session, rounds, drawn)
-    if not rounds:
-        drawn += session.scalars(select(UtteranceRow.id).filter_by(project_id=project_id, aside="offered"))
     unheard = _short_utterances(session, [own for own in drawn if own not in heard])
+    if not rounds:
+        offered = _short_utterances(session, _drawn(session, project_id, 0, UtteranceRow.aside == "offered"))
+        asked = Coverage(own.span for own in unheard.values())
+        unheard |= {key: own for key, own in offered.items() if not asked.overlaps(own.span)}
     hypotheses = {own: heard[own].hypothesis for own in drawn if own in heard}
     ids = {own.span: key for key, own in unheard.items()}
     ids |= {own.utterance.span: key for key, own in hypotheses.items()}
@@ -84,11 +87,11 @@ def _asks(session: Session, project_id: int, rounds: Sequence[RoundRow]) -> list
     ]
 
 
-def _drawn(session: Session, project_id: int, round_id: int) -> list[int]:
-    """A sample of the pool, in the order of a lot that each round draws anew."""
+def _drawn(session: Session, project_id: int, round_id: int, which: ColumnElement[bool]) -> list[int]:
+    """A sample, in the order of a lot that each round draws anew."""
     lot = (cast(UtteranceRow.id, BigInteger) + round_id * 7919) % _PRIME * _STRIDE % _PRIME
-    pool = select(UtteranceRow.id).filter_by(project_id=project_id, role="pool")
-    return list(session.scalars(pool.order_by(lot).limit(SAMPLE)))
+    query = select(UtteranceRow.id).filter_by(project_id=project_id).where(which)
+    return list(session.scalars(query.order_by(lot).limit(SAMPLE)))
 
 
 def _short_utterances(session: Session, ids: list[int]) -> dict[int, Utterance]:

@@ -205,3 +205,13 @@ def test_the_servers_own_faults_are_named_and_tell_nothing(api, project, monkeyp
 
     monkeypatch.setattr(Spool, "write", fail)
     assert "secret" not in refused(kind, api.upload_batch, project=project, role="text", files=TEXT)
+
+
+def test_a_correction_needs_a_fresh_etag_and_keeps_the_uploaders_columns(api, finish, project, pool):
+    finish(api.upload_batch(project=project, role="pool", files=pool))
+    [line] = api.list_review(project=project, limit=1)["items"]
+    fixed = api.correct_transcript(id=line["id"], if_match=line["etag"], text="Ŋá wó", speaker="", start=0.1)
+    assert (fixed["text"], fixed["speaker"], fixed["start"], fixed["village"]) == ("Ŋá wó", None, 0.1, "Oyo")
+    refused("changed", api.correct_transcript, id=line["id"], if_match=line["etag"], mark="not-speech")
+    assert api.undo_correction(id=fixed["id"])["speaker"] == line["speaker"]
+    assert [own["action"] for own in api.list_history(id=line["id"])["items"]] == ["corrected", "undid"]

@@ -211,7 +211,7 @@ def _as_json(message):
             fields[field.name] = dict(value) if hasattr(value, "keys") else list(map(_as_json, value))
         else:
             fields[field.name] = _as_json(value)
-    if message.DESCRIPTOR.name == "TranscriptLine":
+    if message.DESCRIPTOR.name in ("TranscriptLine", "ReviewLine", "CorrectedLine"):
         fields |= fields.pop("metadata") or {}
     return fields
 

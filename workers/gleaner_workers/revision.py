@@ -93,7 +93,7 @@ class Revision:
         """Whether it says nothing new. Sending a file again doesn't undo what was corrected since."""
         span = entry.utterance.span
         row, transcripts = self._rows.get(span), self._transcripts(span)
-        if row is None or not (row.role in ("seed", "dev") or row.is_cut or row.aside):
+        if row is None or not (row.role in ("seed", "dev") or row.is_cut or row.mark or row.aside == "moved"):
             return False
         if entry.role == "dev" and not (row.mark or self._was["dev"].overlaps(span)):
             return False

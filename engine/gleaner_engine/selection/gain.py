@@ -13,8 +13,8 @@ from gleaner_engine.transcript import Hypothesis
 
 Merit: TypeAlias = Literal["doubtful", "rare-phones", "unseen-words", "new-speaker"]
 
-_DOUBT_POWER = 2.0
-"""Above 1, since a word in more doubt is also further from the truth."""
+_LEAST_CONFIDENCE = 0.1
+"""Lower would let the few lines that a model makes nothing of outrank all others."""
 _RARE_PHONES, _UNSEEN_WORDS = 0.5, 0.25
 """What a line gains if all its triphones, or all its words, are in no transcript."""
 _VOICE_SECONDS, _VOICE_POWER = 120.0, 0.1
@@ -75,7 +75,9 @@ class _Line:
 def _line(hypothesis: Hypothesis, speech_chance: float) -> _Line:
     units = [unit for token in hypothesis.tokens for unit in token.units]
     doubt, seconds = 1 - hypothesis.confidence, hypothesis.utterance.span.seconds + _HANDLING_SECONDS
-    rate = speech_chance * doubt**_DOUBT_POWER * (len(units) + len(hypothesis.tokens)) / seconds
+    # Doubt says how many words are wrong, and its odds how far those are from the truth.
+    wrongness = doubt**2 / (hypothesis.confidence + _LEAST_CONFIDENCE)
+    rate = speech_chance * wrongness * (len(units) + len(hypothesis.tokens)) / seconds
     return _Line(hypothesis.utterance, [token.word for token in hypothesis.tokens], units, doubt, rate)
 
 

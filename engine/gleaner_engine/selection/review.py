@@ -17,6 +17,8 @@ Purpose: TypeAlias = Literal["gain", "audit", "calibration", "variety"]
 AUDIT_EVERY = 20
 CALIBRATION_SECONDS = 300
 """Transcribed speech, drawn by lot, from which a model can be calibrated."""
+FIRST_SECONDS = 300
+"""Less seed than this seldom trains a model whose transcripts are quicker to correct than to type."""
 _HANDY_SECONDS = (1.5, 15)
 
 
