@@ -49,7 +49,10 @@ def replace_wholes(session: Session, blobs: Blobs, project_id: int, cuts: Sequen
                 for name in _INHERITED:
                     setattr(row, name, getattr(whole.row, name))
                 row.speaker = whole.row.speaker or piece.speaker
+                if cut.letters and not piece.words:
+                    row.role, row.source, row.aside, row.reviewed = "pool", None, None, None
             if cut.letters and whole.transcript:
+                pieces = [piece for piece in pieces if piece.words]
                 typed = pieces_as_typed(
                     whole.transcript.text_as_typed, normalise, [p.text or "" for p in pieces]
                 )
