@@ -14,7 +14,7 @@ from gleaner_service.views import DevScore
 from gleaner_store import ledger
 from gleaner_store.models import latest_promotion
 from gleaner_store.review_queue import seconds_to_calibrate
-from gleaner_store.rounds import promise_of
+from gleaner_store.rounds import promise_of, start_of
 from gleaner_store.tables.corpus import UtteranceRow
 from gleaner_store.tables.jobs import JobRow
 from gleaner_store.tables.review import AskRow
@@ -108,7 +108,7 @@ def _has_new_batch(session: Session, last: RoundRow) -> bool:
     later = select(JobRow.id).filter_by(
         project_id=last.project_id, parent_id=None, kind="batch", state="succeeded"
     )
-    began = session.get_one(JobRow, last.id).started_at
+    began = start_of(session, last)
     return session.scalar(later.where(JobRow.id > last.id, JobRow.finished_at > began).limit(1)) is not None
 
 

@@ -16,9 +16,8 @@ from gleaner_service.requests import InProject
 from gleaner_service.review_views import Audit, AuditedError, Characters, Hours, Overview, RoundError
 from gleaner_service.views import DevScore
 from gleaner_store.corpus import latest_transcribed
-from gleaner_store.rounds import promise_of, standing_rounds
+from gleaner_store.rounds import promise_of, standing_rounds, start_of
 from gleaner_store.tables.corpus import ResourceRow, UtteranceRow
-from gleaner_store.tables.jobs import JobRow
 from gleaner_store.tables.listing import TotalRow
 from gleaner_store.tables.models import EvaluationRow, ModelRow
 from gleaner_store.tables.review import AuditRow, CorrectionRow
@@ -119,7 +118,7 @@ def _unlearned_seconds(session: Session, project_id: int, last: RoundRow | None)
         project_id=project_id, action="corrected", is_undone=False
     )
     if last:
-        made = made.where(CorrectionRow.created_at > session.get_one(JobRow, last.id).started_at)
+        made = made.where(CorrectionRow.created_at > start_of(session, last))
     lines = select(UtteranceRow.role, UtteranceRow.end_ms - UtteranceRow.start_ms)
     found = session.execute(lines.where(UtteranceRow.id.in_(made)))
     return sum(int(ms) for role, ms in found if role == "seed") / 1000

@@ -1,11 +1,14 @@
 """Which rounds' transcripts stand, and what they promise."""
 
+from datetime import datetime
+
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from gleaner_engine.artifacts import from_json
 from gleaner_engine.selection.promise import Promise, Thresholds
 from gleaner_store.tables.columns import MAX_ID
+from gleaner_store.tables.jobs import JobRow
 from gleaner_store.tables.rounds import RoundRow
 
 
@@ -25,3 +28,9 @@ def promise_of(source: RoundRow) -> Promise:
 def thresholds_of(source: RoundRow, max_error: float | None = None) -> Thresholds:
     """By default, at the error that the round was asked for."""
     return promise_of(source).thresholds(max_error or source.max_error or 0)
+
+
+def start_of(session: Session, source: RoundRow) -> datetime:
+    """About when it froze its corpus."""
+    job = session.get_one(JobRow, source.id)
+    return job.started_at or job.created_at
