@@ -1,11 +1,14 @@
 """What a model file says about itself, readable without loading the model."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from gleaner_engine.blobs import Digest
 
 Groups = tuple[tuple[str, ...], ...]
 """Units that are modelled as one, under the name of the first."""
+Joins = tuple[tuple[str, str], ...]
+"""Neighbours in a word that become one unit, in this order. Its name is theirs, with a space between."""
 
 USUAL_STATES = 3
 """Of a unit, unless a search has chosen otherwise."""
@@ -51,13 +54,19 @@ class Score:
 class UnitSettings:
     """What a unit search chose. GMM systems that are trained from this model take it over."""
 
-    states: tuple[tuple[str, int], ...]
+    states: tuple[tuple[str, int], ...] = ()
     """Each unit's number of emitting states."""
     groups: Groups = ()
+    joins: Joins = ()
     gaussians: int = 1
     """For each state."""
     insertion_penalty: float = 0.0
     """Of phone recognition, in log likelihood for each phone."""
+
+    def states_of(self, units: Iterable[str]) -> list[int]:
+        """Silence has the empty name. A unit that the search never saw has the usual number."""
+        searched = dict(self.states)
+        return [searched.get(unit, USUAL_STATES) for unit in units]
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property
 
-from gleaner_engine.card import Groups
+from gleaner_engine.card import Groups, Joins
 from gleaner_engine.corpus.utterance import Pronunciation
 
 _LETTER = "[^-=~\u02e5-\u02e9\u200c\u200d]"
@@ -53,10 +53,17 @@ def lexicon_of(entries: Iterable[Pronunciation]) -> Lexicon:
     return Lexicon(tuple(sorted(sayable, key=lambda entry: (entry.units, entry.word))))
 
 
-def renaming(groups: Groups) -> Callable[[Iterable[str]], tuple[str, ...]]:
-    """Puts the first unit of each group in the place of the others."""
+def recoding(groups: Groups, joins: Joins = ()) -> Callable[[Iterable[str]], tuple[str, ...]]:
+    """Rewrites a word's units: the first of each group stands for the others, and then neighbours join."""
     first = {unit: group[0] for group in groups for unit in group}
-    return lambda units: tuple(first.get(unit, unit) for unit in units)
+
+    def recode(units: Iterable[str]) -> tuple[str, ...]:
+        text = "".join(f"\t{first.get(unit, unit)}\n" for unit in units)
+        for left, right in joins:
+            text = text.replace(f"\t{left}\n\t{right}\n", f"\t{left} {right}\n")
+        return tuple(text[1:-1].split("\n\t")) if text else ()
+
+    return recode
 
 
 def spell(word: str, digraphs: tuple[str, ...] = ()) -> Pronunciation:

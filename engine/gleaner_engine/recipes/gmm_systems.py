@@ -72,7 +72,8 @@ class Builder:
         if self.build.pairing:
             return self.pair.languages[self.build.phone_set]
         language = language_of(self.corpus, self.workspace.blobs, self.build.parameters.lm_order)
-        return language.merged(self.build.units.groups) if self.build.units else language
+        units = self.build.units
+        return language.recoded(units.groups, units.joins) if units else language
 
     @cached_property
     def pair(self) -> LanguagePair:
@@ -83,12 +84,8 @@ class Builder:
 
     @cached_property
     def topology(self) -> HmmSet:
-        """Untied states for the language's units. One that no search has seen has the usual number."""
-        searched, units = (
-            dict(self.build.units.states if self.build.units else ()),
-            self.language.lexicon.units,
-        )
-        return monophones(units, [searched.get(unit, USUAL_STATES) for unit in ("", *units)])
+        units = self.language.lexicon.units
+        return monophones(units, (self.build.units or UnitSettings()).states_of(("", *units)))
 
     @contextmanager
     def training_set(
@@ -115,7 +112,14 @@ class Builder:
 
     def size(self, data: TrainingSet) -> ladder.Size:
         seconds = sum(example.seconds for block in data.blocks for example in block.examples)
-        return ladder.size_for(seconds, self.build.parameters.size)
+        usual, units = ladder.size_for(seconds, self.build.parameters.size), self.build.units
+        if units is None or self.build.pairing:
+            return usual
+        # Longer topologies must not use up the trees' leaves.
+        states = self.topology.pdf_count
+        pdfs = usual.pdfs + max(states - USUAL_STATES * len(self.topology.units), 0)
+        gaussians = min(max(units.gaussians * states, usual.gaussians), 2 * usual.gaussians)
+        return replace(usual, pdfs=pdfs, gaussians=gaussians)
 
     def recognizer(self, model: Digest) -> HmmRecognizer:
         recognizer = stored_model(self.workspace, model).recognizer

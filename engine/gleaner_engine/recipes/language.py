@@ -9,14 +9,14 @@ from itertools import chain
 
 from gleaner_engine import artifacts
 from gleaner_engine.blobs import Blobs, Digest
-from gleaner_engine.card import Groups
+from gleaner_engine.card import Groups, Joins
 from gleaner_engine.corpus.batch import Rejection
 from gleaner_engine.corpus.utterance import Corpus, Pronunciation
 from gleaner_engine.errors import InputError
 from gleaner_engine.language.arpa import read_arpa
 from gleaner_engine.language.kneser_ney import estimate
 from gleaner_engine.language.letter_to_sound import learn_letter_to_sound
-from gleaner_engine.language.lexicon import Lexicon, lexicon_of, renaming, spell
+from gleaner_engine.language.lexicon import Lexicon, lexicon_of, recoding, spell
 from gleaner_engine.language.ngram import SPECIAL_SYMBOLS, NgramModel
 
 Guess = Callable[[str], tuple[str, ...]]
@@ -37,11 +37,10 @@ class Language:
         units = self.guess(word)
         return units if set(units) <= set(self.lexicon.units) else ()
 
-    def merged(self, groups: Groups) -> "Language":
-        """With the first unit of each group standing for the others."""
-        rename = renaming(groups)
-        lexicon = lexicon_of(Pronunciation(own.word, rename(own.units)) for own in self.lexicon.entries)
-        return replace(self, lexicon=lexicon, guess=lambda word: rename(self.guess(word)))
+    def recoded(self, groups: Groups, joins: Joins = ()) -> "Language":
+        recode = recoding(groups, joins)
+        lexicon = lexicon_of(Pronunciation(own.word, recode(own.units)) for own in self.lexicon.entries)
+        return replace(self, lexicon=lexicon, guess=lambda word: recode(self.guess(word)))
 
 
 @dataclass(frozen=True)

@@ -75,7 +75,7 @@ def language_pair(corpus: Corpus, blobs: Blobs, order: int, pairing: Pairing) ->
         mixtures += [_mixture(sources | web, words, order, dev)] if web else []
         models, figures = [model for model, _ in mixtures], [row for _, row in mixtures]
     first = one.with_model(models[0])
-    second = other.with_model(models[0]) if other else first.merged(pairing.groups)
+    second = other.with_model(models[0]) if other else first.recoded(pairing.groups)
     return LanguagePair(
         (first, second), models[-1], report | {"phone_sets": names, "language_models": figures}
     )

@@ -1,0 +1,1 @@
+"""The search for units, topologies and model sizes that recognise phones best."""
