@@ -110,3 +110,19 @@ def test_an_untimed_transcript_becomes_utterances_as_typed_until_it_is_revised(a
         line["text"].replace("!", "?") for line in first
     )
     assert lines(api) == []
+
+
+def test_speech_that_an_untimed_transcript_lacks_joins_the_pool(api, work, seeds, spoken):
+    samples, times = joined(spoken)
+    texts = [text for _, text, _ in spoken]
+    files = [("long.wav", wav(samples)), ("long.txt", "\n".join(texts[:20] + texts[23:]).encode())]
+    found = []
+    for _ in range(2):
+        upload(api, "seed", files)
+        play(api, work)
+        found.append(places(lines(api)))
+    assert found[0] == found[1]
+    for start, end in times[20:23]:
+        assert any(own[1] < (start + end) / 2 < own[2] for own in found[0])
+    typed = lines(api, origin="human")
+    assert not any(own[1] < line["end"] and line["start"] < own[2] for own in found[0] for line in typed)

@@ -7,6 +7,7 @@ from itertools import groupby
 from gleaner_engine import artifacts
 from gleaner_engine.blobs import Blobs, Digest
 from gleaner_engine.corpus.batch import Rejection
+from gleaner_engine.corpus.spans import Coverage
 from gleaner_engine.corpus.utterance import Corpus, Span, Utterance
 from gleaner_engine.errors import InputError
 from gleaner_engine.model import System
@@ -18,7 +19,7 @@ from gleaner_engine.recipes.segmenting_parameters import SegmentingParameters
 from gleaner_engine.recipes.step import Plan, step
 from gleaner_engine.recipes.stored import feature_cache, report_between, stored_model
 from gleaner_engine.segmentation.as_typed import letters_digest
-from gleaner_engine.segmentation.matching import left_out, match_transcript
+from gleaner_engine.segmentation.matching import left_out, match_transcript, with_the_rest
 from gleaner_engine.segmentation.passages import is_long, signal_key
 from gleaner_engine.segmentation.rough import rough_pieces
 from gleaner_engine.segmentation.splitting import can_split, passages_of, split_passages
@@ -69,7 +70,7 @@ class Matched:
     parts: Digest
     """An artifact of `list[Parts]`."""
     pieces: Digest
-    """The same as one `list[Utterance]`."""
+    """Those that have words, as one `list[Utterance]`."""
     words: int
     matched_words: int
 
@@ -196,15 +197,16 @@ def align_roughly(workspace: Workspace, passages: Digest) -> Digest:
     return artifacts.save(workspace.blobs, list[Utterance], pieces)
 
 
-@step(version=1)
+@step(version=2)
 def match(
     workspace: Workspace, model: Digest | None, passages: Digest, parameters: SegmentingParameters
 ) -> Matched:
     recognizer, cache, found = _recognizer(workspace, model), feature_cache(workspace), []
     for own, report in _each(workspace, passages):
         given = own.whole, own.parts, cache, parameters, workspace.threads, report
-        found.append(Parts(own.whole, match_transcript(recognizer, *given) if recognizer else []))
-    pieces = [piece for own in found for piece in own.parts]
+        said = match_transcript(recognizer, *given) if recognizer else []
+        found.append(Parts(own.whole, with_the_rest(own.whole, said, own.parts)))
+    pieces = [piece for own in found for piece in own.parts if piece.words]
     return Matched(
         parts=artifacts.save(workspace.blobs, list[Parts], found),
         pieces=artifacts.save(workspace.blobs, list[Utterance], pieces),
@@ -226,7 +228,7 @@ def _each(workspace: Workspace, passages: Digest) -> Iterator[tuple[Parts, Calla
         yield own, report_between(workspace, (number / len(found), (number + 1) / len(found)))
 
 
-@step(version=1)
+@step(version=2)
 def replace_long(
     workspace: Workspace, corpus: Digest, parts: Sequence[Digest], splits: Sequence[Digest], has_model: bool
 ) -> CutCorpus:
@@ -234,20 +236,25 @@ def replace_long(
     blobs, given = workspace.blobs, artifacts.load(workspace.blobs, Corpus, corpus)
     split = {own.whole: own.parts for digest in splits for own in artifacts.load(blobs, list[Parts], digest)}
     pieces_of: dict[tuple[Span, bool], list[Utterance]] = {}
-    cuts, warnings = [], []
+    cuts, warnings, untranscribed = [], [], []
+    taken = Coverage(own.span for own in given.pool)
     for own in (own for digest in parts for own in artifacts.load(blobs, list[Parts], digest)):
         whole, pieces = own.whole, [piece for part in own.parts for piece in split.get(part, [part])]
-        pieces_of[whole.span, bool(whole.words)] = pieces
+        if whole.words:
+            pieces = [piece for piece in pieces if piece.words or not taken.overlaps(piece.span)]
+        pieces_of[whole.span, bool(whole.words)] = [p for p in pieces if p.words or not whole.words]
         share = sum(len(piece.words) for piece in pieces) / len(whole.words) if whole.words else None
         letters = letters_digest(whole.text) if whole.text else None
         cuts.append(Cut(whole.span, artifacts.save(blobs, list[Utterance], pieces), share, letters))
+        if whole.words and cuts[-1].is_lasting:
+            untranscribed += [piece for piece in pieces if not piece.words]
         if reason := left_out(whole, pieces):
             warnings.append(Rejection(whole.audio, reason))
 
     def cut(part: Sequence[Utterance]) -> tuple[Utterance, ...]:
         return tuple(piece for own in part for piece in pieces_of.get((own.span, bool(own.words)), [own]))
 
-    result = replace(given, seed=cut(given.seed), dev=cut(given.dev), pool=cut(given.pool))
+    result = replace(given, seed=cut(given.seed), dev=cut(given.dev), pool=(*cut(given.pool), *untranscribed))
     if given.seed and not result.seed and not has_model:
         raise InputError(
             f"No part of {given.seed[0].audio} could be matched with its transcript. Check that the two "

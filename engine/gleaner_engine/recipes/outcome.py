@@ -35,7 +35,7 @@ class Cut:
 
     whole: Span
     pieces: Digest
-    """An artifact of `list[Utterance]`, in order of time. They have text if the whole has."""
+    """An artifact of `list[Utterance]`, in order of time. Those without text are pool."""
     matched_share: float | None = None
     """Of its transcript's words, if it has one."""
     letters: Digest | None = None

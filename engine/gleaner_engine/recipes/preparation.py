@@ -11,9 +11,11 @@ from gleaner_engine.blobs import Blobs, Digest, digest_of
 from gleaner_engine.corpus.batch import Rejection
 from gleaner_engine.corpus.utterance import Corpus, Span, Utterance
 from gleaner_engine.errors import InputError
+from gleaner_engine.features.copies import copies_among
 from gleaner_engine.recipes.language import text_warnings
 from gleaner_engine.recipes.runner import Workspace
 from gleaner_engine.recipes.step import step
+from gleaner_engine.recipes.stored import feature_cache
 from gleaner_engine.search.recognizer import GROUP_SECONDS, packed_groups
 
 _HELD_OUT_SHARE = 0.15
@@ -40,15 +42,19 @@ class Prepared:
     warnings: tuple[Rejection, ...]
 
 
-@step(version=1)
+@step(version=2)
 def prepare(workspace: Workspace, corpus: Digest, has_model: bool, hours: float | None) -> Prepared:
     given = artifacts.load(workspace.blobs, Corpus, corpus)
     dev = in_order(utterance for utterance in given.dev if utterance.words)
     seed = in_order(utterance for utterance in given.seed if utterance.words)
     is_dev = overlaps(dev)
     reason = "It is in the dev set too, so it is left out of training."
-    warnings = tuple(Rejection(utterance.audio, reason) for utterance in seed if is_dev(utterance.span))
-    seed = tuple(utterance for utterance in seed if not is_dev(utterance.span))
+    leaks = copies_among(
+        [u.span for u in seed], [u.span for u in dev], feature_cache(workspace), workspace.report
+    )
+    leaks |= {utterance.span for utterance in seed if is_dev(utterance.span)}
+    warnings = tuple(Rejection(utterance.audio, reason) for utterance in seed if utterance.span in leaks)
+    seed = tuple(utterance for utterance in seed if utterance.span not in leaks)
     if not seed and not has_model:
         raise InputError(
             "Every seed utterance is in the dev set too. Give a dev set of other recordings, or none."
