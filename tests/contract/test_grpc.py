@@ -2,7 +2,6 @@
 
 import queue
 import shutil
-import subprocess
 
 import grpc
 import pytest
@@ -27,7 +26,7 @@ from gleaner_service.rpc.server import serving_grpc
 from gleaner_store.store import Store
 from gleaner_store.tables.corpus import UtteranceRow
 from tests.contract.transports import Grpc, as_refusal, grpc_link, refused
-from tests.service.client import KEY, eventually
+from tests.service.client import KEY, eventually, self_signed
 
 AUTHORIZED = [("authorization", f"Bearer {KEY}")]
 
@@ -174,21 +173,7 @@ def test_a_port_is_never_shared(store, grpc_port):
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="openssl makes the certificate.")
 def test_with_tls_only_tls_is_answered(store, tmp_path):
-    certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
-    request = [
-        "req",
-        "-x509",
-        "-newkey",
-        "rsa:2048",
-        "-nodes",
-        "-subj",
-        "/CN=test",
-        "-addext",
-        "subjectAltName=IP:127.0.0.1",
-    ]
-    subprocess.run(
-        ["openssl", *request, "-out", certificate, "-keyout", key], check=True, capture_output=True
-    )
+    certificate, key = self_signed(tmp_path)
     with serving_grpc(store, "127.0.0.1", 0, (certificate, key)) as port:
         with grpc_link(port, grpc.ssl_channel_credentials(certificate.read_bytes())) as link:
             assert Grpc(link).read_caller()["role"] == "admin"

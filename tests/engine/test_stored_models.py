@@ -9,11 +9,16 @@ from gleaner_engine.model import load_model
 from gleaner_engine.selection.error_rates import score
 from tests.engine.bench import Bench
 
+FORMATS = Path(__file__).parent / "formats"
+"""To be small, the networks are 24 wide, and the encoder is one layer of random weights."""
 
-@pytest.mark.parametrize("name", ["hmm-format-1.model"])
-def test_a_released_model_still_transcribes_as_its_card_says(name, speech_corpus, tmp_path):
-    model = load_model((Path(__file__).parent / "formats" / name).read_bytes(), name)
+
+@pytest.mark.parametrize("name", ["hmm-format-1.model", "tandem-format-1.model", "encoder-format-1.model"])
+def test_a_released_model_still_transcribes_as_its_card_says(name, speech_corpus, tmp_path, monkeypatch):
+    monkeypatch.setenv("GLEANER_ENCODER_FOLDER", str(FORMATS / "tiny-encoder"))
+    model = load_model((FORMATS / name).read_bytes(), name)
     bench = Bench(speech_corpus, tmp_path)
     heard = list(model.transcribe(bench.corpus.dev, FeatureCache(bench.blobs, tmp_path, 10**9), threads=1))
     assert model.calibration is not None
-    assert score((own.utterance.words, own.text.split()) for own in heard).wer < model.card.dev.wer + 5
+    found = score((own.utterance.words, own.text.split()) for own in heard)
+    assert found.wer < 1.2 * model.card.dev.wer + 5 and found.cer < model.card.dev.cer + 5

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import subprocess
 import time
 import zipfile
 
@@ -91,3 +92,12 @@ def new_key(api, role, *projects):
     """Headers that carry a new key."""
     body = {"name": f"{role} of {projects}", "role": role, "projects": projects}
     return {"Authorization": f"Bearer {ok(api.post('/v1/keys', json=body), 201)['key']}"}
+
+
+def self_signed(folder):
+    """The paths of a certificate for loopback, and of its key."""
+    certificate, key = folder / "certificate.pem", folder / "key.pem"
+    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    command = ["openssl", *request.split(), "-out", certificate, "-keyout", key]
+    subprocess.run(command, check=True, capture_output=True)
+    return certificate, key

@@ -2,12 +2,16 @@
 
 import os
 import re
+import shutil
 import signal
 import socket
+import ssl
 import subprocess
 import sys
 from contextlib import contextmanager
+from pathlib import Path
 
+import grpc
 import httpx
 import psutil
 import pytest
@@ -17,7 +21,21 @@ from gleaner_engine.blobs import digest_of
 from gleaner_store.settings import Settings
 from gleaner_store.store import open_store
 from gleaner_store.tables.jobs import JobRow
-from tests.service.client import eventually, files_of, job, lines, models, ok, start_round, upload, zipped
+from tests.contract.transports import Grpc, grpc_link
+from tests.service.client import (
+    AUTHORIZED,
+    KEY,
+    eventually,
+    files_of,
+    job,
+    lines,
+    models,
+    ok,
+    self_signed,
+    start_round,
+    upload,
+    zipped,
+)
 
 GLEANER = [sys.executable, "-m", "gleaner"]
 
@@ -180,6 +198,27 @@ def test_a_signal_stops_the_server_and_its_workers(tmp_path, stop):
         os.kill(process.pid, stop)
         assert process.wait() == 0
         assert have_exited(workers)
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="openssl makes the certificate.")
+def test_rest_and_grpc_are_served_over_tls_and_the_health_check_follows(tmp_path, monkeypatch):
+    certificate, key = self_signed(tmp_path)
+    for name, value in {"TLS_CERTIFICATE": certificate, "TLS_KEY": key, "API_KEY": KEY}.items():
+        monkeypatch.setenv(f"GLEANER_{name}", str(value))
+    with running("serve", "--home", tmp_path, "--port", 0, "--grpc-port", 0, "--workers", 0) as process:
+        port = re.search(r"https://127.0.0.1:(\d+)", process.stdout.readline())[1]
+        grpc_port = next(line for line in process.stdout if "gRPC" in line).split(":")[-1].strip()
+        with httpx.Client(
+            verify=ssl.create_default_context(cafile=certificate), trust_env=False, timeout=120
+        ) as api:
+            ok(api.post(f"https://127.0.0.1:{port}/v1/projects", json={"name": "p"}, headers=AUTHORIZED), 201)
+            with pytest.raises(httpx.TransportError):
+                api.get(f"http://127.0.0.1:{port}/healthz")
+        with grpc_link(grpc_port, grpc.ssl_channel_credentials(certificate.read_bytes())) as link:
+            assert [own["name"] for own in Grpc(link).list_projects()["items"]] == ["p"]
+        subprocess.run(
+            [sys.executable, Path(__file__).parents[2] / "docker/healthcheck.py", port], check=True
+        )
 
 
 def test_a_port_in_use_is_named(tmp_path):
