@@ -63,8 +63,8 @@ def etag_of(row: UtteranceRow) -> str:
 
 def review_fields(row: UtteranceRow, ask: AskRow | None = None) -> dict[str, Any]:
     """What a `ReviewLine` has beyond a transcript line."""
-    why = {"purpose": ask.purpose, "merits": ask.merits} if ask else {"purpose": None, "merits": []}
-    return {"etag": etag_of(row), "mark": row.mark} | why
+    purpose, merits = (ask.purpose, ask.merits) if ask else (None, [])
+    return {"etag": etag_of(row), "mark": row.mark, "purpose": purpose, "merits": merits}
 
 
 @operation("reader", writes=True)

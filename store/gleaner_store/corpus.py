@@ -130,7 +130,7 @@ def latest_transcribed(session: Session, project_id: int, limit: int) -> list[Ut
     query = with_transcripts().with_only_columns(UtteranceRow.speaker, HumanTranscriptRow.text, *place)
     query = query.where(UtteranceRow.project_id == project_id, UtteranceRow.role == "seed")
     rows = session.execute(query.order_by(UtteranceRow.id.desc()).limit(limit)).all()
-    return [Utterance(Span(*span), "", speaker, text) for speaker, text, *span in rows[::-1]]
+    return [Utterance(Span(*row[2:]), "", row[0], row[1]) for row in rows[::-1]]
 
 
 def utterances_of(session: Session, project_id: int) -> Iterator[KnownUtterance]:

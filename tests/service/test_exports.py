@@ -12,8 +12,8 @@ from gleaner_engine.blobs import digest_of
 from gleaner_engine.corpus.utterance import Span, Utterance
 from gleaner_engine.recipes.outcome import Cut
 from gleaner_engine.segmentation.as_typed import letters_digest
-from gleaner_store.corpus import correct
 from gleaner_store.tables.corpus import UtteranceRow
+from gleaner_store.totals import recount
 from gleaner_workers.cuts import replace_wholes
 from tests.corpus.sounds import clip
 from tests.service.client import files_of, job, lines, ok, refused, start_round, table, upload, zipped
@@ -100,11 +100,18 @@ def test_a_cut_transcript_goes_out_whole_until_a_piece_is_corrected(api, store, 
         assert (whole.start_ms, whole.end_ms) == (span.start_ms, span.end_ms)
         place = {name: getattr(whole, name) for name in ("project_id", "batch_id", "recording_id", "channel")}
         session.add(piece := UtteranceRow(**place, start_ms=0, end_ms=9000, extras={}))
-        pieces = [Utterance(replace(span, end_ms=9000), "a.wav", None, "unu du")]
+        session.add(other := UtteranceRow(**place, start_ms=9000, end_ms=12_000, extras={}))
+        pieces = [
+            Utterance(replace(span, end_ms=9000), "a.wav", None, "unu"),
+            Utterance(replace(span, start_ms=9000, end_ms=12_000), "a.wav", None, "du"),
+        ]
         cut = replace(cut, pieces=artifacts.save(store.blobs, list[Utterance], pieces))
         replace_wholes(session, store.blobs, whole.project_id, [cut])
+        recount(session, whole.project_id)
     assert piece.role == "seed"
     assert [own["transcription"] for own in rows(export(api, work, "csv"))] == ["Unu, du. Tri."]
-    with store.writing() as session:
-        correct(session, session.get(UtteranceRow, piece.id), "Unu,")
+    ok(api.put(f"/v1/utterances/{other.id}/transcript", json={"mark": "not-speech"}))
     assert [own["transcription"] for own in rows(export(api, work, "csv"))] == ["Unu,"]
+    ok(api.post(f"/v1/utterances/{other.id}/undo"))
+    ok(api.put(f"/v1/utterances/{piece.id}/transcript", json={"text": "Uno"}))
+    assert [own["transcription"] for own in rows(export(api, work, "csv"))] == ["Uno", "du."]

@@ -3,20 +3,26 @@
 import csv
 import io
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
-from sqlalchemy import func, select, update
+from fastapi.testclient import TestClient
+from sqlalchemy import MetaData, func, insert, select
 
 from gleaner_service import review
+from gleaner_service.rest.app import create_app
 from gleaner_store import review_queue
 from gleaner_store.corpus import current_corpus
+from gleaner_store.database import for_writing, migrate
+from gleaner_store.settings import Settings
+from gleaner_store.store import open_store
 from gleaner_store.tables.listing import TotalRow
 from gleaner_store.tables.review import AskRow, AuditRow, CorrectionRow, HoldRow
 from gleaner_store.tables.rounds import RoundRow
 from gleaner_store.totals import recount
 from tests.service import pretend
-from tests.service.client import items, lines, new_key, ok, refused, start_round, upload
+from tests.service.client import AUTHORIZED, KEY, items, lines, new_key, ok, refused, start_round, upload
 
 P = "/v1/projects/p"
 
@@ -206,9 +212,8 @@ def test_a_line_of_dev_stays_in_dev_through_a_mark(api, store, work, clips, fill
     assert [own.text for own in corpus(store).dev] == ["acht"]
 
 
-@pytest.mark.parametrize(
-    "body",
-    [
+def test_a_bad_correction_changes_nothing(api, heard):
+    for body in (
         {},
         {"text": " "},
         {"text": "a", "mark": "not-speech"},
@@ -216,11 +221,31 @@ def test_a_line_of_dev_stays_in_dev_through_a_mark(api, store, work, clips, fill
         {"text": "a", "end": 500},
         {"text": "a", "start": 1, "end": 0.5},
         {"text": "a", "origin": "human"},
-    ],
-)
-def test_a_bad_correction_changes_nothing(api, heard, body):
-    refused(put(api, heard[2], **body), 422)
+    ):
+        refused(put(api, heard[2], **body), 422)
+    refused(put(api, {"id": 999}, text="a"), 404)
     assert lines(api) == list(heard.values())
+
+
+def test_of_corrections_that_come_at_once_with_one_etag_one_is_taken(api, store, heard):
+    etag = {"If-Match": read(api, heard[6])["etag"]}
+    with ThreadPoolExecutor(4) as threads:
+        answers = list(threads.map(lambda text: put(api, heard[6], etag, text=text), "abcd"))
+        given = threads.map(lambda name: queue(api, limit=1, reviewer=name)[0]["id"], "abcd")
+        assert len(set(given)) == 4
+    assert sorted(own.status_code for own in answers) == [200, 412, 412, 412]
+    assert_totals_are_right(store)
+
+
+def test_a_correction_made_while_a_round_runs_stands_and_waits_for_the_next(api, store, work, heard):
+    start_round(api)
+    work(2)
+    moved = ok(put(api, heard[6], text="fixed", start=0.2))
+    work()
+    assert [own["text"] for own in lines(api, selected=True)] == ["heard5", "heard7", "fixed"]
+    assert ok(api.get(f"{P}/overview"))["unlearned_seconds"] == pytest.approx(moved["end"] - 0.2)
+    assert len(queue(api)) == 5
+    assert_totals_are_right(store)
 
 
 def test_only_lines_that_the_audit_drew_are_measured(api, heard):
@@ -284,13 +309,22 @@ def test_advice_follows_the_project(api, store, work, clips, monkeypatch):
     assert seen == ["upload", "wait", "transcribe", "review", "start-round", "start-round", "export"]
 
 
-def test_a_round_of_an_earlier_release_gets_its_queue_and_hours(api, store, heard):
-    wanted = queue(api, new_key(api, "reader", "p")), ok(api.get(f"{P}/overview"))["hours"]
-    with store.writing() as session:
-        session.execute(update(RoundRow).values(selected_ms=None))
-        for table in (AskRow, review_queue.QueueRow):
-            session.execute(table.__table__.delete())
-    assert (queue(api), ok(api.get(f"{P}/overview"))["hours"]) == wanted
+def test_a_round_of_the_last_release_gets_its_queue_and_hours(api, store, heard, tmp_path, new_urls):
+    old = open_store(Settings(home=tmp_path / "old", api_key=KEY, **new_urls()))
+    migrate(old.engine, "0005")
+    with store.engine.connect() as source, for_writing(old.engine).begin() as target:
+        tables = MetaData()
+        tables.reflect(target)
+        for table in tables.sorted_tables:
+            if table.name not in ("alembic_version", "installation"):
+                for row in source.execute(select(table).order_by(*table.primary_key)).mappings():
+                    target.execute(insert(table).values(**row))
+    old.blobs.put(b"in use")
+    old.prepare()
+    with TestClient(create_app(old, "127.0.0.1"), "http://localhost", headers=AUTHORIZED) as migrated:
+        assert lines(migrated) == lines(api) and queue(migrated) == queue(api)
+        assert ok(migrated.get(f"{P}/overview")) == ok(api.get(f"{P}/overview"))
+    old.engine.dispose()
 
 
 def test_a_queue_that_is_worked_through_draws_a_new_sample(api, work, filled, monkeypatch):

@@ -15,6 +15,7 @@ from gleaner_engine.artifacts import from_json, to_json
 from gleaner_engine.blobs import Digest
 from gleaner_engine.corpus.batch import Entry
 from gleaner_engine.corpus.normalising import Normaliser
+from gleaner_engine.corpus.spans import Coverage
 from gleaner_engine.corpus.utterance import Utterance
 from gleaner_engine.export.options import ExportOptions, Summary
 from gleaner_engine.export.timing import aligner
@@ -122,7 +123,7 @@ def _transcribed(
     for known in utterances_in(session, project_id, (own.digest for own in recordings)).values():
         if known.row.role == "pool":
             pool[known.row.id] = known
-        elif known.transcript and (known.row.role or known.row.is_cut):
+        elif known.transcript and (known.row.role or known.row.is_cut or known.row.mark):
             typed[known.span.recording].append(known)
     normalise = Normaliser(normalising_of(session, project_id))
     for digest, utterances in typed.items():
@@ -144,7 +145,8 @@ def _transcribed(
 def _human_lines(utterances: list[KnownUtterance], normalise: Normaliser) -> Iterator[Line]:
     """Of one recording. A long utterance that a round has cut no longer has a role, but its pieces do."""
     standing = {own.span: own for own in utterances if own.row.role}
-    for cut in (own for own in utterances if not own.row.role):
+    marked = Coverage(own.span for own in utterances if own.row.mark)
+    for cut in (own for own in utterances if own.row.is_cut and not marked.overlaps(own.span)):
         whole = _human_line(cut, normalise)
         inside = [
             own

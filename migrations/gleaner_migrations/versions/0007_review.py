@@ -18,8 +18,9 @@ def upgrade() -> None:
     for name in ("aside", "reviewed"):
         op.add_column("utterances", sa.Column(name, _CHOICE, nullable=True))
         _index("utterances", "project_id", name, "id")
-    undone = sa.Column("is_undone", sa.Boolean(), nullable=False, server_default=sa.false())
-    op.add_column("human_transcripts", undone)
+    op.add_column(
+        "human_transcripts", sa.Column("is_undone", sa.Boolean(), nullable=False, server_default=sa.false())
+    )
     op.add_column("rounds", sa.Column("selected_ms", _INTEGER, nullable=True))
 
     _table(
