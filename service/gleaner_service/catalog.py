@@ -11,6 +11,7 @@ from gleaner_service import (  # noqa: F401
     models,
     normalising,
     overview,
+    plots,
     projects,
     recordings,
     resources,

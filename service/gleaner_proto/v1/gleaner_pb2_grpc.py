@@ -253,6 +253,11 @@ class GleanerStub:
                 request_serializer=gleaner_dot_v1_dot_jobs__pb2.JobRequest.SerializeToString,
                 response_deserializer=gleaner_dot_v1_dot_jobs__pb2.Job.FromString,
                 _registered_method=True)
+        self.DownloadPlot = channel.unary_stream(
+                '/gleaner.v1.Gleaner/DownloadPlot',
+                request_serializer=gleaner_dot_v1_dot_jobs__pb2.DownloadPlotRequest.SerializeToString,
+                response_deserializer=gleaner_dot_v1_dot_common__pb2.Chunk.FromString,
+                _registered_method=True)
         self.CancelJob = channel.unary_unary(
                 '/gleaner.v1.Gleaner/CancelJob',
                 request_serializer=gleaner_dot_v1_dot_jobs__pb2.JobRequest.SerializeToString,
@@ -676,6 +681,13 @@ class GleanerServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def DownloadPlot(self, request, context):
+        """One of a unit-search round's plots, as SVG.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def CancelJob(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -1087,6 +1099,11 @@ def add_GleanerServicer_to_server(servicer, server):
                     servicer.WatchJob,
                     request_deserializer=gleaner_dot_v1_dot_jobs__pb2.JobRequest.FromString,
                     response_serializer=gleaner_dot_v1_dot_jobs__pb2.Job.SerializeToString,
+            ),
+            'DownloadPlot': grpc.unary_stream_rpc_method_handler(
+                    servicer.DownloadPlot,
+                    request_deserializer=gleaner_dot_v1_dot_jobs__pb2.DownloadPlotRequest.FromString,
+                    response_serializer=gleaner_dot_v1_dot_common__pb2.Chunk.SerializeToString,
             ),
             'CancelJob': grpc.unary_unary_rpc_method_handler(
                     servicer.CancelJob,
@@ -2374,6 +2391,33 @@ class Gleaner:
             '/gleaner.v1.Gleaner/WatchJob',
             gleaner_dot_v1_dot_jobs__pb2.JobRequest.SerializeToString,
             gleaner_dot_v1_dot_jobs__pb2.Job.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DownloadPlot(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/gleaner.v1.Gleaner/DownloadPlot',
+            gleaner_dot_v1_dot_jobs__pb2.DownloadPlotRequest.SerializeToString,
+            gleaner_dot_v1_dot_common__pb2.Chunk.FromString,
             options,
             channel_credentials,
             insecure,

@@ -26,7 +26,7 @@ from google.protobuf import struct_pb2 as google_dot_protobuf_dot_struct__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15gleaner/v1/jobs.proto\x12\ngleaner.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x82\x01\n\x11StartRoundRequest\x12\x0f\n\x07project\x18\x01 \x01(\t\x12\x13\n\x06recipe\x18\x02 \x01(\tH\x00\x88\x01\x01\x12+\n\nparameters\x18\x03 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x0f\n\x07\x62\x61tches\x18\x04 \x03(\x03\x42\t\n\x07_recipe\"T\n\x06Recipe\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07\x64\x65\x66\x61ult\x18\x02 \x01(\x08\x12+\n\nparameters\x18\x03 \x01(\x0b\x32\x17.google.protobuf.Struct\",\n\x07Recipes\x12!\n\x05items\x18\x01 \x03(\x0b\x32\x12.gleaner.v1.Recipe\"\x18\n\nJobRequest\x12\n\n\x02id\x18\x01 \x01(\x03\"{\n\x0fListJobsRequest\x12\x0f\n\x07project\x18\x01 \x01(\t\x12\x0e\n\x06\x63ursor\x18\x02 \x01(\t\x12\r\n\x05limit\x18\x03 \x01(\x05\x12\x11\n\x04kind\x18\x04 \x01(\tH\x00\x88\x01\x01\x12\x12\n\x05state\x18\x05 \x01(\tH\x01\x88\x01\x01\x42\x07\n\x05_kindB\x08\n\x06_state\"I\n\x08JobStage\x12\r\n\x05label\x18\x01 \x01(\t\x12.\n\nstarted_at\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\x97\x03\n\x03Job\x12\n\n\x02id\x18\x01 \x01(\x03\x12\x0f\n\x07project\x18\x02 \x01(\t\x12\x0c\n\x04kind\x18\x03 \x01(\t\x12\r\n\x05state\x18\x04 \x01(\t\x12\x10\n\x08progress\x18\x05 \x01(\x01\x12\x12\n\x05stage\x18\x06 \x01(\tH\x00\x88\x01\x01\x12\'\n\x06result\x18\x07 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x12\n\x05\x65rror\x18\x08 \x01(\tH\x01\x88\x01\x01\x12.\n\ncreated_at\x18\t \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nstarted_at\x18\n \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0b\x66inished_at\x18\x0b \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12$\n\x06stages\x18\x0c \x03(\x0b\x32\x14.gleaner.v1.JobStage\x12(\n\x07request\x18\r \x01(\x0b\x32\x17.google.protobuf.StructB\x08\n\x06_stageB\x08\n\x06_error\"(\n\x08\x41\x63\x63\x65pted\x12\x1c\n\x03job\x18\x01 \x01(\x0b\x32\x0f.gleaner.v1.Job\"P\n\x04Jobs\x12\x1e\n\x05items\x18\x01 \x03(\x0b\x32\x0f.gleaner.v1.Job\x12\x18\n\x0bnext_cursor\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\x0e\n\x0c_next_cursorb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15gleaner/v1/jobs.proto\x12\ngleaner.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x82\x01\n\x11StartRoundRequest\x12\x0f\n\x07project\x18\x01 \x01(\t\x12\x13\n\x06recipe\x18\x02 \x01(\tH\x00\x88\x01\x01\x12+\n\nparameters\x18\x03 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x0f\n\x07\x62\x61tches\x18\x04 \x03(\x03\x42\t\n\x07_recipe\"T\n\x06Recipe\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07\x64\x65\x66\x61ult\x18\x02 \x01(\x08\x12+\n\nparameters\x18\x03 \x01(\x0b\x32\x17.google.protobuf.Struct\",\n\x07Recipes\x12!\n\x05items\x18\x01 \x03(\x0b\x32\x12.gleaner.v1.Recipe\"\x18\n\nJobRequest\x12\n\n\x02id\x18\x01 \x01(\x03\"_\n\x13\x44ownloadPlotRequest\x12\n\n\x02id\x18\x01 \x01(\x03\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0e\n\x06offset\x18\x03 \x01(\x04\x12\x13\n\x06length\x18\x04 \x01(\x04H\x00\x88\x01\x01\x42\t\n\x07_length\"{\n\x0fListJobsRequest\x12\x0f\n\x07project\x18\x01 \x01(\t\x12\x0e\n\x06\x63ursor\x18\x02 \x01(\t\x12\r\n\x05limit\x18\x03 \x01(\x05\x12\x11\n\x04kind\x18\x04 \x01(\tH\x00\x88\x01\x01\x12\x12\n\x05state\x18\x05 \x01(\tH\x01\x88\x01\x01\x42\x07\n\x05_kindB\x08\n\x06_state\"I\n\x08JobStage\x12\r\n\x05label\x18\x01 \x01(\t\x12.\n\nstarted_at\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\x97\x03\n\x03Job\x12\n\n\x02id\x18\x01 \x01(\x03\x12\x0f\n\x07project\x18\x02 \x01(\t\x12\x0c\n\x04kind\x18\x03 \x01(\t\x12\r\n\x05state\x18\x04 \x01(\t\x12\x10\n\x08progress\x18\x05 \x01(\x01\x12\x12\n\x05stage\x18\x06 \x01(\tH\x00\x88\x01\x01\x12\'\n\x06result\x18\x07 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x12\n\x05\x65rror\x18\x08 \x01(\tH\x01\x88\x01\x01\x12.\n\ncreated_at\x18\t \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nstarted_at\x18\n \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0b\x66inished_at\x18\x0b \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12$\n\x06stages\x18\x0c \x03(\x0b\x32\x14.gleaner.v1.JobStage\x12(\n\x07request\x18\r \x01(\x0b\x32\x17.google.protobuf.StructB\x08\n\x06_stageB\x08\n\x06_error\"(\n\x08\x41\x63\x63\x65pted\x12\x1c\n\x03job\x18\x01 \x01(\x0b\x32\x0f.gleaner.v1.Job\"P\n\x04Jobs\x12\x1e\n\x05items\x18\x01 \x03(\x0b\x32\x0f.gleaner.v1.Job\x12\x18\n\x0bnext_cursor\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\x0e\n\x0c_next_cursorb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -41,14 +41,16 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_RECIPES']._serialized_end=363
   _globals['_JOBREQUEST']._serialized_start=365
   _globals['_JOBREQUEST']._serialized_end=389
-  _globals['_LISTJOBSREQUEST']._serialized_start=391
-  _globals['_LISTJOBSREQUEST']._serialized_end=514
-  _globals['_JOBSTAGE']._serialized_start=516
-  _globals['_JOBSTAGE']._serialized_end=589
-  _globals['_JOB']._serialized_start=592
-  _globals['_JOB']._serialized_end=999
-  _globals['_ACCEPTED']._serialized_start=1001
-  _globals['_ACCEPTED']._serialized_end=1041
-  _globals['_JOBS']._serialized_start=1043
-  _globals['_JOBS']._serialized_end=1123
+  _globals['_DOWNLOADPLOTREQUEST']._serialized_start=391
+  _globals['_DOWNLOADPLOTREQUEST']._serialized_end=486
+  _globals['_LISTJOBSREQUEST']._serialized_start=488
+  _globals['_LISTJOBSREQUEST']._serialized_end=611
+  _globals['_JOBSTAGE']._serialized_start=613
+  _globals['_JOBSTAGE']._serialized_end=686
+  _globals['_JOB']._serialized_start=689
+  _globals['_JOB']._serialized_end=1096
+  _globals['_ACCEPTED']._serialized_start=1098
+  _globals['_ACCEPTED']._serialized_end=1138
+  _globals['_JOBS']._serialized_start=1140
+  _globals['_JOBS']._serialized_end=1220
 # @@protoc_insertion_point(module_scope)

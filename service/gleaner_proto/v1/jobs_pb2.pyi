@@ -44,6 +44,18 @@ class JobRequest(_message.Message):
     id: int
     def __init__(self, id: _Optional[int] = ...) -> None: ...
 
+class DownloadPlotRequest(_message.Message):
+    __slots__ = ("id", "name", "offset", "length")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    OFFSET_FIELD_NUMBER: _ClassVar[int]
+    LENGTH_FIELD_NUMBER: _ClassVar[int]
+    id: int
+    name: str
+    offset: int
+    length: int
+    def __init__(self, id: _Optional[int] = ..., name: _Optional[str] = ..., offset: _Optional[int] = ..., length: _Optional[int] = ...) -> None: ...
+
 class ListJobsRequest(_message.Message):
     __slots__ = ("project", "cursor", "limit", "kind", "state")
     PROJECT_FIELD_NUMBER: _ClassVar[int]

@@ -11,6 +11,7 @@ from gleaner_service import (
     models,
     normalising,
     overview,
+    plots,
     projects,
     recordings,
     resources,
@@ -74,6 +75,7 @@ ROUTES: dict[str, list[Route]] = {
     "jobs": [
         Route("GET", P + "/jobs", jobs.list_jobs),
         Route("GET", "/jobs/{id}", jobs.read_job),
+        Route("GET", "/jobs/{id}/plots/{name}", plots.download_plot),
         Route("POST", "/jobs/{id}/cancel", jobs.cancel_job),
         Route("POST", "/jobs/{id}/retry", jobs.retry_job),
         Route("DELETE", "/jobs/{id}", deletion.delete_job),
