@@ -20,6 +20,7 @@ from gleaner_store.chunks import chunks
 from gleaner_store.corpus import normalising_of
 from gleaner_store.requests import BatchRequest
 from gleaner_store.tables.corpus import RecordingRow, UtteranceRow
+from gleaner_workers.first_clips import first_clips, offer_clips
 from gleaner_workers.in_place import open_in_place
 from gleaner_workers.intake import BatchReport, take_in
 from gleaner_workers.layout import copy_out, lay_out
@@ -37,9 +38,11 @@ def run_batch(lease: Lease) -> None:
         )
     with tempfile.TemporaryDirectory(prefix=f"job-{job.id}-", dir=lease.store.settings.scratch) as name:
         batch, originals = _read_and_store(lease, request, options, Path(name))
+        clips = first_clips(lease, batch)
     with lease.writing() as (session, job):
         report = take_in(session, job, request.role, batch, options.normalising, originals)
         if batch.is_of_use(request.role):
+            offer_clips(session, job.project_id, clips)
             ledger.succeed(session, job, to_json(BatchReport, report))
         else:
             reason = _nothing_usable([*report.rejected, *batch.why_of_no_use(request.role)])
