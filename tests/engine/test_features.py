@@ -11,9 +11,10 @@ import scipy.signal
 
 from gleaner_engine.corpus.utterance import Span
 from gleaner_engine.features.cache import FeatureCache
-from gleaner_engine.features.cepstra import Cepstra, all_pole_cepstra
+from gleaner_engine.features.cepstra import Cepstra
 from gleaner_engine.features.frames import normalize
 from gleaner_engine.features.front_end import with_deltas
+from gleaner_engine.features.prediction import all_pole_cepstra
 from gleaner_engine.folder_blobs import FolderBlobs
 
 

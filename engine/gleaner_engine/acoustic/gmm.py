@@ -21,6 +21,8 @@ class Gmm:
     weights: Floats
     means: Floats
     variances: Floats
+    codebooks: Ints | None = None
+    """In a semi-continuous model, each pdf's. Those of one codebook differ only in their weights."""
 
     def __post_init__(self) -> None:
         is_sound = (
@@ -30,9 +32,16 @@ class Gmm:
             and np.isfinite(self.means).all()
             and (self.weights > 0).all()
             and (self.variances > 0).all()
+            and (self.codebooks is None or self._shares_soundly(self.codebooks))
         )
         if not is_sound:
             raise ValueError("the Gaussians are not well formed")
+
+    def _shares_soundly(self, codebooks: Ints) -> bool:
+        numbers, leaders = np.unique(codebooks, return_index=True)
+        return np.array_equal(numbers, np.arange(len(numbers))) and np.array_equal(
+            self.sizes[leaders][codebooks], self.sizes
+        )
 
     @cached_property
     def pdf_of_gaussian(self) -> Ints:
@@ -41,6 +50,21 @@ class Gmm:
     @cached_property
     def _first(self) -> Ints:
         return offsets(self.sizes)
+
+    @cached_property
+    def distinct(self) -> "tuple[Gmm, Ints]":
+        """The codebooks as pdfs whose weights are all 1, and the row among them of each of this model's."""
+        codebooks = np.arange(len(self.sizes)) if self.codebooks is None else self.codebooks
+        _, leaders = np.unique(codebooks, return_index=True)
+        rows = self.rows_of(leaders)
+        books = Gmm(
+            self.sizes[leaders], np.ones(len(rows), np.float32), self.means[rows], self.variances[rows]
+        )
+        return books, books.rows_of(codebooks)
+
+    def rows_of(self, pdfs: Ints) -> Ints:
+        first = offsets(self.sizes[pdfs])
+        return np.repeat(self._first[pdfs] - first[:-1], self.sizes[pdfs]) + np.arange(first[-1])
 
     @cached_property
     def _coefficients(self) -> Floats:
@@ -55,16 +79,25 @@ class Gmm:
         """Frames × pdfs: all of them, or only those named."""
         first, coefficients = self._first, self._coefficients
         if pdfs is not None:
-            first = offsets(self.sizes[pdfs])
-            rows = np.repeat(self._first[pdfs] - first[:-1], self.sizes[pdfs]) + np.arange(first[-1])
-            coefficients = coefficients[rows]
+            first, coefficients = offsets(self.sizes[pdfs]), coefficients[self.rows_of(pdfs)]
         expanded = powers(features)
         scores = np.empty((len(features), len(first) - 1), np.float32)
         for start in range(0, len(features), _CHUNK_FRAMES):
             chunk = slice(start, start + _CHUNK_FRAMES)
-            peak, total = _mix(coefficients @ expanded[chunk].T, first)
+            if pdfs is None and self.codebooks is not None:
+                books, _ = self.distinct
+                densities = books._coefficients @ expanded[chunk].T
+                peak, total = _mix_shared(densities, books._first, self.codebooks, self.weights)
+            else:
+                peak, total = _mix(coefficients @ expanded[chunk].T, first)
             scores[chunk] = (peak + np.log(total)).T
         return scores
+
+    def log_likelihoods_at(self, features: Floats, occupancy: Occupancy) -> Floats:
+        """For each entry of frames × pdfs, in the order of its `data`."""
+        return _score_entries(
+            self._coefficients, self._first, powers(features), occupancy.indices, occupancy.indptr
+        )
 
     def gaussian_occupancy(self, features: Floats, occupancy: Occupancy) -> Occupancy:
         """Share out each pdf's occupancy among its Gaussians, by their posteriors."""
@@ -106,9 +139,30 @@ def _mix(densities: Floats, first: Ints) -> tuple[Floats, Floats]:
     return peak, total
 
 
+@kernel
+def _mix_shared(densities: Floats, first: Ints, codebooks: Ints, weights: Floats) -> tuple[Floats, Floats]:
+    """As `_mix`, with each codebook's Gaussians scored once. It overwrites `densities`."""
+    frames = densities.shape[1]
+    peak = np.full((len(first) - 1, frames), -np.inf, np.float32)
+    for book in range(len(first) - 1):
+        for gaussian in range(first[book], first[book + 1]):
+            for frame in range(frames):
+                peak[book, frame] = max(peak[book, frame], densities[gaussian, frame])
+        for gaussian in range(first[book], first[book + 1]):
+            for frame in range(frames):
+                densities[gaussian, frame] = _exp_of_negative(densities[gaussian, frame] - peak[book, frame])
+    total, row = np.zeros((len(codebooks), frames), np.float32), 0
+    for pdf, book in enumerate(codebooks):
+        for gaussian in range(first[book], first[book + 1]):
+            for frame in range(frames):
+                total[pdf, frame] += weights[row] * densities[gaussian, frame]
+            row += 1
+    return peak[codebooks], total
+
+
 @inlined
-def _posteriors(coefficients: Floats, expanded: Floats, out: Floats) -> np.float32:
-    """Fill `out` in proportion to each Gaussian's posterior, zero where negligible, and return the sum."""
+def _densities(coefficients: Floats, expanded: Floats, out: Floats) -> np.float32:
+    """Fill `out` with each weighted Gaussian's log density, and return the highest."""
     peak = np.float32(-np.inf)
     for gaussian in range(len(coefficients)):
         density = np.float32(0)
@@ -116,7 +170,26 @@ def _posteriors(coefficients: Floats, expanded: Floats, out: Floats) -> np.float
             density += coefficients[gaussian, term] * expanded[term]
         out[gaussian] = density
         peak = max(peak, density)
-    total = np.float32(0)
+    return peak
+
+
+@kernel
+def _score_entries(coefficients: Floats, first: Ints, expanded: Floats, pdf: Ints, row_start: Ints) -> Floats:
+    scores, densities = np.empty(len(pdf)), np.empty(len(coefficients), np.float32)
+    for frame in range(len(expanded)):
+        for entry in range(row_start[frame], row_start[frame + 1]):
+            own = coefficients[first[pdf[entry]] : first[pdf[entry] + 1]]
+            peak, total = _densities(own, expanded[frame], densities), np.float32(0)
+            for gaussian in range(len(own)):
+                total += _exp_of_negative(densities[gaussian] - peak)
+            scores[entry] = peak + np.log(total)
+    return scores
+
+
+@inlined
+def _posteriors(coefficients: Floats, expanded: Floats, out: Floats) -> np.float32:
+    """Fill `out` in proportion to each Gaussian's posterior, zero where negligible, and return the sum."""
+    peak, total = _densities(coefficients, expanded, out), np.float32(0)
     for gaussian in range(len(coefficients)):
         share = _exp_of_negative(out[gaussian] - peak)
         out[gaussian] = share if share > _LEAST_POSTERIOR else np.float32(0)

@@ -1,4 +1,6 @@
-"""New Gaussians from statistics: the maximum-likelihood update, and splitting."""
+"""New Gaussians from statistics: by maximum likelihood or mutual information, by splitting, by sharing."""
+
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,6 +17,12 @@ _FRAMES_PER_GAUSSIAN = 20
 _SHARE_POWER = 0.25
 """A pdf's share of the Gaussians grows as this power of its frames."""
 _SPLIT_DEVIATIONS = 0.1
+_WEIGHT_PRIOR_FRAMES = 30.0
+"""A pdf's weights are drawn towards its codebook's as if by this many frames."""
+_SMOOTHING_FRAMES = 100.0
+"""Povey's I-smoothing: the frames that hold each Gaussian to its maximum-likelihood self."""
+_DAMPING = 2.0
+"""Extended Baum-Welch's constant for a Gaussian is this many times its frames in the denominator."""
 
 
 def maximum_likelihood(statistics: Moments, pdf_of_gaussian: Ints) -> Gmm:
@@ -64,6 +72,50 @@ def split(gmm: Gmm, pdf_frames: Floats, gaussians: int, random: np.random.Genera
         means=(gmm.means[rows] + side[:, None] * step[rows]).astype(np.float32),
         variances=gmm.variances[rows],
     )
+
+
+def shared(gmm: Gmm, codebooks: Ints) -> Gmm:
+    """A semi-continuous model, each of whose pdfs starts as the pdf of `gmm` that is its codebook."""
+    rows = gmm.rows_of(codebooks)
+    return Gmm(gmm.sizes[codebooks], gmm.weights[rows], gmm.means[rows], gmm.variances[rows], codebooks)
+
+
+def reestimated(gmm: Gmm, statistics: Moments) -> Gmm:
+    """By maximum likelihood, keeping every Gaussian and whatever is shared."""
+    books, rows = gmm.distinct
+    tied = statistics.merged(rows, len(books.weights))
+    moved = same_shape(books, tied)
+    usual = _normalized(tied.count + 1e-3, books.pdf_of_gaussian)[rows]
+    weights = _normalized(statistics.count + _WEIGHT_PRIOR_FRAMES * usual, gmm.pdf_of_gaussian)
+    return replace(gmm, weights=weights, means=moved.means[rows], variances=moved.variances[rows])
+
+
+def extended_baum_welch(gmm: Gmm, numerator: Moments, denominator: Moments, prior: Gmm) -> Gmm:
+    """Means and variances that favour the truth over its rivals. `prior` is the model before any such step."""
+    books, rows = gmm.distinct
+    truth, rivals = (own.merged(rows, len(books.weights)) for own in (numerator, denominator))
+    excess = Moments(truth.table - rivals.table + _SMOOTHING_FRAMES * _one_frame(prior.distinct[0]))
+    damping = _DAMPING * rivals.count + 1
+    while True:  # Half of the damping must be enough to keep each variance positive.
+        half = Moments(excess.table + damping[:, None] / 2 * _one_frame(books))
+        is_low = (half.count <= 0) | (half.variances <= 0.01 * books.variances).any(axis=1)
+        if not is_low.any():
+            break
+        damping[is_low] *= 1.5
+    moved = Moments(excess.table + damping[:, None] * _one_frame(books))
+    return replace(
+        gmm, means=moved.means[rows].astype(np.float32), variances=moved.variances[rows].astype(np.float32)
+    )
+
+
+def _one_frame(gmm: Gmm) -> Floats:
+    """The moments that each Gaussian expects of a frame."""
+    means = gmm.means.astype(np.float64)
+    return np.column_stack([np.ones(len(means)), means, gmm.variances + means**2])
+
+
+def _normalized(counts: Floats, pdfs: Ints) -> Floats:
+    return (counts / np.bincount(pdfs, counts)[pdfs]).astype(np.float32)
 
 
 def _variances(statistics: Moments) -> Floats:

@@ -1,13 +1,13 @@
-"""Linear transforms of features: LDA, and Gales's MLLT and fMLLR, which share one row-by-row solver."""
+"""Linear transforms: LDA, MLLR of means, and Gales's MLLT and fMLLR, which share a row-by-row solver."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy.linalg
 
 from gleaner_engine.acoustic.gmm import Gmm
 from gleaner_engine.acoustic.occupancy import Moments, Occupancy
-from gleaner_engine.arrays import Floats
+from gleaner_engine.arrays import Floats, Ints
 from gleaner_engine.compiled import kernel
 
 _SWEEPS = 20
@@ -75,6 +75,24 @@ def fmllr_prior(gmm: Gmm, frames: float) -> TransformStatistics:
     diagonal = np.arange(gmm.means.shape[1])
     quadratic[:, diagonal, diagonal] += weights.T @ gmm.variances
     return TransformStatistics(frames, ((weights * gmm.means).T @ extended).astype(np.float64), quadratic)
+
+
+def mllr(gmm: Gmm, statistics: Moments, classes: Ints, prior_frames: float) -> Gmm:
+    """The means of each class of Gaussians under the affine map that best fits one speaker's statistics.
+
+    Each class also counts `prior_frames` frames that lie on its means, so it moves as far as data allows.
+    """
+    means = gmm.means.copy()
+    for own in (classes == number for number in np.unique(classes)):
+        extended, precisions = _with_one(gmm.means[own]), 1 / gmm.variances[own]
+        count = statistics.count[own, None]
+        quadratic = _weighted_scatter(
+            (count + prior_frames / own.sum()).astype(np.float32) * precisions, extended
+        )
+        linear = ((statistics.sums[own] - count * gmm.means[own]) * precisions).T @ extended
+        change = np.linalg.solve(quadratic + np.eye(extended.shape[1]), linear[..., None])[..., 0]
+        means[own] += extended @ change.T
+    return replace(gmm, means=means)
 
 
 def apply_affine(transform: Floats, features: Floats) -> Floats:

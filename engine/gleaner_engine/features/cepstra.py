@@ -1,4 +1,4 @@
-"""MFCC and PLP cepstra, and log mel bands. Frame `t` is centred on the 10 ms that start at `t * FRAME_MS`."""
+"""MFCC, PLP and MVDR cepstra, and log mel bands. A frame is centred on the time until the next begins."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -10,10 +10,11 @@ import scipy.fft
 from gleaner_engine.arrays import Floats
 from gleaner_engine.compiled import kernel
 from gleaner_engine.corpus.utterance import SAMPLE_RATE
+from gleaner_engine.features.prediction import all_pole_cepstra, mvdr_coefficients
 
 FRAME_MS = 10
 COEFFICIENTS = 13
-_SHIFT = SAMPLE_RATE * FRAME_MS // 1000
+_MVDR_COEFFICIENTS, _MVDR_ORDER, _ENVELOPE_POINTS = 15, 22, 32
 _WINDOW = (np.hanning(400) ** 0.85 * 2**15).astype(np.float32)  # Energies are on a 16-bit scale.
 _FFT_SIZE = 512
 _BANDS = 23
@@ -21,22 +22,48 @@ _LOWEST_HZ = 20
 _PREEMPHASIS = 0.97
 _ENERGY_FLOOR = 10.0
 """About the rounding noise of 16-bit audio, so that digital silence is no outlier."""
+_BINS_HZ = np.fft.rfftfreq(_FFT_SIZE, 1 / SAMPLE_RATE)
+_ALL_PASS = 0.4595
+"""The coefficient of the first-order all-pass whose phase is nearest to the mel scale."""
+_DELAYS = np.exp(2j * np.pi * _BINS_HZ / SAMPLE_RATE)
+_BIN_ANGLES = np.abs(np.angle((_DELAYS - _ALL_PASS) / (1 - _ALL_PASS * _DELAYS)))
+_WARPED_LAGS = np.cos(np.outer(_BIN_ANGLES, np.arange(_MVDR_ORDER + 1))).astype(np.float32)
+"""From a power spectrum to its autocorrelation along the warped axis."""
 
 
 @dataclass(frozen=True)
 class Cepstra:
-    kind: Literal["mfcc", "plp"]
+    kind: Literal["mfcc", "plp", "mvdr"]
 
     @property
     def cache_key(self) -> str:
         return f"{self.kind} 1"
 
+    @property
+    def size(self) -> int:
+        return _MVDR_COEFFICIENTS if self.kind == "mvdr" else COEFFICIENTS
+
     def extract(self, samples: Floats) -> Floats:
-        """Frames × `COEFFICIENTS`, of which the first follows loudness. There is always a frame."""
-        energies = band_energies(samples)
+        """Frames × `size`, of which the first follows loudness."""
+        return self.warped(self.analysis(power_spectra(samples)), 1.0)
+
+    def analysis(self, spectra: Floats) -> Floats:
+        """The part of the work that is the same for every warp."""
+        if self.kind != "mvdr":
+            return spectra
+        lags = (spectra @ _WARPED_LAGS).astype(np.float64)
+        lags[:, 0] = lags[:, 0] * (1 + 1e-6) + _ENERGY_FLOOR
+        coefficients = mvdr_coefficients(lags)
+        # Peaks stand above any noise, so the envelope is scaled to meet the spectrum's highest.
+        scale = (spectra.max(axis=1) + _ENERGY_FLOOR) / _envelopes(coefficients, 1.0).max(axis=1)
+        return coefficients / scale[:, None]
+
+    def warped(self, analysis: Floats, warp: float) -> Floats:
+        """The cepstra of a voice whose frequencies are `warp` times as high."""
+        energies = _envelopes(analysis, warp) if self.kind == "mvdr" else _in_bands(analysis, _BANDS, warp)
         if self.kind == "plp":
             return plp_cepstra(energies).astype(np.float32)
-        return scipy.fft.dct(np.log(energies), norm="ortho")[:, :COEFFICIENTS].copy()
+        return scipy.fft.dct(np.log(energies), norm="ortho")[:, : self.size].copy()
 
 
 @dataclass(frozen=True)
@@ -53,13 +80,18 @@ class Bands:
         return np.log(band_energies(samples, self.count))
 
 
+def power_spectra(samples: Floats, shift_ms: int = FRAME_MS) -> Floats:
+    """Frames × FFT bins. There is always a frame."""
+    shift = SAMPLE_RATE * shift_ms // 1000
+    frames, edge = max((len(samples) + shift // 2) // shift, 1), (len(_WINDOW) - shift) // 2
+    padded = np.pad(samples, (edge, edge + shift), "symmetric" if len(samples) else "constant")
+    spectra = scipy.fft.rfft(_windowed(padded.astype(np.float32), frames, shift, _WINDOW))
+    return np.square(spectra.real) + np.square(spectra.imag)
+
+
 def band_energies(samples: Floats, bands: int = _BANDS) -> Floats:
     """Frames × mel bands."""
-    frames = max((len(samples) + _SHIFT // 2) // _SHIFT, 1)
-    edge = (len(_WINDOW) - _SHIFT) // 2
-    padded = np.pad(samples, (edge, edge + _SHIFT), "symmetric" if len(samples) else "constant")
-    spectrum = scipy.fft.rfft(_windowed(padded.astype(np.float32), frames, _WINDOW)).view(np.float32)
-    return np.maximum(np.square(spectrum, out=spectrum) @ _mel_bank(bands), _ENERGY_FLOOR)
+    return _in_bands(power_spectra(samples), bands, 1.0)
 
 
 def plp_cepstra(energies: Floats) -> Floats:
@@ -68,32 +100,6 @@ def plp_cepstra(energies: Floats) -> Floats:
     sensitivity = (squared_hz / (squared_hz + 1.6e5)) ** 2 * (squared_hz + 1.44e6) / (squared_hz + 9.61e6)
     loudness = np.pad(np.cbrt(energies * sensitivity), ((0, 0), (1, 1)), "edge")
     return all_pole_cepstra(np.ascontiguousarray(scipy.fft.irfft(loudness)[:, :COEFFICIENTS]))
-
-
-@kernel
-def all_pole_cepstra(autocorrelations: Floats) -> Floats:
-    """For each row, the cepstrum of its Levinson-Durbin predictor. The first is the log of its error."""
-    frames, size = autocorrelations.shape
-    cepstra = np.zeros((frames, size))
-    predictor, previous = np.zeros(size), np.zeros(size)
-    for frame in range(frames):
-        lags, cepstrum = autocorrelations[frame], cepstra[frame]
-        error = lags[0]
-        for order in range(1, size):
-            residual = lags[order]
-            for lag in range(1, order):
-                previous[lag] = predictor[lag]
-                residual -= predictor[lag] * lags[order - lag]
-            predictor[order] = reflection = residual / error
-            for lag in range(1, order):
-                predictor[lag] -= reflection * previous[order - lag]
-            error *= 1 - reflection**2
-        cepstrum[0] = np.log(error)
-        for order in range(1, size):
-            cepstrum[order] = predictor[order]
-            for lag in range(1, order):
-                cepstrum[order] += lag / order * cepstrum[lag] * predictor[order - lag]
-    return cepstra
 
 
 def band_centres_hz(bands: int) -> Floats:
@@ -105,22 +111,45 @@ def _band_edges(bands: int) -> Floats:
     return np.linspace(np.log1p(_LOWEST_HZ / 700), np.log1p(SAMPLE_RATE / 2 / 700), bands + 2)
 
 
+def _in_bands(spectra: Floats, bands: int, warp: float) -> Floats:
+    return np.maximum(spectra @ _mel_bank(bands, warp), _ENERGY_FLOOR)
+
+
 @cache
-def _mel_bank(bands: int) -> Floats:
-    """Triangles, with each row twice: for the real and the imaginary part of an FFT bin."""
-    edges = _band_edges(bands)
-    bins = np.log1p(np.fft.rfftfreq(_FFT_SIZE, 1 / SAMPLE_RATE) / 700)
+def _mel_bank(bands: int, warp: float) -> Floats:
+    """FFT bins × triangles."""
+    edges, bins = _band_edges(bands), np.log1p(np.interp(_BINS_HZ, *_warp_corners(warp)) / 700)
     height = 1 - np.abs(bins[:, None] - edges[1:-1]) / (edges[1] - edges[0])
-    return np.maximum(height, 0).repeat(2, axis=0).astype(np.float32)
+    return np.maximum(height, 0).astype(np.float32)
+
+
+def _envelopes(coefficients: Floats, warp: float) -> Floats:
+    cosines = np.cos(np.outer(np.arange(_MVDR_ORDER + 1), _envelope_angles(warp)))
+    return 1 / np.maximum(coefficients @ cosines, 1e-30).astype(np.float32)
+
+
+@cache
+def _envelope_angles(warp: float) -> Floats:
+    """Where to read an MVDR envelope: evenly along its axis, once the speaker's own warp is undone."""
+    even = (np.arange(_ENVELOPE_POINTS) + 0.5) * np.pi / _ENVELOPE_POINTS
+    heard, spoken = _warp_corners(warp)[::-1]
+    return np.interp(np.interp(np.interp(even, _BIN_ANGLES, _BINS_HZ), heard, spoken), _BINS_HZ, _BIN_ANGLES)
+
+
+def _warp_corners(warp: float) -> tuple[list[float], list[float]]:
+    """Frequencies as spoken and as heard: in proportion up to a knee, and the same at the highest."""
+    top = SAMPLE_RATE / 2
+    knee = 0.85 * top / max(warp, 1)
+    return [0, knee, top], [0, warp * knee, top]
 
 
 @kernel
-def _windowed(padded: Floats, frames: int, window: Floats) -> Floats:
+def _windowed(padded: Floats, frames: int, shift: int, window: Floats) -> Floats:
     """Each frame without its mean, pre-emphasised, tapered and padded for the FFT."""
     out = np.zeros((frames, _FFT_SIZE), np.float32)
     emphasis = np.float32(_PREEMPHASIS)
     for frame in range(frames):
-        samples, row = padded[frame * _SHIFT :], out[frame]
+        samples, row = padded[frame * shift :], out[frame]
         total = np.float32(0)
         for place in range(len(window)):
             total += samples[place]

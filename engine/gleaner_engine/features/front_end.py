@@ -8,11 +8,9 @@ import numpy as np
 from gleaner_engine.arrays import Floats
 from gleaner_engine.corpus.utterance import Span
 from gleaner_engine.features.cache import FeatureCache
-from gleaner_engine.features.cepstra import COEFFICIENTS, Cepstra
+from gleaner_engine.features.cepstra import Cepstra
 from gleaner_engine.features.frames import CONTEXT, SPLICED_FRAMES, normalize, splice
 from gleaner_engine.features.tandem import Tandem
-
-SPLICED_SIZE = SPLICED_FRAMES * COEFFICIENTS
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,9 +21,13 @@ class FrontEnd:
     tandem: Tandem | None = None
 
     def __post_init__(self) -> None:
-        columns = SPLICED_SIZE + (len(self.tandem.components) if self.tandem else 0)
+        columns = self.spliced_size + (len(self.tandem.components) if self.tandem else 0)
         if self.projection.shape[1:] != (columns,):
             raise ValueError("the projection doesn't fit the spliced cepstra")
+
+    @property
+    def spliced_size(self) -> int:
+        return SPLICED_FRAMES * self.cepstra.size
 
     def inputs(self, spans: Sequence[Span], cache: FeatureCache) -> list[Floats]:
         """For each of one speaker's spans, the normalised cepstra and then any tandem features."""
@@ -35,24 +37,24 @@ class FrontEnd:
         heard = normalize(cache.features(self.tandem.mlp.spectrum, spans))
         return list(map(np.hstack, zip(normalized, map(self.tandem.features, heard), strict=True)))
 
+    def stacked(self, inputs: Floats) -> Floats:
+        """The cepstra spliced. Tandem features have heard their neighbours already, and follow as they are."""
+        size = self.cepstra.size
+        spliced = splice(np.ascontiguousarray(inputs[:, :size]))
+        return np.hstack([spliced, inputs[:, size:]]) if self.tandem else spliced
+
     def project(self, inputs: Floats) -> Floats:
         """Frames × dimensions, from one utterance's inputs."""
-        return stacked(inputs) @ self.projection.T
+        return self.stacked(inputs) @ self.projection.T
 
     def with_tandem(self, tandem: Tandem) -> "FrontEnd":
         """The same cepstra and another MLP, whose features pass unprojected."""
-        size = len(tandem.components)
-        return FrontEnd(self.cepstra, np.eye(size, SPLICED_SIZE + size, SPLICED_SIZE, np.float32), tandem)
-
-
-def stacked(inputs: Floats) -> Floats:
-    """The cepstra spliced. Tandem features have heard their neighbours already, and follow as they are."""
-    spliced = splice(np.ascontiguousarray(inputs[:, :COEFFICIENTS]))
-    return spliced if inputs.shape[1] == COEFFICIENTS else np.hstack([spliced, inputs[:, COEFFICIENTS:]])
+        size, spliced = len(tandem.components), self.spliced_size
+        return FrontEnd(self.cepstra, np.eye(size, spliced + size, spliced, np.float32), tandem)
 
 
 def with_deltas(cepstra: Cepstra) -> FrontEnd:
     """Cepstra with their first and second regression slopes, which are a fixed projection."""
     slope = np.arange(-2, 3) / 10
     filters = np.stack([np.pad([1.0], CONTEXT), np.pad(slope, CONTEXT - 2), np.convolve(slope, slope)])
-    return FrontEnd(cepstra, np.kron(filters, np.eye(COEFFICIENTS)).astype(np.float32))
+    return FrontEnd(cepstra, np.kron(filters, np.eye(cepstra.size)).astype(np.float32))

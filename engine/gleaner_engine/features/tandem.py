@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from gleaner_engine.arrays import Floats
-from gleaner_engine.features.cepstra import COEFFICIENTS, Bands, Cepstra
+from gleaner_engine.features.cepstra import Bands, Cepstra
 from gleaner_engine.features.frames import SPLICED_FRAMES, splice
 
 STRIDE = 3
@@ -64,7 +64,7 @@ class Tandem:
 
 
 def inputs_for(spectrum: Cepstra | Bands) -> int:
-    return SPLICED_FRAMES * (spectrum.count if isinstance(spectrum, Bands) else COEFFICIENTS)
+    return SPLICED_FRAMES * (spectrum.count if isinstance(spectrum, Bands) else spectrum.size)
 
 
 def tandem_of(mlp: Mlp, utterances: Iterable[Floats]) -> Tandem:

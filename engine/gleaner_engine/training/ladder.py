@@ -16,7 +16,7 @@ from gleaner_engine.acoustic.tying import ContextStatistics, context_statistics,
 from gleaner_engine.arrays import Floats, Ints
 from gleaner_engine.errors import InputError
 from gleaner_engine.features.cepstra import Cepstra
-from gleaner_engine.features.front_end import SPLICED_SIZE, FrontEnd, stacked, with_deltas
+from gleaner_engine.features.front_end import FrontEnd, with_deltas
 from gleaner_engine.training.training_set import Block, TrainingSet
 
 PASSES_FROM_SCRATCH, REBUILDING_PASSES, RETRAINING_PASSES, ALIGNING_PASSES = 118, 69, 31, 5
@@ -112,10 +112,11 @@ def train_lda_mllt(data: TrainingSet, front_end: FrontEnd, hmm_set: HmmSet, size
         data.project(front_end)
         return replace(model, front_end=front_end, gmm=replace(model.gmm, means=model.gmm.means @ rotation.T))
 
-    statistics = data.total(lambda block: _lda_statistics(block, hmm_set))
+    statistics = data.total(lambda block: _lda_statistics(block, front_end, hmm_set))
     streams = [(slice(None), LDA_DIMENSIONS)]
     if front_end.tandem:
-        streams = list(zip((slice(SPLICED_SIZE), slice(SPLICED_SIZE, None)), _TANDEM_DIMENSIONS, strict=True))
+        spliced = front_end.spliced_size
+        streams = list(zip((slice(spliced), slice(spliced, None)), _TANDEM_DIMENSIONS, strict=True))
     parts = (lda(statistics.classes.of(own), statistics.scatter[own, own], size) for own, size in streams)
     projection = scipy.linalg.block_diag(*parts).astype(np.float32)
     front_end = replace(front_end, projection=projection)
@@ -234,9 +235,9 @@ class _LdaStatistics:
         return _LdaStatistics(self.classes + other.classes, self.scatter + other.scatter)
 
 
-def _lda_statistics(block: Block, hmm_set: HmmSet) -> _LdaStatistics:
+def _lda_statistics(block: Block, front_end: FrontEnd, hmm_set: HmmSet) -> _LdaStatistics:
     contexts, weights = _speech_weights(block)
-    spliced = np.concatenate([stacked(own) for own in block.inputs.get()])
+    spliced = np.concatenate([front_end.stacked(own) for own in block.inputs.get()])
     scatter = (spliced.T * weights).astype(np.float64) @ spliced
     occupancy = viterbi_occupancy(hmm_set.pdfs(contexts), weights, hmm_set.pdf_count)
     return _LdaStatistics(moments(occupancy, spliced), scatter)
