@@ -52,9 +52,13 @@ class AcousticModel:
 
         `adapted` is the same frames under the speaker's last transform, if there was one.
         """
-        speech = np.flatnonzero((weights > 0) & (contexts[:, UNIT] != SILENCE))
-        if len(speech) > _MOST_FRAMES:
-            speech = speech[np.linspace(0, len(speech) - 1, _MOST_FRAMES).astype(int)]
+        speech = speech_sample(contexts, weights, _MOST_FRAMES)
         gmm, heard = (self.unadapted_gmm or self.gmm, plain) if adapted is None else (self.gmm, adapted)
         gaussians = gmm.gaussian_occupancy(heard[speech], self.occupancy(contexts[speech], weights[speech]))
         return (fmllr_statistics(self.gmm, plain[speech], gaussians) + self._prior).solve()
+
+
+def speech_sample(contexts: Ints, weights: Floats, most: int) -> Ints:
+    """Frames that have weight and are no pause, evenly thinned to at most `most`."""
+    speech = np.flatnonzero((weights > 0) & (contexts[:, UNIT] != SILENCE))
+    return speech[np.linspace(0, len(speech) - 1, most).astype(int)] if len(speech) > most else speech

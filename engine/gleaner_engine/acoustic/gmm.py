@@ -93,6 +93,12 @@ class Gmm:
             scores[chunk] = (peak + np.log(total)).T
         return scores
 
+    def relative_log_likelihoods(self, features: Floats) -> Floats:
+        """Counted from each frame's best pdf, a path's cost says how well its words fit the audio."""
+        scores = self.log_likelihoods(features)
+        scores -= scores.max(axis=1, keepdims=True)
+        return scores
+
     def log_likelihoods_at(self, features: Floats, occupancy: Occupancy) -> Floats:
         """For each entry of frames × pdfs, in the order of its `data`."""
         return _score_entries(

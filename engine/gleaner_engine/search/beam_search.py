@@ -77,6 +77,16 @@ class _Scratch(NamedTuple):
     histogram: Ints
 
 
+def require_fit(lexicon: Lexicon, hmm_set: HmmSet, language_model: NgramModel) -> None:
+    is_sound = (
+        all(entry.units for entry in lexicon.entries)
+        and any(entry.word in language_model.ids for entry in lexicon.entries)
+        and set(lexicon.units) <= set(hmm_set.units[1:])
+    )
+    if not is_sound:
+        raise ValueError("the lexicon doesn't fit the acoustic model")
+
+
 class Decoder:
     """The search network of one lexicon, set of HMMs and language model: for the words that both have."""
 

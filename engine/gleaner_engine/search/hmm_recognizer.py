@@ -9,7 +9,6 @@ import numpy as np
 
 from gleaner_engine.acoustic.acoustic_model import AcousticModel
 from gleaner_engine.acoustic.gmm import Gmm
-from gleaner_engine.acoustic.hmm_set import blank_contexts
 from gleaner_engine.acoustic.transforms import apply_affine
 from gleaner_engine.arrays import Floats
 from gleaner_engine.corpus.utterance import Span
@@ -17,11 +16,9 @@ from gleaner_engine.features.cache import FeatureCache
 from gleaner_engine.features.cepstra import FRAME_MS
 from gleaner_engine.language.lexicon import Lexicon
 from gleaner_engine.language.ngram import NgramModel
-from gleaner_engine.search.alignment import align
-from gleaner_engine.search.beam_search import Beams, Decoder
+from gleaner_engine.search.beam_search import Beams, Decoder, require_fit
 from gleaner_engine.search.lattice import Lattice, Weights
-from gleaner_engine.search.phone_graph import transcript_graph
-from gleaner_engine.search.state_graph import Expander
+from gleaner_engine.search.supervision import Aligner, trusted
 
 _ADAPTATION_FRAMES = 9000
 """The quick passes stop after this much of a speaker."""
@@ -40,21 +37,15 @@ class HmmRecognizer:
     """It can only choose among known words, so it is tuned mostly for those."""
 
     def __post_init__(self) -> None:
-        is_sound = (
-            all(entry.units for entry in self.lexicon.entries)
-            and any(entry.word in self.language_model.ids for entry in self.lexicon.entries)
-            and set(self.lexicon.units) <= set(self.acoustic.hmm_set.units[1:])
-        )  # fmt: skip
-        if not is_sound:
-            raise ValueError("the lexicon doesn't fit the acoustic model")
+        require_fit(self.lexicon, self.acoustic.hmm_set, self.language_model)
 
     @cached_property
     def _decoder(self) -> Decoder:
         return Decoder(self.lexicon, self.acoustic.hmm_set, self.language_model)
 
     @cached_property
-    def _expander(self) -> Expander:
-        return Expander(self.acoustic.hmm_set)
+    def _aligner(self) -> Aligner:
+        return Aligner(self.lexicon, self.acoustic.hmm_set)
 
     def units_of(self, word: str) -> tuple[str, ...]:
         return self.lexicon.pronunciations.get(word, [()])[0]
@@ -69,9 +60,9 @@ class HmmRecognizer:
         return list(self._search(self.acoustic.gmm, features, self.beams))
 
     def _search(self, gmm: Gmm, features: Sequence[Floats], beams: Beams) -> Iterator[Lattice]:
-        # Counted from each frame's best pdf, a path's acoustic cost says how well its words fit the audio.
-        scores = (own - own.max(axis=1, keepdims=True) for own in map(gmm.log_likelihoods, features))
-        return self._decoder.lattices(scores, FRAME_MS, self.weights, beams)
+        return self._decoder.lattices(
+            map(gmm.relative_log_likelihoods, features), FRAME_MS, self.weights, beams
+        )
 
     def _learn_speaker(self, plain: Sequence[Floats], gmm: Gmm) -> Floats:
         """An fMLLR transform from the recogniser's own transcripts, starting with the unadapted `gmm`."""
@@ -83,17 +74,8 @@ class HmmRecognizer:
         )
         frames, adapted, heard = np.concatenate(plain), None, plain
         for _ in range(_ADAPTATION_PASSES):
-            contexts, weights = blank_contexts(len(frames)), np.zeros(len(frames), np.float32)
-            start = 0
-            for own, lattice in zip(heard, self._search(gmm, heard, quick), strict=True):
-                words = lattice.best_words(self.weights)
-                graph = transcript_graph(words, self.lexicon, self.acoustic.hmm_set.unit_ids)
-                if alignment := align(self._expander.expand(graph), gmm, own):
-                    contexts[start : start + len(own)], weights[start : start + len(own)] = (
-                        alignment.contexts,
-                        1,
-                    )
-                start += len(own)
+            said = [trusted(lattice, self.weights) for lattice in self._search(gmm, heard, quick)]
+            contexts, weights = self._aligner.labels(gmm, heard, said)
             for _ in range(_ESTIMATES_PER_PASS):
                 transform = self.acoustic.speaker_transform(frames, adapted, contexts, weights)
                 adapted = apply_affine(transform, frames)

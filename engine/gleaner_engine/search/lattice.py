@@ -62,6 +62,10 @@ class Lattice:
 
         Costs are multiplied by `sharpness`: below 1, rivals of the best path count for more.
         """
+        return self.forward_backward(weights, sharpness)[0]
+
+    def forward_backward(self, weights: Weights, sharpness: float = 1.0) -> tuple[Floats, float]:
+        """The posteriors, and the log of all paths' total probability."""
         return _posteriors(self.source, self.target, sharpness * self.costs(weights), len(self.node_ms))
 
     def pruned(self, weights: Weights, beam: float) -> "Lattice":
@@ -126,7 +130,7 @@ def near_best(source: Ints, target: Ints, cost: Floats, nodes: int, beam: float)
 
 
 @kernel
-def _posteriors(source: Ints, target: Ints, cost: Floats, nodes: int) -> Floats:
+def _posteriors(source: Ints, target: Ints, cost: Floats, nodes: int) -> tuple[Floats, float]:
     forward = np.full(nodes, -np.inf)
     backward = np.full(nodes, -np.inf)
     forward[0] = backward[nodes - 1] = 0.0
@@ -137,4 +141,4 @@ def _posteriors(source: Ints, target: Ints, cost: Floats, nodes: int) -> Floats:
         onward = backward[target[arc]] - cost[arc]
         backward[source[arc]] = np.logaddexp(backward[source[arc]], onward)
         posterior[arc] = np.exp(forward[source[arc]] + onward - forward[nodes - 1])
-    return posterior
+    return posterior, forward[nodes - 1]

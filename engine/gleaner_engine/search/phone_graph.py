@@ -4,7 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from gleaner_engine.acoustic.hmm_set import ENDS_WORD, FAR_RIGHT, SILENCE, STARTS_WORD, WILDCARD, HmmSet
+from gleaner_engine.arrays import Ints
 from gleaner_engine.language.lexicon import Lexicon
 from gleaner_engine.search.lattice import NO_WORD
 
@@ -46,7 +49,7 @@ def transcript_graph(words: Sequence[str], lexicon: Lexicon, unit_ids: Mapping[s
             states += len(units) - 1
             for index, unit in enumerate(units):
                 position, is_last = _position(index, len(units), lexicon.edges(word)), index == len(units) - 1
-                far = far_units(units, index)
+                far = _far_units(units, index)
                 arcs.append(PhoneArc(path[index], path[index + 1], unit, position, place, is_last, *far))
     return PhoneGraph(arcs, len(words))
 
@@ -61,7 +64,7 @@ def prefix_tree(lexicon: Lexicon, hmm_set: HmmSet) -> PhoneGraph:
     for number, entry in enumerate(lexicon.entries):
         state, units, edges = 0, [hmm_set.unit_ids[name] for name in entry.units], lexicon.edges(entry.word)
         for index, unit in enumerate(units):
-            position, far = _position(index, len(units), edges), far_units(units, index)
+            position, far = _position(index, len(units), edges), _far_units(units, index)
             if index == len(units) - 1:
                 arcs.append(PhoneArc(state, 0, unit, position, number, True, *far))
                 break
@@ -73,7 +76,17 @@ def prefix_tree(lexicon: Lexicon, hmm_set: HmmSet) -> PhoneGraph:
     return PhoneGraph(arcs, 0)
 
 
-def far_units(units: Sequence[int], index: int) -> tuple[int, int]:
+def word_contexts(units: Sequence[int], hmm_set: HmmSet) -> Ints:
+    """Each state in turn of a word that is said between pauses."""
+    padded, rows = [SILENCE, *units, SILENCE], []
+    for index, unit in enumerate(units):
+        around = (padded[index], padded[index + 2], *_far_units(units, index))
+        position = _position(index, len(units), (True, True))
+        rows += [(unit, state, position, *around) for state in range(hmm_set.states[unit])]
+    return np.array(rows, np.int16)
+
+
+def _far_units(units: Sequence[int], index: int) -> tuple[int, int]:
     return units[index - 2] if index > 1 else SILENCE, units[index + 2] if index + 2 < len(units) else SILENCE
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import scipy.linalg
 
 from gleaner_engine.acoustic.acoustic_model import AcousticModel
-from gleaner_engine.acoustic.gmm_update import maximum_likelihood, same_shape, split
+from gleaner_engine.acoustic.gmm_update import maximum_likelihood, reestimated, same_shape, split
 from gleaner_engine.acoustic.hmm_set import SILENCE, UNIT, HmmSet, monophones
 from gleaner_engine.acoustic.occupancy import Moments, Occupancy, moments, viterbi_occupancy
 from gleaner_engine.acoustic.transforms import TransformStatistics, lda, mllt_statistics
@@ -41,15 +41,15 @@ def size_for(seconds: float, scale: float = 1.0) -> Size:
 
 
 @dataclass(frozen=True)
-class _Schedule:
+class Schedule:
     passes: int
     realign_at: Container[int]
     transform_at: Container[int] = ()
 
 
-_MONOPHONES = _Schedule(24, realign_at={*range(1, 9), 10, 12, 14, 17, 20})
-_TRIPHONES = _Schedule(14, realign_at={5, 10})
-_TRANSFORMED = _Schedule(18, realign_at={6, 13}, transform_at={2, 4, 7, 11})
+_MONOPHONES = Schedule(24, realign_at={*range(1, 9), 10, 12, 14, 17, 20})
+_TRIPHONES = Schedule(14, realign_at={5, 10})
+_TRANSFORMED = Schedule(18, realign_at={6, 13}, transform_at={2, 4, 7, 11})
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,12 +97,12 @@ def train_monophones(
     data.project(front_end)
     data.align_evenly(hmm_set)
     _require_speech(data)
-    model = _single_gaussians(front_end, hmm_set, data.total(_context_statistics))
-    return _refine(data, model, gaussians, _MONOPHONES)
+    model = single_gaussians(front_end, hmm_set, statistics_by_context(data))
+    return refine(data, model, gaussians, _MONOPHONES)
 
 
 def train_triphones(data: TrainingSet, model: AcousticModel, size: Size) -> AcousticModel:
-    return _refine(data, _retied(data, model.front_end, model.hmm_set, size), size.gaussians, _TRIPHONES)
+    return refine(data, _retied(data, model.front_end, model.hmm_set, size), size.gaussians, _TRIPHONES)
 
 
 def train_lda_mllt(data: TrainingSet, front_end: FrontEnd, hmm_set: HmmSet, size: Size) -> AcousticModel:
@@ -121,18 +121,18 @@ def train_lda_mllt(data: TrainingSet, front_end: FrontEnd, hmm_set: HmmSet, size
     projection = scipy.linalg.block_diag(*parts).astype(np.float32)
     front_end = replace(front_end, projection=projection)
     data.project(front_end)
-    return _refine(data, _retied(data, front_end, hmm_set, size), size.gaussians, _TRANSFORMED, rotate)
+    return refine(data, _retied(data, front_end, hmm_set, size), size.gaussians, _TRANSFORMED, rotate)
 
 
 def train_speaker_adaptive(data: TrainingSet, model: AcousticModel, size: Size) -> AcousticModel:
-    def adapt(model: AcousticModel) -> AcousticModel:
-        data.adapt(model, afresh=False)
-        return model
-
     data.adapt(model, afresh=True)
     data.align(model.hmm_set, model.gmm)
-    model = _refine(
-        data, _retied(data, model.front_end, model.hmm_set, size), size.gaussians, _TRANSFORMED, adapt
+    model = refine(
+        data,
+        _retied(data, model.front_end, model.hmm_set, size),
+        size.gaussians,
+        _TRANSFORMED,
+        adapting(data),
     )
     plain = data.total(
         lambda block: moments(_gaussians(block, model)[0], block.plain_features(model.front_end))
@@ -140,14 +140,24 @@ def train_speaker_adaptive(data: TrainingSet, model: AcousticModel, size: Size) 
     return replace(model, unadapted_gmm=same_shape(model.gmm, plain))
 
 
-def _refine(
+def adapting(data: TrainingSet) -> Callable[[AcousticModel], AcousticModel]:
+    """The transform of speaker-adaptive training, which moves the features and leaves the model."""
+
+    def adapt(model: AcousticModel) -> AcousticModel:
+        data.adapt(model, afresh=False)
+        return model
+
+    return adapt
+
+
+def refine(
     data: TrainingSet,
     model: AcousticModel,
     gaussians: int,
-    schedule: _Schedule,
+    schedule: Schedule,
     transform: Callable[[AcousticModel], AcousticModel] = lambda model: model,
 ) -> AcousticModel:
-    """Viterbi training. The Gaussians grow in number over the first two thirds of the passes."""
+    """Viterbi training. Unless they are shared, the Gaussians grow over the first two thirds of the passes."""
     random, first, checkpoint = np.random.default_rng(0), 0, next(data.checkpoints)
     growth = np.linspace(model.hmm_set.pdf_count, gaussians, 2 * schedule.passes // 3 + 1)[1:]
     if kept := checkpoint.load(_Progress):
@@ -165,6 +175,9 @@ def _refine(
         if number in schedule.transform_at:
             model = transform(model)
         statistics = _gaussian_statistics(data, model)
+        if model.gmm.codebooks is not None:
+            model = replace(model, gmm=reestimated(model.gmm, statistics))
+            continue
         pdf_frames = np.bincount(model.gmm.pdf_of_gaussian, statistics.count).astype(float)
         gmm = maximum_likelihood(statistics, model.gmm.pdf_of_gaussian)
         if number < len(growth):
@@ -189,19 +202,22 @@ def _require_speech(data: TrainingSet) -> None:
 
 
 def _retied(data: TrainingSet, front_end: FrontEnd, topology: HmmSet, size: Size) -> AcousticModel:
-    statistics = data.total(_context_statistics)
+    statistics = statistics_by_context(data)
     trees = tie_states(topology, statistics, size.pdfs, size.is_quinphone)
-    return _single_gaussians(front_end, trees, statistics)
+    return single_gaussians(front_end, trees, statistics)
 
 
-def _single_gaussians(front_end: FrontEnd, hmm_set: HmmSet, statistics: ContextStatistics) -> AcousticModel:
+def single_gaussians(front_end: FrontEnd, hmm_set: HmmSet, statistics: ContextStatistics) -> AcousticModel:
     by_pdf = statistics.moments.merged(hmm_set.pdfs(statistics.contexts), hmm_set.pdf_count)
     return AcousticModel(front_end, hmm_set, maximum_likelihood(by_pdf, np.arange(hmm_set.pdf_count)))
 
 
-def _context_statistics(block: Block) -> ContextStatistics:
-    labels = block.labels.get()
-    return context_statistics(labels.contexts, labels.weights, block.features.get())
+def statistics_by_context(data: TrainingSet) -> ContextStatistics:
+    def of_block(block: Block) -> ContextStatistics:
+        labels = block.labels.get()
+        return context_statistics(labels.contexts, labels.weights, block.features.get())
+
+    return data.total(of_block)
 
 
 def _gaussians(block: Block, model: AcousticModel) -> tuple[Occupancy, Floats]:

@@ -15,12 +15,14 @@ from gleaner_engine.acoustic.acoustic_model import AcousticModel
 from gleaner_engine.acoustic.gmm import Gmm
 from gleaner_engine.acoustic.hmm_set import HmmSet, blank_contexts
 from gleaner_engine.acoustic.transforms import apply_affine
+from gleaner_engine.acoustic.vtln import best_warp
 from gleaner_engine.arrays import Floats, Ints, offsets
 from gleaner_engine.checkpoints import Checkpoint
 from gleaner_engine.features.cache import Extractor, FeatureCache
 from gleaner_engine.features.cepstra import FRAME_MS
 from gleaner_engine.features.frames import normalize
 from gleaner_engine.features.front_end import FrontEnd
+from gleaner_engine.features.voice import Voice
 from gleaner_engine.language.lexicon import Lexicon
 from gleaner_engine.parallel import map_in_order
 from gleaner_engine.search.alignment import Alignment, align
@@ -34,7 +36,7 @@ T = TypeVar("T")
 _BLOCK_SECONDS = 120
 
 
-class _Shelved(Generic[T]):
+class Shelved(Generic[T]):
     """A value kept in a private scratch file, so that memory doesn't grow with the audio."""
 
     def __init__(self, path: Path) -> None:
@@ -62,17 +64,18 @@ class Block:
     """A few minutes of whole speaker groups."""
 
     def __init__(self, groups: Sequence[Sequence[Example]], stem: Path) -> None:
-        self.groups = groups
+        self.groups, self.stem = groups, stem
         self.examples = [example for group in groups for example in group]
-        self.inputs = _Shelved[list[Floats]](stem.with_suffix(".inputs"))
+        self.inputs = Shelved[list[Floats]](stem.with_suffix(".inputs"))
         """The front end's, for each example."""
-        self.features = _Shelved[Floats](stem.with_suffix(".features"))
+        self.features = Shelved[Floats](stem.with_suffix(".features"))
         """Under the front end, and the speakers' transforms if they have any."""
-        self.labels = _Shelved[Labels](stem.with_suffix(".labels"))
-        self.graphs = _Shelved[list[StateGraph]](stem.with_suffix(".graphs"))
+        self.labels = Shelved[Labels](stem.with_suffix(".labels"))
+        self.graphs = Shelved[list[StateGraph]](stem.with_suffix(".graphs"))
         self.first_frame: list[int] = []
         self.transforms: tuple[Floats, ...] = ()
         """For each group, if its features are adapted."""
+        self.warps = [1.0] * len(groups)
         self.unaligned: list[Example] = []
         self.seconds = {True: 0.0, False: 0.0}
         """The weight of the aligned frames, by whether a person transcribed them."""
@@ -153,7 +156,21 @@ class TrainingSet:
             block.first_frame = offsets([len(own) for own in inputs]).tolist()
             block.inputs.put(inputs)
 
-        self._each(load_block)
+        self.each(load_block)
+
+    def warp(self, model: AcousticModel) -> None:
+        """Estimate each speaker's warp, and use the warped inputs from now on."""
+
+        def warp_block(block: Block) -> None:
+            inputs, labels = [], block.labels.get()
+            for number, (group, own) in enumerate(zip(block.groups, block.group_frames, strict=True)):
+                voice = Voice([example.utterance.span for example in group], self._cache)
+                warp = best_warp(model, voice, labels.contexts[own], labels.weights[own], block.warps[number])
+                block.warps[number] = warp
+                inputs += voice.inputs(model.front_end.cepstra, warp)
+            block.inputs.put(inputs)
+
+        self.each(warp_block)
 
     def spectra(self, extractor: Extractor) -> Iterator[Floats]:
         """Each example's normalised features of another kind, in the order of the blocks."""
@@ -167,7 +184,7 @@ class TrainingSet:
     def project(self, front_end: FrontEnd, transforms: Sequence[tuple[Floats, ...]] = ()) -> None:
         """Use this front end's features from now on, under each block's speaker transforms if given."""
         of_block = dict(zip(self.blocks, transforms, strict=False))
-        self._each(lambda block: block.transform(block.plain_features(front_end), of_block.get(block, ())))
+        self.each(lambda block: block.transform(block.plain_features(front_end), of_block.get(block, ())))
 
     def adapt(self, model: AcousticModel, afresh: bool) -> None:
         """Estimate each speaker's transform, and use the adapted features from now on."""
@@ -186,7 +203,7 @@ class TrainingSet:
             )
             block.transform(plain, tuple(transforms))
 
-        self._each(adapt_block)
+        self.each(adapt_block)
 
     def align_evenly(self, hmm_set: HmmSet) -> None:
         def align_block(block: Block) -> None:
@@ -195,7 +212,7 @@ class TrainingSet:
                 [even_alignment(e.words, self.lexicon, hmm_set, cepstra[:, 0]) for e, cepstra in pairs]
             )
 
-        self._each(align_block)
+        self.each(align_block)
 
     def align(self, hmm_set: HmmSet, gmm: Gmm) -> None:
         expander = Expander(hmm_set) if hmm_set is not self._graphs_for else None
@@ -211,7 +228,7 @@ class TrainingSet:
                 [align(graph, gmm, own) for graph, own in zip(block.graphs.get(), features, strict=True)]
             )
 
-        self._each(align_block)
+        self.each(align_block)
         self._graphs_for = hmm_set
 
     def _map(self, work: Callable[[Block], T]) -> Iterator[T]:
@@ -220,5 +237,5 @@ class TrainingSet:
             self._report(self._passes)
             yield result
 
-    def _each(self, work: Callable[[Block], None]) -> None:
+    def each(self, work: Callable[[Block], None]) -> None:
         list(self._map(work))
