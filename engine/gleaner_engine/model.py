@@ -4,39 +4,35 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-import numpy as np
-
 from gleaner_engine.arrays import Ints
-from gleaner_engine.blobs import digest_of
 from gleaner_engine.card import Card
 from gleaner_engine.corpus.utterance import Span, Utterance
 from gleaner_engine.errors import InputError
 from gleaner_engine.features.cache import FeatureCache
+from gleaner_engine.fingerprints import fingerprints
 from gleaner_engine.language.ngram import NgramModel
 from gleaner_engine.model_file import Arrays, ModelFile, read_model_file, write_model_file
 from gleaner_engine.packing import pack, unpack
 from gleaner_engine.parallel import keep_blas_to_one_thread, map_in_order
+from gleaner_engine.search.combined_recognizer import CombinedRecognizer, Voter
 from gleaner_engine.search.ctc import CtcRecognizer
 from gleaner_engine.search.hmm_recognizer import HmmRecognizer
 from gleaner_engine.search.lattice import Lattice
-from gleaner_engine.search.recognizer import speaker_groups
+from gleaner_engine.search.recognizer import groups_for
 from gleaner_engine.selection.calibration import Calibration
 from gleaner_engine.selection.confidence import best_hypothesis
 from gleaner_engine.selection.evidence import Evidence, gather
 from gleaner_engine.selection.promise import Audit
 from gleaner_engine.transcript import Hypothesis
 
-System: TypeAlias = HmmRecognizer | CtcRecognizer
+Single: TypeAlias = HmmRecognizer | CtcRecognizer
+System: TypeAlias = Voter | CombinedRecognizer
 FOLDS = (0, 1)
 
 
 def fold_of(span: Span) -> int:
     """The half of all audio that a span falls in. It never changes, whatever else is in the pool."""
     return (int(span.recording[:8], 16) + span.start_ms // 60_000) % len(FOLDS)
-
-
-def fingerprints(utterances: Iterable[Utterance]) -> Ints:
-    return np.array([int(digest_of(own.span.key.encode())[:15], 16) for own in utterances], np.int64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +62,14 @@ class Model:
     @property
     def recognizer(self) -> System:
         return self.members[-1].recognizer
+
+    @property
+    def single(self) -> Single:
+        """Its best recogniser that makes one pass with one acoustic model, as aligning and cutting need."""
+        for member in reversed(self.members):
+            if isinstance(member.recognizer, Single):
+                return member.recognizer
+        raise InputError("The model holds no acoustic model of its own. Run a round that trains one.")
 
     @property
     def language_model(self) -> NgramModel:
@@ -112,7 +116,7 @@ class Model:
             return heard
 
         keep_blas_to_one_thread()
-        for heard in map_in_order(hear_speaker, speaker_groups(utterances), threads):
+        for heard in map_in_order(hear_speaker, groups_for(self.recognizer, utterances, cache), threads):
             yield from heard
 
 
@@ -129,8 +133,9 @@ def load_model(data: bytes, name: str) -> Model:
         model = unpack(Model, file.structure | {"card": pack(file.card, {})}, file.arrays)
     except (LookupError, TypeError, ValueError) as error:
         raise InputError(f"{name} is not a model that this Gleaner can use: {error}.") from error
-    if isinstance(model.recognizer, CtcRecognizer):
-        model.recognizer.encoder.locate()  # Stored features would hide that it is gone or different.
+    recognizers = [member.recognizer for member in model.members]
+    for encoder in {own.encoder for own in recognizers if isinstance(own, CtcRecognizer)}:
+        encoder.locate()  # Stored features would hide that it is gone or different.
     return model
 
 

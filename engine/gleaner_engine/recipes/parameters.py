@@ -76,7 +76,7 @@ class WordSelfTrainingParameters(SelfTrainingParameters):
 class HmmTrainingParameters(BaseModel):
     model_config = Parameters.model_config
 
-    features: Literal["mfcc", "plp"] = Field(default="mfcc", description="The kind of cepstra.")
+    features: Literal["mfcc", "plp", "mvdr"] = Field(default="mfcc", description="The kind of cepstra.")
     size: float = Field(
         default=1.0, ge=0.1, le=10, description="Scales the numbers of tied states and Gaussians."
     )
@@ -143,6 +143,34 @@ class FragmentParameters(InventoryParameters, HmmTrainingParameters, SelfTrainin
     def by_words(self) -> SelfTrainingParameters:
         """For the transcripts that the user gets, which have no fragments."""
         return self.model_copy(update={"level": "word"}) if self.level == "fragment" else self
+
+
+class AdaptiveParameters(BaseModel):
+    model_config = Parameters.model_config
+
+    context: int | None = Field(
+        default=None,
+        ge=3,
+        le=5,
+        description="3 for triphones, 5 for quinphones. By default it follows the amount of audio.",
+    )
+    distributions: float | None = Field(
+        default=None,
+        ge=1,
+        le=16,
+        description="For each codebook of Gaussians. By default it follows the amount of audio.",
+    )
+    mmi_iterations: int = Field(default=3, ge=0, le=10, description="Of discriminative training.")
+    later_shift_ms: int = Field(default=8, ge=5, le=10, description="The frame shift after the first stage.")
+
+
+class MultiPassParameters(AdaptiveParameters, HmmParameters):
+    """Eight GMM-HMMs that adapt on each other's words and vote. It needs no download."""
+
+    lm_order: int = Field(default=4, ge=1, le=6, description="The length of the language model's n-grams.")
+    found_text: Literal["auto", "all", "none"] = Field(
+        default="auto", description="Which texts are filtered, and used only in the last stage."
+    )
 
 
 class EncoderParameters(WordSelfTrainingParameters):

@@ -1,6 +1,6 @@
 """Confusion network combination (Evermann and Woodland, 2000): several lattices vote, word by word."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +11,8 @@ from gleaner_engine.corpus.utterance import Pronunciation
 from gleaner_engine.search.confusion import Slot, confusion_network
 from gleaner_engine.search.lattice import NO_WORD, Lattice, Weights, empty_lattice
 
+EVEN_VOTE = Weights(lm_weight=1.0)
+"""Reads a combination as the likeliest choice in each slot."""
 _SHARPNESS = 0.7
 """Posteriors are flattened, since a recogniser that is sure and wrong would outvote the others."""
 _MOST_GAP_MS = 200
@@ -30,10 +32,13 @@ class Ballot:
     share: float = 1.0
 
 
-def combine(ballots: Sequence[Ballot], weights: Weights) -> Lattice:
+def combine(
+    ballots: Sequence[Ballot], weights: Weights, units_of: Callable[[str], tuple[str, ...]]
+) -> Lattice:
     """A row of slots as a lattice, whose LM costs are negative log posteriors.
 
     `weights` is how it will be read: the words that then win have the first claim on time.
+    A word that `units_of` can't say keeps the units that it came with.
     """
     duration_ms = max(int(ballot.lattice.node_ms[-1]) for ballot in ballots)
     cast = sorted((own for own in ballots if own.lattice.words), key=lambda own: -own.share)
@@ -49,7 +54,7 @@ def combine(ballots: Sequence[Ballot], weights: Weights) -> Lattice:
         table = _merged(table, _table(network, ids), ballot.share / counted)
     first = cast[0].lattice
     acoustic_cost = float(first.acoustic_cost[first.best_path(cast[0].weights)].sum())
-    words = tuple(Pronunciation(*pair) for pair in units.items())
+    words = tuple(Pronunciation(word, units_of(word) or own) for word, own in units.items())
     return _row_of_slots(table, words, weights, duration_ms, acoustic_cost)
 
 

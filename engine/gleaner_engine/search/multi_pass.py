@@ -1,26 +1,27 @@
-"""The three stages of the multi-pass paper's section 6: adapt, decode and combine, each time on better words."""
+"""The multi-pass paper's section 6: three stages that adapt, decode and vote, each on better words."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar, TypeAlias
 
 from gleaner_engine.card import Score
-from gleaner_engine.corpus.utterance import Span
+from gleaner_engine.corpus.utterance import Span, Utterance
 from gleaner_engine.features.cache import FeatureCache
 from gleaner_engine.features.voice import Voice
 from gleaner_engine.language.lexicon import Lexicon
 from gleaner_engine.language.ngram import NgramModel
 from gleaner_engine.search.adaptive_system import AdaptiveSystem, Listener, Search
 from gleaner_engine.search.beam_search import Beams, Decoder, require_fit
-from gleaner_engine.search.combination import Ballot, combine
+from gleaner_engine.search.combination import EVEN_VOTE, Ballot, combine
 from gleaner_engine.search.lattice import Lattice, Weights
+from gleaner_engine.search.recognizer import speaker_groups
 from gleaner_engine.search.supervision import Aligner, Supposed, by_posterior
+from gleaner_engine.segmentation.voices import with_speakers
 
 Passes: TypeAlias = dict[str, list[Lattice]]
 """Each pass's lattices of some spans, by its name in the paper's table 2."""
 
-EVEN_VOTE = Weights(lm_weight=1.0)
 _EFFORT = (0.2, 0.25, 0.6)
 """The share of the tokens that each stage searches with. Earlier ones only teach the next."""
 
@@ -52,6 +53,10 @@ class MultiPassRecognizer:
     def units_of(self, word: str) -> tuple[str, ...]:
         return self.lexicons[0].pronunciations.get(word, [()])[0]
 
+    def groups(self, utterances: Iterable[Utterance], cache: FeatureCache) -> list[list[Utterance]]:
+        given = {named: own for own, named in with_speakers(utterances, cache).items()}
+        return [[given[named] for named in group] for group in speaker_groups(given)]
+
     def recognize(self, spans: Sequence[Span], cache: FeatureCache) -> list[Lattice]:
         return self.last_vote(self.passes(spans, cache))
 
@@ -65,7 +70,7 @@ class MultiPassRecognizer:
         front_ends = list(dict.fromkeys(system.front_end for system in self.systems))
 
         def voted(name: str, names: Sequence[str]) -> list[Supposed]:
-            passes[name] = _vote([passes[own] for own in names], self.search_weights, EVEN_VOTE)
+            passes[name] = self._vote([passes[own] for own in names], self.search_weights, EVEN_VOTE)
             return [by_posterior(slots, EVEN_VOTE) for slots in passes[name]]
 
         for name, listener, search in zip(self.names(1), listeners, self._searches(1), strict=True):
@@ -86,10 +91,22 @@ class MultiPassRecognizer:
         return passes
 
     def last_vote(self, passes: Passes) -> list[Lattice]:
-        return _vote([passes[name] for name in self.names(3)], self.reading, self.weights)
+        return self._vote([passes[name] for name in self.names(3)], self.reading, self.weights)
 
     def names(self, stage: int) -> list[str]:
         return [f"{stage}{chr(ord('a') + number)}" for number in range(len(self.systems))]
+
+    def weights_of(self, name: str) -> Weights:
+        """How a pass's lattices are read."""
+        if name[-1].isalpha():
+            return self.reading if name in self.names(3) else self.search_weights
+        return self.weights if name == "3" else EVEN_VOTE
+
+    def _vote(self, by_system: Sequence[list[Lattice]], reading: Weights, weights: Weights) -> list[Lattice]:
+        return [
+            combine([Ballot(own, reading) for own in lattices], weights, self.units_of)
+            for lattices in zip(*by_system, strict=True)
+        ]
 
     def _searches(self, stage: int) -> list[Search]:
         beams = replace(self.beams, most_tokens=int(_EFFORT[stage - 1] * self.beams.most_tokens) + 1)
@@ -111,10 +128,3 @@ class MultiPassRecognizer:
     @cached_property
     def _aligners(self) -> list[Aligner]:
         return [Aligner(self.lexicons[own.phone_set], own.normalized.hmm_set) for own in self.systems]
-
-
-def _vote(by_system: Sequence[list[Lattice]], reading: Weights, weights: Weights) -> list[Lattice]:
-    return [
-        combine([Ballot(own, reading) for own in lattices], weights)
-        for lattices in zip(*by_system, strict=True)
-    ]

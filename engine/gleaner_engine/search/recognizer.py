@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from gleaner_engine.corpus.utterance import Span, Utterance
 from gleaner_engine.features.cache import FeatureCache
@@ -25,6 +25,23 @@ class Recognizer(Protocol):
         """A lattice for each of one speaker's spans. Several threads may call this at once."""
 
 
+@runtime_checkable
+class Grouping(Protocol):
+    """A recogniser that finds out for itself who is one speaker, where none is named."""
+
+    def groups(self, utterances: Iterable[Utterance], cache: FeatureCache) -> list[list[Utterance]]: ...
+
+
+def groups_for(
+    recognizer: Recognizer, utterances: Iterable[Utterance], cache: FeatureCache
+) -> list[list[Utterance]]:
+    return (
+        recognizer.groups(utterances, cache)
+        if isinstance(recognizer, Grouping)
+        else speaker_groups(utterances)
+    )
+
+
 def recognize_all(
     recognizer: Recognizer, utterances: Iterable[Utterance], cache: FeatureCache, threads: int
 ) -> Iterator[tuple[Utterance, Lattice]]:
@@ -33,7 +50,7 @@ def recognize_all(
     def recognize(group: list[Utterance]) -> Iterable[tuple[Utterance, Lattice]]:
         return zip(group, recognizer.recognize([utterance.span for utterance in group], cache), strict=True)
 
-    for recognized in map_in_order(recognize, speaker_groups(utterances), threads):
+    for recognized in map_in_order(recognize, groups_for(recognizer, utterances, cache), threads):
         yield from recognized
 
 

@@ -1,0 +1,125 @@
+"""The steps of `multi-pass`: train the models of each front end and phone set, and join them in one file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, get_args
+
+from gleaner_engine import artifacts
+from gleaner_engine.blobs import Digest
+from gleaner_engine.card import Card, Groups
+from gleaner_engine.corpus.utterance import Corpus
+from gleaner_engine.features.cepstra import Cepstra
+from gleaner_engine.model import FOLDS, Member, Model, dump_model
+from gleaner_engine.packing import load_packed, save_packed
+from gleaner_engine.recipes.gmm_systems import Build, Builder
+from gleaner_engine.recipes.labelling import selected_examples
+from gleaner_engine.recipes.language_pair import is_spelled
+from gleaner_engine.recipes.parameters import AdaptiveParameters
+from gleaner_engine.recipes.runner import Json, Workspace
+from gleaner_engine.recipes.self_training import Lesson, Trained
+from gleaner_engine.recipes.step import step
+from gleaner_engine.recipes.stored import feature_cache, stored_model
+from gleaner_engine.search.adaptive_system import AdaptiveSystem
+from gleaner_engine.search.beam_search import Beams
+from gleaner_engine.search.combined_recognizer import CombinedRecognizer
+from gleaner_engine.search.ctc import CtcRecognizer
+from gleaner_engine.search.lattice import Weights
+from gleaner_engine.search.multi_pass import MultiPassRecognizer
+from gleaner_engine.segmentation.voices import with_speakers
+from gleaner_engine.training import adaptive_ladder
+
+FrontEndKind = Literal["mfcc", "mvdr"]
+FRONT_ENDS: tuple[FrontEndKind, ...] = get_args(FrontEndKind)
+_SEARCH_WEIGHTS = Weights(lm_weight=16.0, word_penalty=1.0)
+_QUINPHONE_SECONDS = 3 * 3600
+_SHARING_SECONDS = 3 * 3600
+Guest = Digest
+
+
+@dataclass(frozen=True)
+class TrainedSystem:
+    system: Digest
+    """A packed `AdaptiveSystem`."""
+    human_seconds: float
+    machine_seconds: float
+
+
+@step(version=1)
+def merged_units(workspace: Workspace, build: Build, plain: Digest) -> Groups:
+    """The units that the second phone set merges, if it has nothing else to go by."""
+    builder = Builder(workspace, build)
+    if not is_spelled(builder.corpus, workspace.blobs):
+        return ()
+    raise NotImplementedError
+
+
+@step(version=1)
+def train_system(
+    workspace: Workspace,
+    build: Build,
+    aligner: Digest,
+    front_end: FrontEndKind,
+    parameters: AdaptiveParameters,
+    lesson: Lesson | None,
+) -> TrainedSystem:
+    """`aligner` is a plain model in the same phone set. MMI learns from people's transcripts alone."""
+    blobs, corpus = workspace.blobs, Builder(workspace, build).corpus
+    machine = list(selected_examples(blobs, lesson.selection, corpus)) if lesson else []
+    named = with_speakers([*corpus.seed, *(own.utterance for own in machine)], feature_cache(workspace))
+    machine = [replace(own, utterance=named[own.utterance]) for own in machine]
+    corpus = replace(corpus, seed=tuple(named[own] for own in corpus.seed))
+    builder = Builder(workspace, replace(build, transcribed=artifacts.save(blobs, Corpus, corpus)))
+    with builder.training_set(machine, adaptive_ladder.PASSES) as data:
+        seconds = sum(example.seconds for block in data.blocks for example in block.examples)
+        width = parameters.context or (5 if seconds >= _QUINPHONE_SECONDS else 3)
+        size = replace(builder.size(data), is_quinphone=width == 5)
+        distributions = round(
+            size.pdfs * (parameters.distributions or (4 if seconds >= _SHARING_SECONDS else 1))
+        )
+        design = adaptive_ladder.Design(Cepstra(front_end), size, distributions, parameters.mmi_iterations)
+        system = adaptive_ladder.train_system(
+            data, builder.recognizer(aligner).acoustic, build.phone_set, design
+        )
+    return TrainedSystem(
+        save_packed(blobs, system), data.seconds(is_human=True), data.seconds(is_human=False)
+    )
+
+
+@step(version=1)
+def join_systems(
+    workspace: Workspace,
+    build: Build,
+    plain: Digest,
+    systems: Sequence[TrainedSystem],
+    parameters: AdaptiveParameters,
+    lesson: Lesson | None,
+    guest: Digest | None,
+) -> Trained:
+    """The plain model comes along, to align, and to be a witness once the others have learned the pool."""
+    builder = Builder(workspace, build)
+    pair, members = builder.pair, [Member(builder.recognizer(plain))]
+    early = pair.languages[0].model
+    recognizer = MultiPassRecognizer(
+        systems=tuple(load_packed(workspace.blobs, AdaptiveSystem, own.system) for own in systems),
+        lexicons=tuple(language.lexicon for language in pair.languages),
+        language_model=pair.last_model,
+        early_language_model=None if early is pair.last_model else early,
+        search_weights=_SEARCH_WEIGHTS,
+        beams=Beams(build.parameters.beam, build.parameters.most_tokens),
+        later_shift_ms=parameters.later_shift_ms,
+        reading=_SEARCH_WEIGHTS,
+    )
+    last, parents = Member(recognizer, FOLDS if lesson else ()), [lesson.teacher] if lesson else []
+    if guest and isinstance((joining := stored_model(workspace, guest)).single, CtcRecognizer):
+        members += joining.members
+        combined = CombinedRecognizer((recognizer, joining.single), (1.0, 1.0))
+        last, parents = Member(combined, last.folds or joining.members[-1].folds), [*parents, guest]
+    card = Card(
+        build.recipe, systems[0].human_seconds, systems[0].machine_seconds, tuple(parents), units=build.units
+    )
+    return Trained(workspace.blobs.put(dump_model(Model(card, (*members, last)))), ())
+
+
+@step(version=1)
+def describe_passes(workspace: Workspace, build: Build, model: Digest) -> Json:
+    return {}
