@@ -11,7 +11,7 @@ from gleaner_engine.card import Card, Score
 from gleaner_engine.corpus.utterance import Corpus, Span, Utterance
 from gleaner_engine.errors import InputError
 from gleaner_engine.fingerprints import fingerprints
-from gleaner_engine.model import Model, System, dump_model
+from gleaner_engine.model import Model, Single, System, dump_model
 from gleaner_engine.model_file import read_model_file
 from gleaner_engine.packing import load_packed, save_packed
 from gleaner_engine.recipes.runner import Workspace
@@ -86,7 +86,7 @@ def _with_recognizer(model: Model, recognizer: System) -> Model:
     *others, last = model.members
     members = (
         replace(member, recognizer=replace(member.recognizer, weights=recognizer.weights))
-        if member.folds and type(member.recognizer) is type(recognizer)
+        if member.folds and isinstance(recognizer, Single) and isinstance(member.recognizer, Single)
         else member
         for member in others
     )

@@ -21,16 +21,15 @@ from gleaner_engine.recipes.step import step
 from gleaner_engine.recipes.stored import feature_cache, stored_model
 from gleaner_engine.search.adaptive_system import AdaptiveSystem
 from gleaner_engine.search.beam_search import Beams
+from gleaner_engine.search.combination import Voting
 from gleaner_engine.search.combined_recognizer import CombinedRecognizer
 from gleaner_engine.search.ctc import CtcRecognizer
-from gleaner_engine.search.lattice import Weights
-from gleaner_engine.search.multi_pass import MultiPassRecognizer
+from gleaner_engine.search.multi_pass import MultiPassRecognizer, untuned_stages
 from gleaner_engine.segmentation.voices import with_speakers
 from gleaner_engine.training import adaptive_ladder
 
 FrontEndKind = Literal["mfcc", "mvdr"]
 FRONT_ENDS: tuple[FrontEndKind, ...] = get_args(FrontEndKind)
-_SEARCH_WEIGHTS = Weights(lm_weight=16.0, word_penalty=1.0)
 _QUINPHONE_SECONDS = 3 * 3600
 _SHARING_SECONDS = 3 * 3600
 Guest = Digest
@@ -104,15 +103,14 @@ def join_systems(
         lexicons=tuple(language.lexicon for language in pair.languages),
         language_model=pair.last_model,
         early_language_model=None if early is pair.last_model else early,
-        search_weights=_SEARCH_WEIGHTS,
+        stages=untuned_stages(len(systems)),
         beams=Beams(build.parameters.beam, build.parameters.most_tokens),
         later_shift_ms=parameters.later_shift_ms,
-        reading=_SEARCH_WEIGHTS,
     )
     last, parents = Member(recognizer, FOLDS if lesson else ()), [lesson.teacher] if lesson else []
     if guest and isinstance((joining := stored_model(workspace, guest)).single, CtcRecognizer):
         members += joining.members
-        combined = CombinedRecognizer((recognizer, joining.single), (1.0, 1.0))
+        combined = CombinedRecognizer((recognizer, joining.single), Voting((1.0, 1.0)))
         last, parents = Member(combined, last.folds or joining.members[-1].folds), [*parents, guest]
     card = Card(
         build.recipe, systems[0].human_seconds, systems[0].machine_seconds, tuple(parents), units=build.units

@@ -2,28 +2,28 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from itertools import chain
+from string import ascii_lowercase
 from typing import TypeVar
 
 import numpy as np
 
 from gleaner_engine.card import Score
 from gleaner_engine.corpus.utterance import Span, Utterance
+from gleaner_engine.features.voice import Voice
 from gleaner_engine.model import System
 from gleaner_engine.parallel import map_in_order
 from gleaner_engine.recipes.runner import Workspace
 from gleaner_engine.recipes.stored import feature_cache, reporting
-from gleaner_engine.search.combination import EVEN_VOTE
+from gleaner_engine.search.combination import ballots_of
 from gleaner_engine.search.combined_recognizer import CombinedRecognizer, Voter
 from gleaner_engine.search.lattice import Lattice, Weights
-from gleaner_engine.search.multi_pass import MultiPassRecognizer, Passes
+from gleaner_engine.search.multi_pass import FIRST_WEIGHTS, STAGES, Heard, MultiPassRecognizer, Stage
 from gleaner_engine.search.recognizer import Recognizer, groups_for
-from gleaner_engine.search.tuning import score_lattices, tune_weights
+from gleaner_engine.search.tuning import score_lattices, tune_voting, tune_weights
 
 Result = TypeVar("Result")
 _MOST_SEARCHES = 3
-_SHARES = (1.0, 1.5, 1 / 1.5, 2.5, 1 / 2.5, 5.0, 1 / 5, 20.0, 1 / 20)
-"""Those that a voter may have, beside the first voter's 1."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ def tuned(recognizer: System, dev: Dev) -> tuple[System, list[Lattice]]:
 def _tuned_voter(recognizer: Voter, dev: Dev) -> tuple[Voter, list[Lattice]]:
     """Lattices suggest weights, and since weights steer a search, it is made again with them."""
     if isinstance(recognizer, MultiPassRecognizer):
-        return _tuned_passes(recognizer, dev)
+        return _tuned_stages(recognizer, dev)
     tried = []
     for part in dev.parts(_MOST_SEARCHES):
         lattices = part.search(recognizer)
@@ -91,41 +91,47 @@ def _tuned_voter(recognizer: Voter, dev: Dev) -> tuple[Voter, list[Lattice]]:
     return min(tried, key=lambda trial: trial[0])[1:]
 
 
-def _tuned_passes(recognizer: MultiPassRecognizer, dev: Dev) -> tuple[MultiPassRecognizer, list[Lattice]]:
-    """Only the last vote is tuned, so one search is enough."""
-    cache, passes, character_weight = feature_cache(dev.workspace), Passes(), recognizer.character_weight
-    for of_group in dev.each(lambda spans: recognizer.passes(spans, cache)):
-        for name, lattices in of_group.items():
-            passes.setdefault(name, []).extend(lattices)
-    last = [lattice for name in recognizer.names(3) for lattice in passes[name]]
-    reading = tune_weights(
-        last, dev.truths * len(recognizer.systems), recognizer.search_weights, character_weight
-    )
-    read = replace(recognizer, reading=reading)
-    read = replace(
-        read, weights=tune_weights(read.last_vote(passes), dev.truths, EVEN_VOTE, character_weight)
-    )
-    passes["3"] = read.last_vote(passes)
-    scores = tuple((name, dev.score(lattices, read.weights_of(name))) for name, lattices in passes.items())
-    return replace(read, scores=scores), passes["3"]
+def _tuned_stages(recognizer: MultiPassRecognizer, dev: Dev) -> tuple[MultiPassRecognizer, list[Lattice]]:
+    """Each stage is tuned before the next is searched, so one search is enough."""
+    stages, scores, everyone = list[Stage](), list[tuple[str, Score]](), range(len(recognizer.systems))
+    cache, heard = feature_cache(dev.workspace), dict[Span, Heard]()
+
+    def hear(spans: list[Span]) -> tuple[Span, Heard]:
+        voice, key = Voice(spans, cache), spans[0]
+        if not stages:
+            return key, recognizer.first_stage(voice)
+        return key, recognizer.later_stage(len(stages) + 1, voice, heard[key], stages[-1])
+
+    for number, part in zip(STAGES, dev.parts(len(STAGES)), strict=True):
+        each = list(part.each(hear))
+        heard = dict(each)
+        lattices = [[one for _, own in each for one in own.lattices[system]] for system in everyone]
+        stages.append(stage := _tuned_stage(recognizer, lattices, dev))
+        for letter, own, reading in zip(ascii_lowercase, lattices, stage.readings, strict=False):
+            scores.append((f"{number}{letter}", dev.score(own, reading)))
+        families = {f"1-{place}": own for place, own in enumerate(recognizer.families, 1)}
+        for name, voters in (families if number == 1 else {str(number): everyone}).items():
+            voted = recognizer.vote(stage, lattices, voters)
+            scores.append((name, dev.score(voted, stage.voting.weights)))
+    return replace(recognizer, stages=tuple(stages), scores=tuple(scores)), voted
+
+
+def _tuned_stage(recognizer: MultiPassRecognizer, lattices: Sequence[list[Lattice]], dev: Dev) -> Stage:
+    """The systems of one phone set share their weights, which leaves fewer to fit the noise of dev."""
+    phone_sets, by_phone_set = [system.phone_set for system in recognizer.systems], {}
+    for phone_set in set(phone_sets):
+        own = [one for theirs, one in zip(phone_sets, lattices, strict=True) if theirs == phone_set]
+        pooled = list(chain.from_iterable(own)), dev.truths * len(own)
+        by_phone_set[phone_set] = tune_weights(*pooled, FIRST_WEIGHTS, recognizer.character_weight)
+    readings = tuple(by_phone_set[phone_set] for phone_set in phone_sets)
+    ballots = list(map(ballots_of, lattices, readings))
+    return Stage(readings, tune_voting(ballots, dev.truths, recognizer.character_weight))
 
 
 def _tuned_combination(recognizer: CombinedRecognizer, dev: Dev) -> tuple[CombinedRecognizer, list[Lattice]]:
-    voters, by_voter = zip(
-        *map(_tuned_voter, recognizer.voters, dev.parts(len(recognizer.voters))), strict=True
+    each = list(map(_tuned_voter, recognizer.voters, dev.parts(len(recognizer.voters))))
+    ballots = [ballots_of(lattices, voter.weights) for voter, lattices in each]
+    voting = tune_voting(ballots, dev.truths, recognizer.character_weight)
+    return CombinedRecognizer(tuple(voter for voter, _ in each), voting), voting.each(
+        ballots, recognizer.units_of
     )
-
-    @cache
-    def trial(shares: tuple[float, ...]) -> tuple[float, CombinedRecognizer]:
-        voting = CombinedRecognizer(voters, shares)
-        lattices = voting.vote(by_voter)
-        weights = tune_weights(lattices, dev.truths, EVEN_VOTE, voting.character_weight)
-        return dev.score(lattices, weights).error(voting.character_weight), replace(voting, weights=weights)
-
-    shares = (1.0,) * len(voters)
-    for place in range(1, len(voters)):
-        shares = min(
-            ((*shares[:place], own, *shares[place + 1 :]) for own in _SHARES), key=lambda s: trial(s)[0]
-        )
-    _, best = trial(shares)
-    return best, best.vote(by_voter)

@@ -10,7 +10,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from gleaner_engine.acoustic.acoustic_model import AcousticModel
 from gleaner_engine.acoustic.gmm import Gmm
 from gleaner_engine.acoustic.hmm_set import SILENCE
-from gleaner_engine.acoustic.occupancy import moments, viterbi_occupancy
+from gleaner_engine.acoustic.occupancy import Occupancy, moments, viterbi_occupancy
 from gleaner_engine.acoustic.transforms import apply_affine, mllr
 from gleaner_engine.acoustic.vtln import best_warp
 from gleaner_engine.arrays import Floats, Ints
@@ -20,7 +20,7 @@ from gleaner_engine.search.beam_search import Beams, Decoder
 from gleaner_engine.search.lattice import Lattice, Weights
 from gleaner_engine.search.supervision import Aligner, Supposed, trusted
 
-_FIRST_FRAMES, _LAST_FRAMES = 400, 6000
+_FIRST_FRAMES, _LAST_FRAMES = 400, 12_000
 """Incremental adaptation begins after so much audio, comes again whenever that has trebled, and ends."""
 _ESTIMATES = 2
 _SPEECH_CLASSES = 3
@@ -81,58 +81,60 @@ class Search:
         return list(self.decoder.lattices(scores, shift_ms, self.weights, self.beams))
 
 
-class Listener:
-    """A system at work on one speaker. Each pass starts from the warp and transform that the last one left."""
+@dataclass(frozen=True, eq=False)
+class Speaker:
+    """What a system has learned of one."""
 
-    def __init__(self, system: AdaptiveSystem, aligner: Aligner, voice: Voice) -> None:
-        self.system, self._aligner, self._voice = system, aligner, voice
-        size = len(system.normalized.front_end.projection)
-        self._warp, self._transform = 1.0, np.eye(size, size + 1, dtype=np.float32)
+    warp: float = 1.0
+    transform: Floats | None = None
+
+    def adapted(self, plain: Floats) -> Floats:
+        return plain if self.transform is None else apply_affine(self.transform, plain)
+
+
+@dataclass
+class Listener:
+    """A system at work on one speaker, whom it knows better after each pass."""
+
+    system: AdaptiveSystem
+    aligner: Aligner
+    speaker: Speaker
+    voice: Voice
 
     def decode_incrementally(self, search: Search) -> list[Lattice]:
         """Each utterance under what those before it have taught."""
-        model, lattices = self.system.normalized, list[Lattice]()
-        ends, due = (
-            np.cumsum([len(own) for own in self._voice.inputs(model.front_end.cepstra, 1.0)]),
-            _FIRST_FRAMES,
-        )
+        model, lattices, due = self.system.normalized, list[Lattice](), _FIRST_FRAMES
+        ends = np.cumsum([len(own) for own in self.voice.inputs(model.front_end.cepstra, 1.0)])
         while True:
-            heard = int(np.searchsorted(ends, due)) + 1 if due < 2 * _LAST_FRAMES else len(ends)
+            heard = int(np.searchsorted(ends, due)) + 1 if due < _LAST_FRAMES else len(ends)
             lattices += search.lattices(model.gmm, self._features(slice(len(lattices), heard)))
             if len(lattices) == len(ends):
                 return lattices
-            said = [trusted(lattice, search.weights) for lattice in lattices]
-            self._adapt(model, *self._aligner.labels(model.gmm, self._features(slice(heard)), said), heard)
+            self._adapt(model, [trusted(lattice, search.weights) for lattice in lattices])
             due = 3 * ends[heard - 1]
 
     def decode_adapted(self, search: Search, said: Sequence[Supposed], shift_ms: int) -> list[Lattice]:
         """With VTLN, fMLLR and MLLR, all estimated on `said` at the frame shift of training."""
         system = self.system
-        contexts, weights = self._aligner.labels(system.before_mmi, self._features(), said)
-        adapted = self._adapt(system.likelihood_model, contexts, weights, len(said))
-        gaussians = system.adaptive.gaussian_occupancy(
-            adapted, system.adaptive_model.occupancy(contexts, weights)
-        )
-        gmm = mllr(
-            system.adaptive, moments(gaussians, adapted), system.regression_classes, _MLLR_PRIOR_FRAMES
-        )
-        return search.lattices(gmm, self._features(shift_ms=shift_ms), shift_ms)
+        adapted, occupancy = self._adapt(system.likelihood_model, said)
+        statistics = moments(system.adaptive.gaussian_occupancy(adapted, occupancy), adapted)
+        gmm = mllr(system.adaptive, statistics, system.regression_classes, _MLLR_PRIOR_FRAMES)
+        return search.lattices(gmm, self._features(slice(None), shift_ms), shift_ms)
 
-    def _adapt(self, model: AcousticModel, contexts: Ints, weights: Floats, utterances: int) -> Floats:
-        """Learn from an alignment of the first utterances. Returns their frames as they are now heard."""
-        self._warp = best_warp(self.system.normalized, self._voice, contexts, weights, self._warp)
-        plain = np.concatenate(self._plain(slice(utterances), FRAME_MS))
-        adapted = apply_affine(self._transform, plain)
+    def _adapt(self, model: AcousticModel, said: Sequence[Supposed]) -> tuple[Floats, Occupancy]:
+        """Learn from the first utterances. Returns their frames as they are now heard, and the pdfs of those."""
+        first = slice(len(said))
+        contexts, weights = self.aligner.labels(model.gmm, self._features(first), said)
+        warp = best_warp(self.system.normalized, self.voice, contexts, weights, self.speaker.warp)
+        plain = np.concatenate(self._plain(first, warp, FRAME_MS))
         for _ in range(_ESTIMATES):
-            self._transform = model.speaker_transform(plain, adapted, contexts, weights)
-            adapted = apply_affine(self._transform, plain)
-        return adapted
+            transform = model.speaker_transform(plain, self.speaker.adapted(plain), contexts, weights)
+            self.speaker = Speaker(warp, transform)
+        return self.speaker.adapted(plain), model.occupancy(contexts, weights)
 
-    def _plain(self, utterances: slice, shift_ms: int) -> list[Floats]:
+    def _features(self, utterances: slice, shift_ms: int = FRAME_MS) -> list[Floats]:
+        return list(map(self.speaker.adapted, self._plain(utterances, self.speaker.warp, shift_ms)))
+
+    def _plain(self, utterances: slice, warp: float, shift_ms: int) -> list[Floats]:
         front_end = self.system.normalized.front_end
-        return list(
-            map(front_end.project, self._voice.inputs(front_end.cepstra, self._warp, shift_ms)[utterances])
-        )
-
-    def _features(self, utterances: slice = slice(None), shift_ms: int = FRAME_MS) -> list[Floats]:
-        return [apply_affine(self._transform, own) for own in self._plain(utterances, shift_ms)]
+        return list(map(front_end.project, self.voice.inputs(front_end.cepstra, warp, shift_ms)[utterances]))

@@ -2,14 +2,18 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 
-from gleaner_engine.arrays import Floats, Ints
+from gleaner_engine.arrays import Bools, Floats, Ints
 from gleaner_engine.compiled import kernel
 from gleaner_engine.corpus.utterance import Pronunciation
 from gleaner_engine.search.confusion import Slot, confusion_network
 from gleaner_engine.search.lattice import NO_WORD, Lattice, Weights, empty_lattice
+
+Speller: TypeAlias = Callable[[str], tuple[str, ...]]
 
 EVEN_VOTE = Weights(lm_weight=1.0)
 """Reads a combination as the likeliest choice in each slot."""
@@ -29,33 +33,54 @@ class Ballot:
 
     lattice: Lattice
     weights: Weights
-    share: float = 1.0
+
+    @cached_property
+    def network(self) -> list[Slot]:
+        return confusion_network(self.lattice, self.weights, _SHARPNESS)
 
 
-def combine(
-    ballots: Sequence[Ballot], weights: Weights, units_of: Callable[[str], tuple[str, ...]]
-) -> Lattice:
-    """A row of slots as a lattice, whose LM costs are negative log posteriors.
+@dataclass(frozen=True)
+class Voting:
+    shares: tuple[float, ...]
+    """Each voter's."""
+    weights: Weights = EVEN_VOTE
+    """How the result is read. Its word penalty trades insertions for deletions."""
 
-    `weights` is how it will be read: the words that then win have the first claim on time.
-    A word that `units_of` can't say keeps the units that it came with.
-    """
-    duration_ms = max(int(ballot.lattice.node_ms[-1]) for ballot in ballots)
-    cast = sorted((own for own in ballots if own.lattice.words), key=lambda own: -own.share)
-    networks = [confusion_network(own.lattice, own.weights, _SHARPNESS) for own in cast]
-    choices = [choice for network in networks for slot in network for choice in slot.choices]
-    if not choices:
-        return empty_lattice(duration_ms)
-    units = {choice.word: choice.units for choice in reversed(choices)}
-    ids = {word: number for number, word in enumerate(units)}
-    table, counted = np.zeros((0, 3, len(ids))), 0.0
-    for ballot, network in zip(cast, networks, strict=True):
-        counted += ballot.share
-        table = _merged(table, _table(network, ids), ballot.share / counted)
-    first = cast[0].lattice
-    acoustic_cost = float(first.acoustic_cost[first.best_path(cast[0].weights)].sum())
-    words = tuple(Pronunciation(word, units_of(word) or own) for word, own in units.items())
-    return _row_of_slots(table, words, weights, duration_ms, acoustic_cost)
+    def __post_init__(self) -> None:
+        if min(self.shares) <= 0:
+            raise ValueError("each voter needs a positive share")
+
+    def among(self, voters: Sequence[int]) -> "Voting":
+        return Voting(tuple(self.shares[voter] for voter in voters), self.weights)
+
+    def each(self, by_voter: Sequence[Sequence[Ballot]], units_of: Speller) -> list[Lattice]:
+        return [self.combine(ballots, units_of) for ballots in zip(*by_voter, strict=True)]
+
+    def combine(self, ballots: Sequence[Ballot], units_of: Speller) -> Lattice:
+        """A row of slots as a lattice, whose LM costs are negative log posteriors.
+
+        A word that `units_of` can't say keeps the units that it came with.
+        """
+        duration_ms = max(int(ballot.lattice.node_ms[-1]) for ballot in ballots)
+        by_share = sorted(zip(self.shares, ballots, strict=True), key=lambda pair: -pair[0])
+        cast = [(share, ballot) for share, ballot in by_share if ballot.lattice.words]
+        choices = [choice for _, ballot in cast for slot in ballot.network for choice in slot.choices]
+        if not choices:
+            return empty_lattice(duration_ms)
+        units = {choice.word: choice.units for choice in reversed(choices)}
+        ids = {word: number for number, word in enumerate(units)}
+        table, counted = np.zeros((0, 3, len(ids))), 0.0
+        for share, ballot in cast:
+            counted += share
+            table = _merged(table, _table(ballot.network, ids), share / counted)
+        _, leader = cast[0]
+        acoustic_cost = float(leader.lattice.acoustic_cost[leader.lattice.best_path(leader.weights)].sum())
+        words = tuple(Pronunciation(word, units_of(word) or own) for word, own in units.items())
+        return _row_of_slots(table, words, self.weights, duration_ms, acoustic_cost)
+
+
+def ballots_of(lattices: Sequence[Lattice], weights: Weights) -> list[Ballot]:
+    return [Ballot(lattice, weights) for lattice in lattices]
 
 
 def _table(network: Sequence[Slot], ids: Mapping[str, int]) -> Floats:
@@ -138,7 +163,7 @@ def _row_of_slots(
     return Lattice(words, node_ms, source, source + 1, label, acoustic, lm)
 
 
-def _in_turn(times: Floats, wins: Ints, duration_ms: int) -> Ints:
+def _in_turn(times: Floats, wins: Bools, duration_ms: int) -> Ints:
     """Starts and ends that never go back. Winners share what they overlap, and the rest take what is left."""
     won = times[wins]
     middles = np.maximum.accumulate(won.mean(axis=1))

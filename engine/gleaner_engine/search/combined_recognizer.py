@@ -7,7 +7,7 @@ from typing import TypeAlias
 from gleaner_engine.corpus.utterance import Span, Utterance
 from gleaner_engine.features.cache import FeatureCache
 from gleaner_engine.language.ngram import NgramModel
-from gleaner_engine.search.combination import EVEN_VOTE, Ballot, combine
+from gleaner_engine.search.combination import Voting, ballots_of
 from gleaner_engine.search.ctc import CtcRecognizer
 from gleaner_engine.search.hmm_recognizer import HmmRecognizer
 from gleaner_engine.search.lattice import Lattice, Weights
@@ -21,12 +21,15 @@ Voter: TypeAlias = HmmRecognizer | CtcRecognizer | MultiPassRecognizer
 class CombinedRecognizer:
     voters: tuple[Voter, ...]
     """The first gives the language model and the units, and says who is one speaker."""
-    shares: tuple[float, ...]
-    weights: Weights = EVEN_VOTE
+    voting: Voting
 
     def __post_init__(self) -> None:
-        if len(self.shares) != len(self.voters) or min(self.shares) <= 0:
-            raise ValueError("each voter needs a positive share")
+        if len(self.voting.shares) != len(self.voters):
+            raise ValueError("each voter needs a share")
+
+    @property
+    def weights(self) -> Weights:
+        return self.voting.weights
 
     @property
     def language_model(self) -> NgramModel:
@@ -43,11 +46,5 @@ class CombinedRecognizer:
         return groups_for(self.voters[0], utterances, cache)
 
     def recognize(self, spans: Sequence[Span], cache: FeatureCache) -> list[Lattice]:
-        return self.vote([voter.recognize(spans, cache) for voter in self.voters])
-
-    def vote(self, by_voter: Sequence[Sequence[Lattice]]) -> list[Lattice]:
-        readings = [voter.weights for voter in self.voters]
-        return [
-            combine(list(map(Ballot, lattices, readings, self.shares)), self.weights, self.units_of)
-            for lattices in zip(*by_voter, strict=True)
-        ]
+        ballots = [ballots_of(voter.recognize(spans, cache), voter.weights) for voter in self.voters]
+        return self.voting.each(ballots, self.units_of)

@@ -3,27 +3,43 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import ClassVar, TypeAlias
+from typing import ClassVar
 
 from gleaner_engine.card import Score
 from gleaner_engine.corpus.utterance import Span, Utterance
 from gleaner_engine.features.cache import FeatureCache
+from gleaner_engine.features.cepstra import FRAME_MS
 from gleaner_engine.features.voice import Voice
 from gleaner_engine.language.lexicon import Lexicon
 from gleaner_engine.language.ngram import NgramModel
-from gleaner_engine.search.adaptive_system import AdaptiveSystem, Listener, Search
+from gleaner_engine.search.adaptive_system import AdaptiveSystem, Listener, Search, Speaker
 from gleaner_engine.search.beam_search import Beams, Decoder, require_fit
-from gleaner_engine.search.combination import EVEN_VOTE, Ballot, combine
+from gleaner_engine.search.combination import Voting, ballots_of
 from gleaner_engine.search.lattice import Lattice, Weights
 from gleaner_engine.search.recognizer import speaker_groups
-from gleaner_engine.search.supervision import Aligner, Supposed, by_posterior
+from gleaner_engine.search.supervision import Aligner, by_posterior
 from gleaner_engine.segmentation.voices import with_speakers
 
-Passes: TypeAlias = dict[str, list[Lattice]]
-"""Each pass's lattices of some spans, by its name in the paper's table 2."""
-
+STAGES = (1, 2, 3)
+FIRST_WEIGHTS = Weights(lm_weight=16.0, word_penalty=1.0)
+"""The first stage searches with these, and each later one with those that read the stage before it."""
 _EFFORT = (0.2, 0.25, 0.6)
 """The share of the tokens that each stage searches with. Earlier ones only teach the next."""
+
+
+@dataclass(frozen=True)
+class Stage:
+    readings: tuple[Weights, ...]
+    """For each system's lattices."""
+    voting: Voting
+
+
+@dataclass(frozen=True)
+class Heard:
+    """What a stage leaves, for each system: its lattices of a speaker's spans, and what it knows of them."""
+
+    lattices: list[list[Lattice]]
+    speakers: list[Speaker]
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,21 +50,31 @@ class MultiPassRecognizer:
     language_model: NgramModel
     early_language_model: NgramModel | None
     """For the first two stages, if the last has found text too."""
-    search_weights: Weights
+    stages: tuple[Stage, ...]
     beams: Beams
     later_shift_ms: int
-    reading: Weights
-    """How the last stage's lattices are read for its vote."""
-    weights: Weights = EVEN_VOTE
     scores: tuple[tuple[str, Score], ...] = ()
-    """Each pass's, on the dev set that tuned it."""
+    """Each pass's, by its name in the paper's table 2, on the dev set that tuned it."""
     character_weight: ClassVar[float] = 0.5
 
     def __post_init__(self) -> None:
         for system in self.systems:
             require_fit(self.lexicons[system.phone_set], system.normalized.hmm_set, self.language_model)
-        if len({system.front_end for system in self.systems}) != 2 or not 5 <= self.later_shift_ms <= 10:
-            raise ValueError("it needs two front ends, and a frame shift of 5 to 10 ms")
+        sizes = [(len(stage.readings), len(stage.voting.shares)) for stage in self.stages]
+        if sizes != [(len(self.systems),) * 2] * len(STAGES) or len(self.families) != 2:
+            raise ValueError("it needs two front ends, and three stages that read every system")
+        if not 5 <= self.later_shift_ms <= FRAME_MS:
+            raise ValueError("its frame shift is out of range")
+
+    @property
+    def weights(self) -> Weights:
+        return self.stages[-1].voting.weights
+
+    @cached_property
+    def families(self) -> list[list[int]]:
+        """The systems of each front end."""
+        kinds = [system.front_end for system in self.systems]
+        return [[n for n, own in enumerate(kinds) if own == kind] for kind in dict.fromkeys(kinds)]
 
     def units_of(self, word: str) -> tuple[str, ...]:
         return self.lexicons[0].pronunciations.get(word, [()])[0]
@@ -58,73 +84,54 @@ class MultiPassRecognizer:
         return [[given[named] for named in group] for group in speaker_groups(given)]
 
     def recognize(self, spans: Sequence[Span], cache: FeatureCache) -> list[Lattice]:
-        return self.last_vote(self.passes(spans, cache))
+        voice = Voice(spans, cache)
+        heard = self.first_stage(voice)
+        for number in STAGES[1:]:
+            heard = self.later_stage(number, voice, heard, self.stages[number - 2])
+        return self.vote(self.stages[-1], heard.lattices, range(len(self.systems)))
 
-    def passes(self, spans: Sequence[Span], cache: FeatureCache) -> Passes:
-        """All but the last vote."""
-        voice, passes = Voice(spans, cache), Passes()
-        listeners = [
-            Listener(system, aligner, voice)
-            for system, aligner in zip(self.systems, self._aligners, strict=True)
-        ]
-        front_ends = list(dict.fromkeys(system.front_end for system in self.systems))
+    def first_stage(self, voice: Voice) -> Heard:
+        listeners = self._listeners(voice, [Speaker()] * len(self.systems))
+        searches = self._searches(1, [FIRST_WEIGHTS] * len(self.systems))
+        lattices = [own.decode_incrementally(search) for own, search in zip(listeners, searches, strict=True)]
+        return Heard(lattices, [listener.speaker for listener in listeners])
 
-        def voted(name: str, names: Sequence[str]) -> list[Supposed]:
-            passes[name] = self._vote([passes[own] for own in names], self.search_weights, EVEN_VOTE)
-            return [by_posterior(slots, EVEN_VOTE) for slots in passes[name]]
+    def later_stage(self, number: int, voice: Voice, heard: Heard, before: Stage) -> Heard:
+        """In the second, each front end learns from the other. In the third, all learn from all."""
+        everyone, said = list(range(len(self.systems))), {}
+        lessons = zip(self.families, self.families[::-1], strict=True) if number == 2 else [(everyone,) * 2]
+        for pupils, teachers in lessons:
+            voted = self.vote(before, heard.lattices, teachers)
+            said |= dict.fromkeys(pupils, [by_posterior(own, before.voting.weights) for own in voted])
+        listeners, searches = self._listeners(voice, heard.speakers), self._searches(number, before.readings)
+        lattices = [listeners[n].decode_adapted(searches[n], said[n], self.later_shift_ms) for n in everyone]
+        return Heard(lattices, [listener.speaker for listener in listeners])
 
-        for name, listener, search in zip(self.names(1), listeners, self._searches(1), strict=True):
-            passes[name] = listener.decode_incrementally(search)
-        heard = {
-            kind: voted(
-                f"1-{number}",
-                [n for n, own in zip(self.names(1), self.systems, strict=True) if own.front_end == kind],
-            )
-            for number, kind in enumerate(front_ends, 1)
-        }
-        for name, listener, search in zip(self.names(2), listeners, self._searches(2), strict=True):
-            [other] = set(front_ends) - {listener.system.front_end}
-            passes[name] = listener.decode_adapted(search, heard[other], self.later_shift_ms)
-        agreed = voted("2", self.names(2))
-        for name, listener, search in zip(self.names(3), listeners, self._searches(3), strict=True):
-            passes[name] = listener.decode_adapted(search, agreed, self.later_shift_ms)
-        return passes
+    def vote(self, stage: Stage, lattices: Sequence[list[Lattice]], voters: Sequence[int]) -> list[Lattice]:
+        ballots = [ballots_of(lattices[voter], stage.readings[voter]) for voter in voters]
+        return stage.voting.among(voters).each(ballots, self.units_of)
 
-    def last_vote(self, passes: Passes) -> list[Lattice]:
-        return self._vote([passes[name] for name in self.names(3)], self.reading, self.weights)
+    def _listeners(self, voice: Voice, speakers: Sequence[Speaker]) -> list[Listener]:
+        return [Listener(*own, voice) for own in zip(self.systems, self._aligners, speakers, strict=True)]
 
-    def names(self, stage: int) -> list[str]:
-        return [f"{stage}{chr(ord('a') + number)}" for number in range(len(self.systems))]
-
-    def weights_of(self, name: str) -> Weights:
-        """How a pass's lattices are read."""
-        if name[-1].isalpha():
-            return self.reading if name in self.names(3) else self.search_weights
-        return self.weights if name == "3" else EVEN_VOTE
-
-    def _vote(self, by_system: Sequence[list[Lattice]], reading: Weights, weights: Weights) -> list[Lattice]:
-        return [
-            combine([Ballot(own, reading) for own in lattices], weights, self.units_of)
-            for lattices in zip(*by_system, strict=True)
-        ]
-
-    def _searches(self, stage: int) -> list[Search]:
+    def _searches(self, stage: int, weights: Sequence[Weights]) -> list[Search]:
         beams = replace(self.beams, most_tokens=int(_EFFORT[stage - 1] * self.beams.most_tokens) + 1)
-        return [
-            Search(early if stage < 3 else last, self.search_weights, beams) for early, last in self._decoders
-        ]
+        decoders = (last if stage == STAGES[-1] else early for early, last in self._decoders)
+        return [Search(*own, beams) for own in zip(decoders, weights, strict=True)]
 
     @cached_property
     def _decoders(self) -> list[tuple[Decoder, Decoder]]:
-        decoders = []
+        decoders, early = [], self.early_language_model
         for system in self.systems:
             parts = self.lexicons[system.phone_set], system.normalized.hmm_set
             last = Decoder(*parts, self.language_model)
-            decoders.append(
-                (Decoder(*parts, self.early_language_model) if self.early_language_model else last, last)
-            )
+            decoders.append((Decoder(*parts, early) if early else last, last))
         return decoders
 
     @cached_property
     def _aligners(self) -> list[Aligner]:
         return [Aligner(self.lexicons[own.phone_set], own.normalized.hmm_set) for own in self.systems]
+
+
+def untuned_stages(systems: int) -> tuple[Stage, ...]:
+    return (Stage((FIRST_WEIGHTS,) * systems, Voting((1.0,) * systems)),) * len(STAGES)

@@ -1,10 +1,12 @@
 """Choosing the weights that read a set of lattices with the fewest errors."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import product
 
 from gleaner_engine.card import Score
+from gleaner_engine.search.combination import Ballot, Voting
 from gleaner_engine.search.lattice import Lattice, Weights
 from gleaner_engine.selection.error_rates import score
 
@@ -12,6 +14,7 @@ _LM_WEIGHT_STEP = 1.15
 _WORD_PENALTY_STEP = 0.5
 _UNIT_PENALTY_STEP = 0.2
 _MOST_STEPS = 6
+_POWERS = (1.0, 3.0, 8.0)
 _LEAST_GAIN = 0.005
 """Weights stay as they are unless others remove this share of the errors: less is noise."""
 
@@ -40,3 +43,21 @@ def tune_weights(
     for _ in range(_MOST_STEPS):
         best = min(product(*((value, value - 1, value + 1) for value in best)), key=error)
     return at(best) if error(best) < (1 - _LEAST_GAIN) * error(origin) else start
+
+
+def tune_voting(
+    by_voter: Sequence[Sequence[Ballot]], truths: Sequence[Sequence[str]], character_weight: float
+) -> Voting:
+    """Shares fall as a power of each voter's errors. Dev chooses that one power, and the word penalty."""
+    guesses = ([own.lattice.best_words(own.weights) for own in ballots] for ballots in by_voter)
+    errors = [1 + score(zip(truths, own, strict=True)).error(character_weight) for own in guesses]
+
+    def trial(power: float) -> tuple[float, Voting]:
+        voting = Voting(tuple((min(errors) / own) ** power for own in errors))
+        lattices = voting.each(by_voter, lambda _: ())
+        weights = tune_weights(lattices, truths, voting.weights, character_weight)
+        return score_lattices(lattices, truths, weights).error(character_weight), replace(
+            voting, weights=weights
+        )
+
+    return min(map(trial, _POWERS), key=lambda own: own[0])[1]
