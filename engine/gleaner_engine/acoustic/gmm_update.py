@@ -91,7 +91,7 @@ def reestimated(gmm: Gmm, statistics: Moments) -> Gmm:
 
 
 def extended_baum_welch(gmm: Gmm, numerator: Moments, denominator: Moments, prior: Gmm) -> Gmm:
-    """Means and variances that favour the truth over its rivals. `prior` is the model before any such step."""
+    """Means and variances that favour the truth over its rivals. `prior` is the model before MMI."""
     books, rows = gmm.distinct
     truth, rivals = (own.merged(rows, len(books.weights)) for own in (numerator, denominator))
     excess = Moments(truth.table - rivals.table + _SMOOTHING_FRAMES * _one_frame(prior.distinct[0]))

@@ -38,7 +38,7 @@ class FrontEnd:
         return list(map(np.hstack, zip(normalized, map(self.tandem.features, heard), strict=True)))
 
     def stacked(self, inputs: Floats) -> Floats:
-        """The cepstra spliced. Tandem features have heard their neighbours already, and follow as they are."""
+        """The cepstra spliced. Tandem features have heard their neighbours, and follow as they are."""
         size = self.cepstra.size
         spliced = splice(np.ascontiguousarray(inputs[:, :size]))
         return np.hstack([spliced, inputs[:, size:]]) if self.tandem else spliced

@@ -11,7 +11,6 @@ from gleaner_engine.recipes.language_pair import Pairing
 from gleaner_engine.recipes.multi_pass_steps import (
     FRONT_ENDS,
     join_systems,
-    merged_units,
     train_system,
 )
 from gleaner_engine.recipes.outcome import Outcome
@@ -19,25 +18,29 @@ from gleaner_engine.recipes.parameters import MultiPassParameters
 from gleaner_engine.recipes.preparation import Prepared
 from gleaner_engine.recipes.self_training import Lesson, Loop, Trained, self_train
 from gleaner_engine.recipes.step import Plan
+from gleaner_engine.recipes.unit_trials import second_phone_set
 
 
 def multi_pass(
     plan: Plan, corpus: Prepared, start: Digest | None, parameters: MultiPassParameters
 ) -> Outcome:
-    pairing = Pairing(found_text=parameters.found_text)
-    build = Build("multi-pass", corpus.transcribed, parameters, inherited_units(plan, start), pairing)
-    trainer = _Trainer(plan, build, parameters)
-    outcome = self_train(plan, corpus, start, trainer, parameters)
-    return outcome
+    if not corpus.seed_seconds:
+        return self_train(plan, corpus, start, None, parameters)
+    build = Build("multi-pass", corpus.transcribed, parameters, inherited_units(plan, start))
+    build = replace(build, pairing=Pairing(second_phone_set(plan, build), found_text=parameters.found_text))
+    outcome = self_train(plan, corpus, start, _Trainer(plan, build, start, parameters), parameters)
+    described = plan.one("Describing the passes", describe_passes(build, outcome.final))
+    return replace(outcome, report=outcome.report | described)
 
 
 @dataclass(frozen=True)
 class _Trainer:
     plan: Plan
     build: Build
+    start: Digest | None
     parameters: MultiPassParameters
     patience: int = 1
-    stages_per_round: int = 5
+    stages_per_round: int = 6
 
     def from_seeds(self, label: str, corpora: Sequence[Digest]) -> list[Trained]:
         return [self._trained(label, replace(self.build, transcribed=own), None) for own in corpora]
@@ -47,18 +50,15 @@ class _Trainer:
 
     def _trained(self, label: str, build: Build, lesson: Lesson | None) -> Trained:
         plan, parameters = self.plan, self.parameters
-        assert build.pairing
-        plain = plan.one(f"{label}: a plain system", train_hmm(build))
-        groups = plan.one(f"{label}: a second phone set", merged_units(build, plain.model))
-        build = replace(build, pairing=replace(build.pairing, groups=groups))
-        builds = [build, replace(build, phone_set=1)]
-        aligners = [plain, plan.one(f"{label}: a plain system of that", train_hmm(builds[1]))]
+        builds = [replace(build, phone_set=number) for number in range(2)]
+        plain = plan.each("Training a plain model in each phone set", [train_hmm(own) for own in builds])
         training = [
-            train_system(own, aligner.model, kind, parameters, lesson)
-            for (own, aligner), kind in product(zip(builds, aligners, strict=True), FRONT_ENDS)
+            train_system(own, plain[own.phone_set].model, kind, parameters, lesson)
+            for own, kind in product(builds, FRONT_ENDS)
         ]
-        systems = plan.each(f"{label}: eight models", training)
-        joined = plan.one(
-            f"{label}: joining them", join_systems(build, plain.model, systems, parameters, lesson, None)
-        )
-        return replace(joined, warnings=plain.warnings)
+        systems = plan.each(label, training)
+        if lesson and build.pairing and parameters.automatic_text:
+            automatic = tuple(shard.hypotheses for shard in lesson.selection.shards)
+            build = replace(build, pairing=replace(build.pairing, automatic=automatic))
+        joining = join_systems(build, plain[0].model, systems, parameters, lesson, self.start)
+        return replace(plan.one("Joining its eight models", joining), warnings=plain[0].warnings)

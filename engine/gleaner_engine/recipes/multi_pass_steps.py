@@ -6,14 +6,13 @@ from typing import Literal, get_args
 
 from gleaner_engine import artifacts
 from gleaner_engine.blobs import Digest
-from gleaner_engine.card import Card, Groups
+from gleaner_engine.card import Card
 from gleaner_engine.corpus.utterance import Corpus
 from gleaner_engine.features.cepstra import Cepstra
 from gleaner_engine.model import FOLDS, Member, Model, dump_model
 from gleaner_engine.packing import load_packed, save_packed
 from gleaner_engine.recipes.gmm_systems import Build, Builder
 from gleaner_engine.recipes.labelling import selected_examples
-from gleaner_engine.recipes.language_pair import is_spelled
 from gleaner_engine.recipes.parameters import AdaptiveParameters
 from gleaner_engine.recipes.runner import Json, Workspace
 from gleaner_engine.recipes.self_training import Lesson, Trained
@@ -32,7 +31,6 @@ FrontEndKind = Literal["mfcc", "mvdr"]
 FRONT_ENDS: tuple[FrontEndKind, ...] = get_args(FrontEndKind)
 _QUINPHONE_SECONDS = 3 * 3600
 _SHARING_SECONDS = 3 * 3600
-Guest = Digest
 
 
 @dataclass(frozen=True)
@@ -41,15 +39,6 @@ class TrainedSystem:
     """A packed `AdaptiveSystem`."""
     human_seconds: float
     machine_seconds: float
-
-
-@step(version=1)
-def merged_units(workspace: Workspace, build: Build, plain: Digest) -> Groups:
-    """The units that the second phone set merges, if it has nothing else to go by."""
-    builder = Builder(workspace, build)
-    if not is_spelled(builder.corpus, workspace.blobs):
-        return ()
-    raise NotImplementedError
 
 
 @step(version=1)
@@ -92,9 +81,12 @@ def join_systems(
     systems: Sequence[TrainedSystem],
     parameters: AdaptiveParameters,
     lesson: Lesson | None,
-    guest: Digest | None,
+    start: Digest | None,
 ) -> Trained:
-    """The plain model comes along, to align, and to be a witness once the others have learned the pool."""
+    """The plain model comes along, to align, and to be a witness once the others have learned the pool.
+
+    If the round started from an `encoder` model, that joins the last vote.
+    """
     builder = Builder(workspace, build)
     pair, members = builder.pair, [Member(builder.recognizer(plain))]
     early = pair.languages[0].model
@@ -108,10 +100,12 @@ def join_systems(
         later_shift_ms=parameters.later_shift_ms,
     )
     last, parents = Member(recognizer, FOLDS if lesson else ()), [lesson.teacher] if lesson else []
-    if guest and isinstance((joining := stored_model(workspace, guest)).single, CtcRecognizer):
-        members += joining.members
-        combined = CombinedRecognizer((recognizer, joining.single), Voting((1.0, 1.0)))
-        last, parents = Member(combined, last.folds or joining.members[-1].folds), [*parents, guest]
+    if start and (guests := _encoder_members(stored_model(workspace, start))):
+        guest = guests[-1].recognizer
+        assert isinstance(guest, CtcRecognizer)
+        combined = CombinedRecognizer((recognizer, guest), Voting((1.0, 1.0)))
+        members, last = [*members, *guests], Member(combined, last.folds or guests[-1].folds)
+        parents = list(dict.fromkeys([*parents, start]))
     card = Card(
         build.recipe, systems[0].human_seconds, systems[0].machine_seconds, tuple(parents), units=build.units
     )
@@ -120,4 +114,13 @@ def join_systems(
 
 @step(version=1)
 def describe_passes(workspace: Workspace, build: Build, model: Digest) -> Json:
-    return {}
+    """For the report: the paper's table 2 on dev, if the model makes passes, and what its LMs are made of."""
+    recognizer = stored_model(workspace, model).recognizer
+    recognizer = recognizer.voters[0] if isinstance(recognizer, CombinedRecognizer) else recognizer
+    scores = recognizer.scores if isinstance(recognizer, MultiPassRecognizer) else ()
+    passes = [{"pass": name, "wer": round(own.wer, 2), "cer": round(own.cer, 2)} for name, own in scores]
+    return {"passes": passes} | Builder(workspace, build).pair.report
+
+
+def _encoder_members(model: Model) -> list[Member]:
+    return [member for member in model.members if isinstance(member.recognizer, CtcRecognizer)]

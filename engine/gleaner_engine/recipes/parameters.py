@@ -171,6 +171,9 @@ class MultiPassParameters(AdaptiveParameters, HmmParameters):
     found_text: Literal["auto", "all", "none"] = Field(
         default="auto", description="Which texts are filtered, and used only in the last stage."
     )
+    automatic_text: bool = Field(
+        default=False, description="Whether the pool's transcripts are a source for the language model."
+    )
 
 
 class EncoderParameters(WordSelfTrainingParameters):

@@ -106,7 +106,7 @@ def _tuned_stages(recognizer: MultiPassRecognizer, dev: Dev) -> tuple[MultiPassR
         each = list(part.each(hear))
         heard = dict(each)
         lattices = [[one for _, own in each for one in own.lattices[system]] for system in everyone]
-        stages.append(stage := _tuned_stage(recognizer, lattices, dev))
+        stages.append(stage := _tuned_stage(recognizer, lattices, dev, stages[-1] if stages else None))
         for letter, own, reading in zip(ascii_lowercase, lattices, stage.readings, strict=False):
             scores.append((f"{number}{letter}", dev.score(own, reading)))
         families = {f"1-{place}": own for place, own in enumerate(recognizer.families, 1)}
@@ -116,13 +116,16 @@ def _tuned_stages(recognizer: MultiPassRecognizer, dev: Dev) -> tuple[MultiPassR
     return replace(recognizer, stages=tuple(stages), scores=tuple(scores)), voted
 
 
-def _tuned_stage(recognizer: MultiPassRecognizer, lattices: Sequence[list[Lattice]], dev: Dev) -> Stage:
+def _tuned_stage(
+    recognizer: MultiPassRecognizer, lattices: Sequence[list[Lattice]], dev: Dev, before: Stage | None
+) -> Stage:
     """The systems of one phone set share their weights, which leaves fewer to fit the noise of dev."""
     phone_sets, by_phone_set = [system.phone_set for system in recognizer.systems], {}
     for phone_set in set(phone_sets):
         own = [one for theirs, one in zip(phone_sets, lattices, strict=True) if theirs == phone_set]
         pooled = list(chain.from_iterable(own)), dev.truths * len(own)
-        by_phone_set[phone_set] = tune_weights(*pooled, FIRST_WEIGHTS, recognizer.character_weight)
+        searched = before.readings[phone_sets.index(phone_set)] if before else FIRST_WEIGHTS
+        by_phone_set[phone_set] = tune_weights(*pooled, searched, recognizer.character_weight)
     readings = tuple(by_phone_set[phone_set] for phone_set in phone_sets)
     ballots = list(map(ballots_of, lattices, readings))
     return Stage(readings, tune_voting(ballots, dev.truths, recognizer.character_weight))

@@ -122,7 +122,7 @@ class Listener:
         return search.lattices(gmm, self._features(slice(None), shift_ms), shift_ms)
 
     def _adapt(self, model: AcousticModel, said: Sequence[Supposed]) -> tuple[Floats, Occupancy]:
-        """Learn from the first utterances. Returns their frames as they are now heard, and the pdfs of those."""
+        """Learn from the first utterances. Returns their frames as now heard, and the pdfs of those."""
         first = slice(len(said))
         contexts, weights = self.aligner.labels(model.gmm, self._features(first), said)
         warp = best_warp(self.system.normalized, self.voice, contexts, weights, self.speaker.warp)

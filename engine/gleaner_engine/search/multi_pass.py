@@ -21,7 +21,7 @@ from gleaner_engine.search.supervision import Aligner, by_posterior
 from gleaner_engine.segmentation.voices import with_speakers
 
 STAGES = (1, 2, 3)
-FIRST_WEIGHTS = Weights(lm_weight=16.0, word_penalty=1.0)
+FIRST_WEIGHTS = Weights(lm_weight=22.0, word_penalty=1.0)
 """The first stage searches with these, and each later one with those that read the stage before it."""
 _EFFORT = (0.2, 0.25, 0.6)
 """The share of the tokens that each stage searches with. Earlier ones only teach the next."""
@@ -102,7 +102,8 @@ class MultiPassRecognizer:
         lessons = zip(self.families, self.families[::-1], strict=True) if number == 2 else [(everyone,) * 2]
         for pupils, teachers in lessons:
             voted = self.vote(before, heard.lattices, teachers)
-            said |= dict.fromkeys(pupils, [by_posterior(own, before.voting.weights) for own in voted])
+            words = [by_posterior(own, before.voting.weights) for own in voted]
+            said |= dict.fromkeys(pupils, words)
         listeners, searches = self._listeners(voice, heard.speakers), self._searches(number, before.readings)
         lattices = [listeners[n].decode_adapted(searches[n], said[n], self.later_shift_ms) for n in everyone]
         return Heard(lattices, [listener.speaker for listener in listeners])

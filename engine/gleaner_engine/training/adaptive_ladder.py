@@ -43,7 +43,7 @@ def train_system(data: TrainingSet, aligner: AcousticModel, phone_set: int, desi
 
 
 def normalize_speakers(data: TrainingSet, cepstra: Cepstra, hmm_set: HmmSet) -> FrontEnd:
-    """Find each speaker's warp under single Gaussians. A mixture would have learned the voices as they are."""
+    """Find each speaker's warp under single Gaussians. A mixture would learn the voices as they are."""
     front_end = with_deltas(cepstra)
     data.load(front_end)
     for _ in range(_WARP_ESTIMATES):
@@ -53,7 +53,7 @@ def normalize_speakers(data: TrainingSet, cepstra: Cepstra, hmm_set: HmmSet) -> 
 
 
 def share_codebooks(data: TrainingSet, model: AcousticModel, design: Design) -> AcousticModel:
-    """Grow the trees on. Each new leaf has weights of its own over the Gaussians of the leaf that it came from."""
+    """Grow the trees on. Each new leaf has its own weights over the Gaussians of the leaf it came from."""
     statistics = ladder.statistics_by_context(data)
     trees, codebooks = grow_trees(model.hmm_set, statistics, design.distributions, design.size.is_quinphone)
     return ladder.refine(

@@ -157,7 +157,7 @@ def refine(
     schedule: Schedule,
     transform: Callable[[AcousticModel], AcousticModel] = lambda model: model,
 ) -> AcousticModel:
-    """Viterbi training. Unless they are shared, the Gaussians grow over the first two thirds of the passes."""
+    """Viterbi training. Gaussians that aren't shared grow in number for two thirds of the passes."""
     random, first, checkpoint = np.random.default_rng(0), 0, next(data.checkpoints)
     growth = np.linspace(model.hmm_set.pdf_count, gaussians, 2 * schedule.passes // 3 + 1)[1:]
     if kept := checkpoint.load(_Progress):

@@ -51,7 +51,7 @@ class MmiStatistics:
 
 
 def find_rivals(data: TrainingSet, model: AcousticModel) -> None:
-    """Decode what people transcribed with a unigram LM, whose lattices show more confusions than a better one's."""
+    """Decode what people transcribed with a unigram LM, which lets more confusions show."""
     transcripts = [example.words for block in data.blocks for example in block.examples if example.is_human]
     said = {word for words in transcripts for word in words} & data.lexicon.pronunciations.keys()
     decoder = Decoder(data.lexicon, model.hmm_set, estimate(transcripts, said, 1))
