@@ -21,13 +21,15 @@ def normalize(utterances: Sequence[Floats]) -> list[Floats]:
 
 
 @kernel
-def splice(frames: Floats) -> Floats:
-    """Each frame beside its neighbours. The first and last frames stand in for those beyond them."""
+def splice(frames: Floats, spacing: float) -> Floats:
+    """Each frame beside its neighbours, `spacing` frames apart. The ends stand in for what is beyond them."""
     length, size = frames.shape
     spliced = np.empty((length, SPLICED_FRAMES * size), np.float32)
     for frame in range(length):
         for step in range(SPLICED_FRAMES):
-            neighbour = min(max(frame + step - CONTEXT, 0), length - 1)
+            place = min(max(frame + spacing * (step - CONTEXT), 0), length - 1)
+            before, after = frames[int(place)], frames[min(int(place) + 1, length - 1)]
+            share, out = np.float32(place - int(place)), spliced[frame, step * size :]
             for dimension in range(size):
-                spliced[frame, step * size + dimension] = frames[neighbour, dimension]
+                out[dimension] = before[dimension] + share * (after[dimension] - before[dimension])
     return spliced

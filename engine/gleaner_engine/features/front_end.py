@@ -8,7 +8,7 @@ import numpy as np
 from gleaner_engine.arrays import Floats
 from gleaner_engine.corpus.utterance import Span
 from gleaner_engine.features.cache import FeatureCache
-from gleaner_engine.features.cepstra import Cepstra
+from gleaner_engine.features.cepstra import FRAME_MS, Cepstra
 from gleaner_engine.features.frames import CONTEXT, SPLICED_FRAMES, normalize, splice
 from gleaner_engine.features.tandem import Tandem
 
@@ -37,15 +37,15 @@ class FrontEnd:
         heard = normalize(cache.features(self.tandem.mlp.spectrum, spans))
         return list(map(np.hstack, zip(normalized, map(self.tandem.features, heard), strict=True)))
 
-    def stacked(self, inputs: Floats) -> Floats:
+    def stacked(self, inputs: Floats, shift_ms: int = FRAME_MS) -> Floats:
         """The cepstra spliced. Tandem features have heard their neighbours, and follow as they are."""
         size = self.cepstra.size
-        spliced = splice(np.ascontiguousarray(inputs[:, :size]))
+        spliced = splice(np.ascontiguousarray(inputs[:, :size]), FRAME_MS / shift_ms)
         return np.hstack([spliced, inputs[:, size:]]) if self.tandem else spliced
 
-    def project(self, inputs: Floats) -> Floats:
-        """Frames × dimensions, from one utterance's inputs."""
-        return self.stacked(inputs) @ self.projection.T
+    def project(self, inputs: Floats, shift_ms: int = FRAME_MS) -> Floats:
+        """Frames × dimensions, from one utterance's inputs. At any shift, a frame hears as long a time."""
+        return self.stacked(inputs, shift_ms) @ self.projection.T
 
     def with_tandem(self, tandem: Tandem) -> "FrontEnd":
         """The same cepstra and another MLP, whose features pass unprojected."""

@@ -35,7 +35,7 @@ class Mlp:
 
     def log_posteriors(self, normalized: Floats) -> Floats:
         """Frames × targets, from one utterance's spectrum."""
-        spliced = splice(normalized)
+        spliced = splice(normalized, 1.0)
         out = np.empty((len(spliced), self.targets), np.float32)
         for phase in range(min(STRIDE, len(spliced))):
             out[phase::STRIDE] = self._network(spliced[phase::STRIDE])

@@ -10,6 +10,7 @@ from gleaner_engine.recipes.hmm import train_hmm
 from gleaner_engine.recipes.language_pair import Pairing
 from gleaner_engine.recipes.multi_pass_steps import (
     FRONT_ENDS,
+    describe_passes,
     join_systems,
     train_system,
 )

@@ -137,4 +137,5 @@ class Listener:
 
     def _plain(self, utterances: slice, warp: float, shift_ms: int) -> list[Floats]:
         front_end = self.system.normalized.front_end
-        return list(map(front_end.project, self.voice.inputs(front_end.cepstra, warp, shift_ms)[utterances]))
+        inputs = self.voice.inputs(front_end.cepstra, warp, shift_ms)
+        return [front_end.project(own, shift_ms) for own in inputs[utterances]]

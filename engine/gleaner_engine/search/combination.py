@@ -69,7 +69,7 @@ class Voting:
             return empty_lattice(duration_ms)
         units = {choice.word: choice.units for choice in reversed(choices)}
         ids = {word: number for number, word in enumerate(units)}
-        table, counted = np.zeros((0, 3, len(ids))), 0.0
+        table, counted = _table([], ids), 0.0
         for share, ballot in cast:
             counted += share
             table = _merged(table, _table(ballot.network, ids), share / counted)

@@ -17,7 +17,7 @@ from gleaner_engine.search.beam_search import Beams, Decoder, require_fit
 from gleaner_engine.search.combination import Voting, ballots_of
 from gleaner_engine.search.lattice import Lattice, Weights
 from gleaner_engine.search.recognizer import speaker_groups
-from gleaner_engine.search.supervision import Aligner, by_posterior
+from gleaner_engine.search.supervision import Aligner, Supposed, by_posterior
 from gleaner_engine.segmentation.voices import with_speakers
 
 STAGES = (1, 2, 3)
@@ -98,7 +98,7 @@ class MultiPassRecognizer:
 
     def later_stage(self, number: int, voice: Voice, heard: Heard, before: Stage) -> Heard:
         """In the second, each front end learns from the other. In the third, all learn from all."""
-        everyone, said = list(range(len(self.systems))), {}
+        everyone, said = list(range(len(self.systems))), dict[int, list[Supposed]]()
         lessons = zip(self.families, self.families[::-1], strict=True) if number == 2 else [(everyone,) * 2]
         for pupils, teachers in lessons:
             voted = self.vote(before, heard.lattices, teachers)

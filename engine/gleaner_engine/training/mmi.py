@@ -99,8 +99,8 @@ def mmi_statistics(data: TrainingSet, model: AcousticModel) -> MmiStatistics:
         truth = model.occupancy(labels.contexts, weights)
         rival = Occupancy(scipy.sparse.vstack(mistaken, "csr").multiply(weights[:, None]))
         objective += gmm.log_likelihoods_at(features, truth).sum() / _WEIGHTS.lm_weight
-        sums = (moments(gmm.gaussian_occupancy(features, own), features) for own in (truth, rival))
-        return MmiStatistics(*sums, objective)
+        right, wrong = (moments(gmm.gaussian_occupancy(features, own), features) for own in (truth, rival))
+        return MmiStatistics(right, wrong, objective)
 
     return data.total(of_block)
 
