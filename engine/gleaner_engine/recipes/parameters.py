@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from gleaner_engine.errors import InputError
+from gleaner_engine.recipes.searching_parameters import SearchingParameters
 from gleaner_engine.recipes.segmenting_parameters import SegmentingParameters
 
 SureShare = Annotated[float, Field(ge=0, le=1, description="The most confident share, which is always kept.")]
@@ -91,6 +92,10 @@ class HmmTrainingParameters(BaseModel):
 
 class HmmParameters(HmmTrainingParameters, WordSelfTrainingParameters):
     """GMM-HMM self-training. It needs no download and no pretrained model."""
+
+
+class UnitSearchParameters(SearchingParameters, HmmParameters):
+    """A search for the units and states that recognise phones best, then `hmm` with those."""
 
 
 class NetworkParameters(BaseModel):
@@ -195,6 +200,8 @@ RECIPES: dict[str, type[Parameters]] = {
     "hmm": HmmParameters,
     "two-stage": TwoStageParameters,
     "fragments": FragmentParameters,
+    "multi-pass": MultiPassParameters,
+    "unit-search": UnitSearchParameters,
 }
 DEFAULT_RECIPE = "encoder"
 
