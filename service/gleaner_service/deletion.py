@@ -29,6 +29,7 @@ from gleaner_store.erasure import (
     erase_recordings,
     forget_features,
     forget_rounds_work,
+    forget_search_queries,
 )
 from gleaner_store.feature_eraser import FeatureEraser
 from gleaner_store.store import Store
@@ -113,10 +114,12 @@ def delete_job(call: Call, request: JobId) -> Deletion:
     erased = _erase(call, session.scalars(brought).all())
     session.execute(update(PromotionRow).filter_by(round_id=job.id).values(round_id=None))
     erased.exports += job.kind == "export"
-    was_round = job.kind == "round"
+    kind = job.kind
     delete_jobs(session, JobRow.id == job.id)
-    if was_round:
+    if kind == "round":
         recount(session, call.project.id)
+    elif kind == "batch":
+        forget_search_queries(session, call.project.id)
     return _view(call, erased)
 
 

@@ -70,6 +70,7 @@ def erase_recordings(
         erased.recordings += delete_with_dependents(session, RecordingRow, which)
     erased.model_ids = _withhold(session, project_id, erased.model_ids)
     _clean_jobs(session, project_id, batch_ids, {name for name in names if name})
+    forget_search_queries(session, project_id)
     return erased
 
 
@@ -85,6 +86,14 @@ def forget_rounds_work(session: Session, project_id: int) -> list[int]:
     session.execute(update(RoundRow).filter_by(project_id=project_id).values(corpus=NO_CORPUS))
     collection.request(session)
     return [job.id for job in under_way]
+
+
+def forget_search_queries(session: Session, project_id: int) -> None:
+    """A round's report may quote the seed and the texts in them, and they name no file."""
+    rounds = select(JobRow).filter_by(project_id=project_id, parent_id=None, kind="round")
+    for job in session.scalars(rounds.options(undefer(JobRow.result))):
+        if job.result and job.result.get("report", {}).get("search_queries"):
+            job.result = job.result | {"report": job.result["report"] | {"search_queries": []}}
 
 
 def forget_features(session: Session, digests: Select[Digest]) -> None:

@@ -14,6 +14,7 @@ from gleaner_store.collection import Collector
 from gleaner_store.feature_eraser import FeatureEraser
 from gleaner_store.tables.columns import Row
 from gleaner_store.tables.corpus import UtteranceRow
+from gleaner_store.tables.jobs import JobRow
 from gleaner_store.totals import recount
 from tests.service.client import (
     files_of,
@@ -264,6 +265,15 @@ def test_a_batch_takes_what_it_brought_and_nothing_else(api, work, clips, batche
     assert ok(api.delete(f"/v1/jobs/{batches[2]}"))["recordings"] == 3
     refused(api.get(f"/v1/jobs/{batches[2]}"), 404)
     assert sorted(own["audio"] for own in items(api, f"{P}/recordings")) == [name for name, _ in clips[:5]]
+
+
+def test_a_text_goes_with_the_search_queries_that_may_quote_it(api, work, store, batches):
+    text, [done] = upload(api, "text", [("a.txt", b"unheard of")]), items(api, f"{P}/rounds")
+    work()
+    with store.writing() as session:
+        session.get(JobRow, done["id"]).result = {"report": {"search_queries": ["unheard of"]}}
+    ok(api.delete(f"/v1/jobs/{text}"))
+    assert b"unheard" not in everything(store)
 
 
 def test_a_round_goes_after_its_models(api, batches):
