@@ -17,6 +17,8 @@ STATISTICS_SHAPE = (1 + _DIMENSIONS, 1 + _DIMENSIONS)
 _PARAMETERS = _DIMENSIONS * (_DIMENSIONS + 3) / 2
 _MOST_FRAMES = 2000
 """A cluster counts for no more. BIC would tell any two long ones apart, even if one voice spoke both."""
+_MOST_PENALISED_FRAMES = 60_000
+"""The penalty counts more frames than the likelihood does: whoever speaks for long has many manners."""
 _TURN_PENALTY = 0.55
 """The share of BIC's penalty within which neighbours are one turn. A change that is missed stays missed."""
 _PRIOR_FRAMES, _PRIOR_VARIANCE = 10.0, 1.0
@@ -45,9 +47,9 @@ def cluster_speakers(phrases: Floats, penalty: float) -> Ints:
     return _in_order(labels)
 
 
-def _excess(both: Floats, spread_apart: Floats, penalty: float) -> Floats:
+def _excess(both: Floats, spread_apart: Floats, frames: Floats, penalty: float) -> Floats:
     """By how much the GLR distance between two clusters exceeds what BIC allows one speaker."""
-    return _spread(both) - spread_apart - penalty * _PARAMETERS / 2 * np.log(both[..., 0, 0])
+    return _spread(both) - spread_apart - penalty * _PARAMETERS / 2 * np.log(frames)
 
 
 def _turns(phrases: Floats, penalty: float) -> Iterator[int]:
@@ -55,7 +57,7 @@ def _turns(phrases: Floats, penalty: float) -> Iterator[int]:
     yield number
     for phrase in phrases[1:]:
         pair = _capped(np.array([turn, phrase]))
-        is_new = _excess(pair.sum(axis=0), _spread(pair).sum(), penalty) > 0
+        is_new = _excess(pair.sum(axis=0), _spread(pair).sum(), pair[:, 0, 0].sum(), penalty) > 0
         number, turn = (number + 1, phrase) if is_new else (number, turn + phrase)
         yield number
 
@@ -79,7 +81,8 @@ def _agglomerate(items: Floats, penalty: float) -> Ints:
     spreads, distances = _spread(capped), np.full((len(items), len(items)), np.inf)
 
     def measure(one: int, others: Ints) -> None:
-        excess = _excess(capped[one] + capped[others], spreads[one] + spreads[others], penalty)
+        frames = np.minimum(clusters[one, 0, 0] + clusters[others, 0, 0], _MOST_PENALISED_FRAMES)
+        excess = _excess(capped[one] + capped[others], spreads[one] + spreads[others], frames, penalty)
         distances[one, others] = distances[others, one] = excess
 
     for one in range(1, len(items)):
