@@ -81,7 +81,7 @@ def _transcribe(lease: Lease, model: Model, batch: Batch, work: Path) -> list[Js
     utterances, done = [entry.utterance for entry in batch.entries], 0.1
     if any(map(is_long, utterances)):
         utterances = segment(
-            model.recognizer,
+            model.single,
             utterances,
             cache,
             SegmentingParameters(),

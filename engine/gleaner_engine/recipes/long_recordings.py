@@ -10,7 +10,7 @@ from gleaner_engine.corpus.batch import Rejection
 from gleaner_engine.corpus.spans import Coverage
 from gleaner_engine.corpus.utterance import Corpus, Span, Utterance
 from gleaner_engine.errors import InputError
-from gleaner_engine.model import System
+from gleaner_engine.model import Single
 from gleaner_engine.recipes.outcome import Cut
 from gleaner_engine.recipes.preparation import in_order, save_shards
 from gleaner_engine.recipes.runner import Workspace
@@ -162,7 +162,7 @@ def _packs(blobs: Blobs, utterances: Sequence[Utterance]) -> Iterator[Digest]:
         yield artifacts.save(blobs, list[Utterance], pack)
 
 
-@step(version=1)
+@step(version=2)
 def find_speech(workspace: Workspace, pack: Digest, parameters: SegmentingParameters) -> Passages:
     blobs, cache = workspace.blobs, feature_cache(workspace)
     wholes = artifacts.load(blobs, list[Utterance], pack)
@@ -180,7 +180,7 @@ def split_at_pauses(
 ) -> Digest:
     """An artifact of `list[Parts]`: the segments of each passage."""
     passages, cache = artifacts.load(workspace.blobs, list[Utterance], shard), feature_cache(workspace)
-    recognizer = stored_model(workspace, model).recognizer
+    recognizer = stored_model(workspace, model).single
     split = split_passages(recognizer, passages, cache, parameters, workspace.threads, workspace.report)
     return artifacts.save(workspace.blobs, list[Parts], [Parts(*own) for own in split.items()])
 
@@ -215,9 +215,9 @@ def match(
     )
 
 
-def _recognizer(workspace: Workspace, model: Digest | None) -> System | None:
+def _recognizer(workspace: Workspace, model: Digest | None) -> Single | None:
     try:
-        return stored_model(workspace, model).recognizer if model else None
+        return stored_model(workspace, model).single if model else None
     except InputError:  # The current model's encoder is gone. The recipe says so.
         return None
 

@@ -16,7 +16,7 @@ from gleaner_engine.export.transcribed import LONGEST_WHOLE_SECONDS
 from gleaner_engine.features.cache import FeatureCache
 from gleaner_engine.language.kneser_ney import estimate
 from gleaner_engine.language.open_vocabulary import estimate_open_vocabulary
-from gleaner_engine.model import System
+from gleaner_engine.model import Single
 from gleaner_engine.recipes.segmenting_parameters import SegmentingParameters
 from gleaner_engine.search.beam_search import Beams
 from gleaner_engine.search.hmm_recognizer import HmmRecognizer
@@ -55,7 +55,7 @@ class _Phrase:
 
 
 def match_transcript(
-    recognizer: System,
+    recognizer: Single,
     whole: Utterance,
     passages: Sequence[Utterance],
     cache: FeatureCache,
@@ -125,7 +125,7 @@ def left_out(whole: Utterance, pieces: Sequence[Utterance]) -> str | None:
     )
 
 
-def _biased(recognizer: System, text: Sequence[str]) -> System | None:
+def _biased(recognizer: Single, text: Sequence[str]) -> Single | None:
     """There is none if the recogniser can say none of the words."""
     sentences = [text[max(end - _SENTENCE_WORDS, 0) : end] for end in range(1, len(text) + _SENTENCE_WORDS)]
     if not isinstance(recognizer, HmmRecognizer):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gleaner_engine.corpus.utterance import Span, Utterance
 from gleaner_engine.features.cache import FeatureCache
-from gleaner_engine.model import System
+from gleaner_engine.model import Single
 from gleaner_engine.parallel import keep_blas_to_one_thread, map_in_order
 from gleaner_engine.recipes.segmenting_parameters import SegmentingParameters
 from gleaner_engine.search.hmm_recognizer import HmmRecognizer
@@ -24,7 +24,7 @@ class Word(NamedTuple):
 
 
 def segment(
-    recognizer: System,
+    recognizer: Single,
     utterances: Iterable[Utterance],
     cache: FeatureCache,
     parameters: SegmentingParameters,
@@ -77,7 +77,7 @@ def can_split(passage: Utterance, parameters: SegmentingParameters) -> bool:
 
 
 def split_passages(
-    recognizer: System,
+    recognizer: Single,
     passages: Sequence[Utterance],
     cache: FeatureCache,
     parameters: SegmentingParameters,
@@ -95,7 +95,7 @@ def split_passages(
 
 
 def words_heard(
-    recognizer: System, passages: Iterable[Utterance], cache: FeatureCache, threads: int
+    recognizer: Single, passages: Iterable[Utterance], cache: FeatureCache, threads: int
 ) -> Iterator[tuple[Utterance, list[Word]]]:
     for passage, lattice in recognize_all(recognizer, passages, cache, threads):
         arcs, span = lattice.best_path(recognizer.weights), passage.span
@@ -131,7 +131,7 @@ def _middle(words: Sequence[Word], place: int) -> int:
     return (words[place - 1].end_ms + words[place].start_ms) // 2
 
 
-def _hurried(recognizer: System) -> System:
+def _hurried(recognizer: Single) -> Single:
     """A narrow search with no adaptation finds pauses as well as a full one."""
     if not isinstance(recognizer, HmmRecognizer):
         return recognizer

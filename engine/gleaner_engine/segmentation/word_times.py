@@ -53,7 +53,7 @@ def align_words(
     model: Model, utterances: Iterable[Utterance], cache: FeatureCache, threads: int
 ) -> Iterator[tuple[Utterance, tuple[TimedWord, ...]]]:
     """Speaker by speaker, each utterance with its words: none, if its text can't fit its audio."""
-    recognizer, groups = model.recognizer, speaker_groups(utterances)
+    recognizer, groups = model.single, speaker_groups(utterances)
     keep_blas_to_one_thread()
     if isinstance(recognizer, HmmRecognizer):
         lexicon = lexicon_for(recognizer, {word for group in groups for own in group for word in own.words})
