@@ -27,12 +27,13 @@ MOST_LISTED = 20
 
 @dataclass(frozen=True)
 class Inputs:
-    seed: Path
-    pool: Path
+    seed: Path | None
+    pool: Path | None
     dev: Path | None
     texts: Sequence[Path]
     lexicons: Sequence[Path]
     options: ReadOptions = field(default_factory=ReadOptions)
+    sources: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         for role, path in self.parts():
@@ -44,9 +45,9 @@ class Inputs:
         paths: dict[Role, Sequence[Path]] = {
             "lexicon": self.lexicons,
             "text": self.texts,
-            "seed": [self.seed],
+            "seed": [self.seed] if self.seed else [],
             "dev": [self.dev] if self.dev else [],
-            "pool": [self.pool],
+            "pool": [self.pool] if self.pool else [],
         }
         return [(role, path) for role, own in paths.items() for path in own]
 

@@ -45,9 +45,9 @@ def print_transcripts(model_path: Path, path: Path, settings: Sequence[str], thr
         silent = {own.audio: None for own in given if own.span.recording not in heard}
         _warn([Rejection(audio, "No speech was found in it.") for audio in silent])
         hypotheses = _counted("Transcribing", model.transcribe(utterances, cache, threads), len(utterances))
-        _print(
-            lines_in_order(given, ((own.utterance.span, transcript_line(own)) for own in hypotheses), scratch)
-        )
+        mark = {} if model.calibration else {"calibrated": False}
+        lines = ((own.utterance.span, transcript_line(own) | mark) for own in hypotheses)
+        _print(lines_in_order(given, lines, scratch))
 
 
 def print_alignments(

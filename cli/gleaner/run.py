@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -10,20 +10,24 @@ from gleaner.inputs import MOST_LISTED, Inputs, read_inputs
 from gleaner.kept_corpus import keep, note_recordings
 from gleaner.local_runner import LocalRunner
 from gleaner.out_folder import OUTPUTS, OutFolder
+from gleaner.sources import mapping_lines, read_sources
 from gleaner.terminal import listed, say
 from gleaner.transcripts import lines_in_order
 from gleaner_engine import artifacts
-from gleaner_engine.blobs import Blobs, read_blob
+from gleaner_engine.blobs import Blobs, Digest, read_blob
 from gleaner_engine.corpus.batch import Rejection
 from gleaner_engine.corpus.report import Report
 from gleaner_engine.corpus.utterance import Corpus, Span
+from gleaner_engine.errors import InputError
 from gleaner_engine.features.cache_settings import cache_budget_bytes, cache_dir
 from gleaner_engine.folder_blobs import FolderBlobs
+from gleaner_engine.language.phone_map import PhoneMap
 from gleaner_engine.lines import pool_line
 from gleaner_engine.recipes.catalog import execute, run_recipe
 from gleaner_engine.recipes.outcome import Outcome, Version
 from gleaner_engine.recipes.parameters import Parameters
 from gleaner_engine.recipes.runner import Json, Workspace
+from gleaner_engine.recipes.source_parameters import CROSS_LANGUAGE, Source
 from gleaner_engine.selection.decision import Decision
 from gleaner_engine.transcript import Hypothesis
 
@@ -43,6 +47,7 @@ def run_job(inputs: Inputs, recipe: str, parameters: Parameters, folder: Path, t
     with out.claimed():
         wall, cpu = time.perf_counter(), time.process_time()
         outputs = [out.path / name for name in OUTPUTS]
+        start, sources = _roles(read_sources(inputs.sources, blobs), inputs, recipe, parameters)
         read = read_inputs(inputs, blobs, out.scratch, threads, outputs)
         corpus, rejected = read.corpus, read.rejected
         recordings = note_recordings(read, blobs)
@@ -52,7 +57,9 @@ def run_job(inputs: Inputs, recipe: str, parameters: Parameters, folder: Path, t
         _say_list("Notes", read.remarks)
 
         runner = LocalRunner(out.state / "done", workspace, execute)
-        outcome = run_recipe(runner, recipe, parameters, artifacts.save(blobs, Corpus, corpus), None)
+        outcome = run_recipe(
+            runner, recipe, parameters, artifacts.save(blobs, Corpus, corpus), start, sources
+        )
 
         out.remove("report.json")  # While it is there, the other files belong with it.
         out.write("seed.model", [read_blob(blobs, outcome.versions[0].model)])
@@ -68,7 +75,26 @@ def run_job(inputs: Inputs, recipe: str, parameters: Parameters, folder: Path, t
             "batches": artifacts.to_json(list[Report], read.reports),
         }
         out.write("report.json", [json.dumps(report, ensure_ascii=False, indent=2).encode(), b"\n"])
+    if "sources" in report:
+        say(*(line.expandtabs() for line in mapping_lines(report["sources"], PhoneMap(parameters.phone_map))))
     _summarise(outcome, tally, len(rejected), folder)
+
+
+def _roles(
+    given: Sequence[Source], inputs: Inputs, recipe: str, parameters: Parameters
+) -> tuple[Digest | None, Sequence[Source]]:
+    """The model to start from, and those that count as other languages'."""
+    if getattr(parameters, "sources", ()):
+        raise InputError("`sources` names a server's models. On the command line, give each as --source.")
+    is_jury = getattr(parameters, "confidence", None) == "a-stabil"
+    if not given or recipe == CROSS_LANGUAGE or (is_jury and inputs.seed):
+        return None, given
+    if len(given) > 1 and not is_jury:
+        raise InputError(
+            f"The {recipe} recipe starts from one model, of the pool's own language. "
+            f"Give one --source, or choose --recipe {CROSS_LANGUAGE}."
+        )
+    return given[0].model, given[1:]
 
 
 def _results(outcome: Outcome, blobs: Blobs, tally: _Tally) -> Iterator[tuple[Span, Json]]:
@@ -80,6 +106,7 @@ def _results(outcome: Outcome, blobs: Blobs, tally: _Tally) -> Iterator[tuple[Sp
             tally.utterances += 1
             tally.seconds += hypothesis.utterance.span.seconds
             line = pool_line(hypothesis, decision, thresholds)
+            line |= {} if outcome.promise.is_calibrated else {"calibrated": False}
             if line["selected"]:
                 tally.selected_utterances += 1
                 tally.selected_seconds += hypothesis.utterance.span.seconds
@@ -106,12 +133,14 @@ def _summarise(outcome: Outcome, tally: _Tally, refusals: int, folder: Path) -> 
         note = " (final)" if version.model == outcome.final else "" if version.promoted else " (not kept)"
         print(f"{version.name.capitalize()}: {score}{note}")
     promise = outcome.report["promise"]
-    print(
-        f"Selected, at no more than {outcome.max_error:.1%} word error: {tally.selected_utterances} of "
-        f"{tally.utterances} lines ({tally.selected_seconds / 60:.1f} of {tally.seconds / 60:.1f} minutes), "
-        f"or {promise['words']['words']} single words ({60 * promise['words']['hours']:.1f} minutes)."
-    )
-    for note in promise["notes"]:
+    if tally.utterances and promise["is_calibrated"]:
+        print(
+            f"Selected, at no more than {outcome.max_error:.1%} word error: {tally.selected_utterances} of "
+            f"{tally.utterances} lines ({tally.selected_seconds / 60:.1f} of {tally.seconds / 60:.1f} "
+            f"minutes), or {promise['words']['words']} single words "
+            f"({60 * promise['words']['hours']:.1f} minutes)."
+        )
+    for note in promise["notes"] if tally.utterances else ():
         print(note)
     if left_out := outcome.report["left_out_seconds"]:
         print(f"{left_out / 60:.1f} minutes of the pool, past the hours asked for, have no transcript.")

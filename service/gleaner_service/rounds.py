@@ -1,6 +1,7 @@
 """Use cases: starting a round, and the recipes that one can follow."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from pydantic import Field
@@ -10,6 +11,7 @@ from gleaner_engine.artifacts import to_json
 from gleaner_engine.errors import InputError
 from gleaner_engine.features.encoder.presets import PRESETS
 from gleaner_engine.recipes.parameters import DEFAULT_RECIPE, RECIPES, parse_parameters
+from gleaner_engine.recipes.source_parameters import CROSS_LANGUAGE, MOST_SOURCES, NO_SOURCE, Source
 from gleaner_service.access import require
 from gleaner_service.jobs import job_view
 from gleaner_service.operations import Call, operation
@@ -20,6 +22,7 @@ from gleaner_store.corpus import require_seed_or_model
 from gleaner_store.requests import RoundRequest
 from gleaner_store.tables.corpus import UtteranceRow
 from gleaner_store.tables.jobs import JobRow
+from gleaner_store.tables.models import ModelRow
 
 
 class StartRound(InProject):
@@ -49,10 +52,28 @@ def start_round(call: Call, request: StartRound) -> Accepted:
             raise InputError(
                 f"Job {batch_id} is not a pool batch of this project. Its jobs list those that are."
             )
+    sources = _sources(call, parameters.get("sources") or (), recipe)
     if not any(job.kind == "batch" for job in ledger.unfinished_jobs(session, project_id)):
         require_seed_or_model(session, project_id)
-    asked = to_json(RoundRequest, RoundRequest(recipe, parameters, chosen))
+    asked = to_json(RoundRequest, RoundRequest(recipe, parameters, chosen, sources))
     return Accepted(job=job_view(call, ledger.submit(session, project_id, "round", asked)))
+
+
+def _sources(call: Call, ids: Sequence[int], recipe: str) -> tuple[Source, ...]:
+    """By default, cross-language takes every model that the project didn't train itself."""
+    models = call.session.scalars(
+        select(ModelRow).filter_by(project_id=call.project.id).order_by(ModelRow.id)
+    )
+    usable = {model.id: model for model in models if not model.is_withheld}
+    if missing := [own for own in ids if own not in usable]:
+        raise InputError(
+            f"Model {missing[0]} is not this project's, or is withheld. Upload each source here first."
+        )
+    if recipe == CROSS_LANGUAGE and not ids:
+        ids = [model.id for model in usable.values() if model.round_id is None][-MOST_SOURCES:]
+        if not ids:
+            raise InputError(f"{NO_SOURCE} Upload each as a model of this project.")
+    return tuple(Source(f"v{usable[own].version}", usable[own].digest) for own in sorted(set(ids)))
 
 
 @operation("any")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from gleaner_engine.blobs import Digest
 from gleaner_engine.corpus.batch import Role
 from gleaner_engine.recipes.runner import Json
+from gleaner_engine.recipes.source_parameters import Source
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,3 +40,4 @@ class RoundRequest:
     """All of them, so that new defaults don't change a round that is under way."""
     batches: tuple[int, ...] | None = None
     """The batches of the pool to use. None stands for all."""
+    sources: tuple[Source, ...] = ()

@@ -52,7 +52,7 @@ def run_round(lease: Lease) -> None:
     start = _frozen_start(lease, request)
     try:
         outcome = run_recipe(
-            _LedgerRunner(lease), request.recipe, parameters, start.corpus, start.start_model
+            _LedgerRunner(lease), request.recipe, parameters, start.corpus, start.start_model, request.sources
         )
     except _StageMissing as missing:
         with lease.writing() as (session, job):

@@ -20,12 +20,35 @@ NormalisingFile = Annotated[
     Path | None,
     Option(metavar="FILE", help="TOML or JSON that sets case, equivalents, digraphs and patterns for notes."),
 ]
+Texts = Annotated[
+    list[Path] | None,
+    Option(metavar="PATH", help="A sentence on each line, or an ARPA model. May be repeated."),
+]
+Lexicons = Annotated[
+    list[Path] | None, Option(metavar="PATH", help="Pronunciations. By default, words are said as spelled.")
+]
+PhoneMapFile = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="The IPA of letters that aren't IPA: letter, tab, IPA on each line."),
+]
+Encoder = Annotated[
+    str | None, Option(metavar="NAME", help="default, fast, or a model's name or folder, as NAME@LAYER.")
+]
+Settings = Annotated[
+    list[str] | None, Option("--set", metavar="NAME=VALUE", help="A recipe parameter. May be repeated.")
+]
 
 
 @app.command()
 def run(
     *,
-    seed: Annotated[Path, Option(metavar="PATH", help="Transcribed audio: a folder, table or archive.")],
+    seed: Annotated[
+        Path | None, Option(metavar="PATH", help="Transcribed audio: a folder, table or archive.")
+    ] = None,
+    source: Annotated[
+        list[str] | None,
+        Option(metavar="MODEL", help="In place of a seed, a model of another language. May be repeated."),
+    ] = None,
     pool: Annotated[
         Path, Option(metavar="PATH", help="Untranscribed audio: a folder, file, table or archive.")
     ],
@@ -33,20 +56,18 @@ def run(
         Path | None,
         Option(metavar="PATH", help="Transcribed audio to score on. By default, part of the seed."),
     ] = None,
-    text: Annotated[
-        list[Path] | None,
-        Option(metavar="PATH", help="A sentence on each line, or an ARPA model. May be repeated."),
-    ] = None,
-    lexicon: Annotated[
-        list[Path] | None,
-        Option(metavar="PATH", help="Pronunciations. By default, words are said as spelled."),
-    ] = None,
+    text: Texts = None,
+    lexicon: Lexicons = None,
+    phone_map: PhoneMapFile = None,
     recipe: Annotated[
-        str | None, Option(metavar="NAME", help="encoder (the default), hmm, two-stage or fragments.")
+        str | None,
+        Option(
+            metavar="NAME",
+            help="encoder (the default), hmm, two-stage, fragments, multi-pass, unit-search, "
+            "or cross-language (the default with --source and no --seed).",
+        ),
     ] = None,
-    encoder: Annotated[
-        str | None, Option(metavar="NAME", help="default, fast, or a model's name or folder, as NAME@LAYER.")
-    ] = None,
+    encoder: Encoder = None,
     rounds: Annotated[
         int | None,
         Option(metavar="N", help="Rounds of self-training. By default they go on while dev improves."),
@@ -54,9 +75,7 @@ def run(
     max_error: Annotated[
         float | None, Option(metavar="X", help="The error promised for what is selected. By default, 0.1.")
     ] = None,
-    settings: Annotated[
-        list[str] | None, Option("--set", metavar="NAME=VALUE", help="A recipe parameter. May be repeated.")
-    ] = None,
+    settings: Settings = None,
     tiers: Tiers = None,
     normalising: NormalisingFile = None,
     threads: Threads = None,
@@ -65,12 +84,24 @@ def run(
     """Train on the seed, then transcribe and learn from the pool. Run again, it resumes."""
     from gleaner.inputs import Inputs, parse_settings, read_options
     from gleaner.run import run_job
+    from gleaner.sources import phone_map_in
+    from gleaner_engine.errors import InputError
     from gleaner_engine.recipes.parameters import DEFAULT_RECIPE, parse_parameters
+    from gleaner_engine.recipes.source_parameters import BUILD_SOURCES, CROSS_LANGUAGE, NO_SOURCE
 
-    recipe = recipe or DEFAULT_RECIPE
+    if not source and recipe == CROSS_LANGUAGE:
+        raise InputError(NO_SOURCE)
+    if not source and not seed:
+        raise InputError(f"Give --seed, or with no transcripts --source and --text. {BUILD_SOURCES}")
+    recipe = recipe or (DEFAULT_RECIPE if seed else CROSS_LANGUAGE)
     options = {"rounds": rounds, "max_error": max_error, "encoder": encoder}
-    parameters = parse_parameters(recipe, parse_settings(settings or [], options))
-    inputs = Inputs(seed, pool, dev, text or [], lexicon or [], read_options(tiers, normalising))
+    given = parse_settings(settings or [], options)
+    parameters = parse_parameters(
+        recipe, given | ({"phone_map": phone_map_in(phone_map)} if phone_map else {})
+    )
+    inputs = Inputs(
+        seed, pool, dev, text or [], lexicon or [], read_options(tiers, normalising), source or ()
+    )
     run_job(inputs, recipe, parameters, out, threads or usable_cores())
 
 

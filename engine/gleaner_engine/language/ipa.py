@@ -47,6 +47,21 @@ def segments(ipa: str) -> Segments:
     return tuple(found)
 
 
+def strangers(ipa: str) -> list[str]:
+    """The characters that are neither segments nor marks on them."""
+    return [
+        character
+        for character in unicodedata.normalize("NFD", ipa)
+        if unicodedata.category(character) not in ("Mn", "Lm", "Sk")
+        and character not in ".:' "
+        and not segments(character)
+    ]
+
+
+def unaccented(letters: str) -> str:
+    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", letters))
+
+
 def sounds_of(units: Collection[str], given: Mapping[str, str], is_spelled: bool) -> dict[str, Segments]:
     """The segments of each of a language's units, which are letters or a lexicon's phones.
 
@@ -61,8 +76,8 @@ def sounds_of(units: Collection[str], given: Mapping[str, str], is_spelled: bool
     )
 
     def sound(unit: str) -> Segments:
-        for form in (unit, _unaccented(unit)):
-            if form in given:
+        for form in (unit, unaccented(unit), unit.upper(), unaccented(unit).upper(), unit.lower()):
+            if form in given and (form == unit or form not in units or is_spelled):
                 return segments(given[form])
         if is_arpabet and bare[unit] in _ARPABET:
             return segments(_ARPABET[bare[unit]])
@@ -95,17 +110,13 @@ def _as_phone(unit: str) -> Segments:
 
 def _as_spelled(letters: str) -> Segments:
     """Accents are passed over, since they mark tone or stress more often than another sound."""
-    for form in (unicodedata.normalize("NFC", letters), _unaccented(letters)):
+    for form in (unicodedata.normalize("NFC", letters), unaccented(letters)):
         if form in _SPELLINGS:
             return segments(_SPELLINGS[form])
-    if found := segments(_unaccented(letters)):
+    if found := segments(unaccented(letters)):
         return found
     latin = re.findall("|".join([*(own for own in _SPELLINGS if len(own) > 1), "[a-z]"]), anyascii(letters))
     return tuple(segment for own in latin for segment in segments(_SPELLINGS.get(own, own)))
-
-
-def _unaccented(letters: str) -> str:
-    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", letters))
 
 
 @cache

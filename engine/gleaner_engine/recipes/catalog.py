@@ -1,11 +1,13 @@
 """The two ways into the engine's work: play a recipe by name, and execute one of its calls."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 from gleaner_engine.blobs import Digest
+from gleaner_engine.errors import InputError
 from gleaner_engine.parallel import keep_blas_to_one_thread
+from gleaner_engine.recipes.cross_language import cross_language
 from gleaner_engine.recipes.encoder import encoder
 from gleaner_engine.recipes.fragments import fragments
 from gleaner_engine.recipes.hmm import hmm
@@ -14,10 +16,12 @@ from gleaner_engine.recipes.outcome import Outcome
 from gleaner_engine.recipes.parameters import Parameters
 from gleaner_engine.recipes.preparation import Prepared, prepare
 from gleaner_engine.recipes.runner import Call, Done, Runner, Workspace
+from gleaner_engine.recipes.source_parameters import CROSS_LANGUAGE, NO_SOURCE, Source
 from gleaner_engine.recipes.step import STEPS, Plan
 from gleaner_engine.recipes.two_stage import two_stage
 
 _RECIPES: dict[str, Callable[[Plan, Prepared, Digest | None, Any], Outcome]] = {
+    CROSS_LANGUAGE: cross_language,
     "encoder": encoder,
     "fragments": fragments,
     "hmm": hmm,
@@ -26,16 +30,26 @@ _RECIPES: dict[str, Callable[[Plan, Prepared, Digest | None, Any], Outcome]] = {
 
 
 def run_recipe(
-    runner: Runner, recipe: str, parameters: Parameters, corpus: Digest, start: Digest | None
+    runner: Runner,
+    recipe: str,
+    parameters: Parameters,
+    corpus: Digest,
+    start: Digest | None,
+    sources: Sequence[Source] = (),
 ) -> Outcome:
     """Play a recipe on a `Corpus` artifact, from the model `start` if there is one.
 
-    It does no work itself, and asks for the same calls whenever it gets the same results.
+    `sources` are models of other languages. It does no work itself, and
+    asks for the same calls whenever it gets the same results.
     """
+    if recipe == CROSS_LANGUAGE and not sources:
+        raise InputError(NO_SOURCE)
     plan = Plan(runner, expected_stages=50)
-    cut = cut_long_recordings(plan, corpus, start, parameters)
-    prepared = plan.one("Preparing the corpus", prepare(cut.corpus, start is not None, parameters.hours))
-    prepared = replace(prepared, warnings=(*cut.warnings, *prepared.warnings))
+    # Another language's model can't read the words, but it can find the pauses.
+    cutter = start or (sources[0].model if sources and recipe == CROSS_LANGUAGE else None)
+    cut = cut_long_recordings(plan, corpus, cutter, parameters)
+    prepared = plan.one("Preparing the corpus", prepare(cut.corpus, cutter is not None, parameters.hours))
+    prepared = replace(prepared, warnings=(*cut.warnings, *prepared.warnings), sources=tuple(sources))
     return replace(_RECIPES[recipe](plan, prepared, start, parameters), cuts=cut.cuts)
 
 

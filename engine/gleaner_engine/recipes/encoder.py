@@ -16,29 +16,61 @@ from gleaner_engine.corpus.batch import Rejection
 from gleaner_engine.corpus.utterance import Corpus
 from gleaner_engine.features.encoder.frozen import FrozenEncoder
 from gleaner_engine.features.encoder.packing import FRAME_MS
-from gleaner_engine.language.open_vocabulary import estimate_open_vocabulary
 from gleaner_engine.model import FOLDS, Member, Model, System, dump_model, fold_of
 from gleaner_engine.packing import load_packed, save_packed
 from gleaner_engine.recipes.encoder_needs import Needs, check_needs, extract, fetch
 from gleaner_engine.recipes.evaluation import cross_examine, evaluate, tune
 from gleaner_engine.recipes.labelling import decode, selected_examples
-from gleaner_engine.recipes.language import given_language_model, given_pronunciations, sentences
 from gleaner_engine.recipes.outcome import Outcome
 from gleaner_engine.recipes.parameters import EncoderParameters
 from gleaner_engine.recipes.preparation import Prepared, sample
 from gleaner_engine.recipes.runner import Workspace
-from gleaner_engine.recipes.self_training import TOO_LONG, Lesson, Loop, Trained, self_train
+from gleaner_engine.recipes.self_training import TOO_LONG, Lesson, Loop, Trained, run_rounds, self_train
 from gleaner_engine.recipes.step import Plan, step
 from gleaner_engine.recipes.stored import feature_cache, report_between, stored_model
+from gleaner_engine.recipes.transfer_steps import listen
+from gleaner_engine.recipes.vocabulary import open_vocabulary_of
 from gleaner_engine.search.ctc import CtcRecognizer
-from gleaner_engine.training.ctc_schedule import FINISH, SEED, STUDENT, Schedule
+from gleaner_engine.search.lattice import Weights
+from gleaner_engine.training.ctc_schedule import FINISH, PRIMER, SEED, STUDENT, Schedule
 from gleaner_engine.training.example import Example, human_example
+
+_ENCODING_STEPS = (decode, tune, evaluate, cross_examine, listen)
+_UNSEEDED_WEIGHTS = Weights(lm_weight=1.5, word_penalty=-1.0, unit_penalty=-2.4)
+"""With no seed to pull it back, each student would say a little less than its teacher."""
 
 
 def encoder(plan: Plan, corpus: Prepared, start: Digest | None, parameters: EncoderParameters) -> Outcome:
-    plan.gpu_steps = (decode, tune, evaluate, cross_examine)  # They run the encoder.
-    if not corpus.seed_seconds:  # There is nothing to train, so only the given model's encoder is needed.
-        return self_train(plan, corpus, start, None, parameters)
+    plan.gpu_steps = _ENCODING_STEPS
+    if start is not None and not (corpus.seed_seconds and corpus.dev_seconds):
+        return _without_seed(plan, corpus, start, parameters)
+    needs = ready_encoder(plan, corpus, parameters)
+    outcome = self_train(
+        plan, corpus, start, _Trainer(plan, corpus.transcribed, needs, parameters.effort), parameters
+    )
+    return replace(outcome, report={"needs": needs.statement} | outcome.report)
+
+
+def _without_seed(plan: Plan, corpus: Prepared, start: Digest, parameters: EncoderParameters) -> Outcome:
+    """A model that people's transcripts trained only transcribes, unless rounds are asked for and scored."""
+    loop = Loop(plan, corpus, parameters)
+    loop.start_from(start)
+    is_asked = parameters.rounds is not None and corpus.dev_seconds
+    if (
+        parameters.rounds == 0
+        or not corpus.shards
+        or (loop.history.current.card.human_seconds and not is_asked)
+    ):
+        return loop.outcome()
+    needs = ready_encoder(plan, corpus, parameters)
+    run_rounds(loop, Students(plan, corpus, needs, parameters.effort, "encoder"), parameters)
+    outcome = loop.outcome()
+    return replace(outcome, report={"needs": needs.statement} | outcome.report)
+
+
+def ready_encoder(plan: Plan, corpus: Prepared, parameters: EncoderParameters) -> Needs:
+    """Say what the encoder will take, fetch it, and encode what is transcribed."""
+    plan.gpu_steps = _ENCODING_STEPS
     checking = check_needs(
         parameters.encoder,
         corpus.transcribed,
@@ -52,10 +84,7 @@ def encoder(plan: Plan, corpus: Prepared, start: Digest | None, parameters: Enco
     if needs.has_new_audio:
         plan.one("Fetching the encoder", fetch(needs.encoder, plan.runner.round_name))
     plan.each("Encoding the seed and dev", [extract(needs.encoder, shard) for shard in needs.shards])
-    outcome = self_train(
-        plan, corpus, start, _Trainer(plan, corpus.transcribed, needs, parameters.effort), parameters
-    )
-    return replace(outcome, report={"needs": needs.statement} | outcome.report)
+    return needs
 
 
 @dataclass(frozen=True)
@@ -79,9 +108,13 @@ class _Trainer:
         )
 
     def teach(self, loop: Loop, name: str) -> None:
-        lesson, frozen, seconds = loop.lesson(), self.needs.encoder, self.needs.training_seconds
+        self.learn(loop, name, loop.lesson(), is_finished=True)
+
+    def learn(self, loop: Loop, name: str, lesson: Lesson, is_finished: bool) -> None:
+        frozen, seconds = self.needs.encoder, self.needs.training_seconds
         training = [
-            train_student(self.transcribed, frozen, lesson, fold, seconds, self.effort) for fold in FOLDS
+            train_student(self.transcribed, frozen, lesson, fold, seconds, self.effort, is_finished)
+            for fold in FOLDS
         ]
         students = self.plan.each(f"Training {name}", training)
         loop.add(
@@ -89,14 +122,55 @@ class _Trainer:
         )
 
 
+@dataclass
+class Students:
+    """Rounds with no seed model. The first students start from a primer, which stands in for one."""
+
+    plan: Plan
+    corpus: Prepared
+    needs: Needs
+    effort: float
+    recipe: str
+    patience: int = 1
+    _primer: Digest | None = None
+
+    def teach(self, loop: Loop, name: str) -> None:
+        self.learn(loop, name, loop.lesson())
+
+    def learn(self, loop: Loop, name: str, lesson: Lesson) -> None:
+        transcribed = self.corpus.transcribed
+        if self._primer is None:
+            priming = train_primer(transcribed, self.needs.encoder, lesson, self.effort, self.recipe)
+            self._primer = self.plan.one("Priming the students", priming)
+        trainer = _Trainer(self.plan, transcribed, self.needs, self.effort)
+        trainer.learn(loop, name, replace(lesson, seed_model=self._primer), is_finished=False)
+
+
+@step(version=1, gpu=True)
+def train_primer(
+    workspace: Workspace,
+    transcribed: Digest,
+    frozen: FrozenEncoder,
+    lesson: Lesson,
+    effort: float,
+    recipe: str,
+) -> Digest:
+    """A barely trained model. Two students' outputs can be averaged only if they come from one head."""
+    corpus = artifacts.load(workspace.blobs, Corpus, transcribed)
+    machine = list(selected_examples(workspace.blobs, lesson.selection, corpus))
+    vocabulary = open_vocabulary_of(corpus, workspace.blobs, [example.words for example in machine])
+    head = _train(workspace, machine, frozen, PRIMER.scaled(effort), None, seed=0, progress=(0, 1))
+    recognizer = CtcRecognizer(frozen, (head,), vocabulary, _UNSEEDED_WEIGHTS)
+    card = Card(recipe, _seconds(_usable_seed(corpus)[0]), 0.0)
+    return workspace.blobs.put(dump_model(Model(card, (Member(recognizer),))))
+
+
 @step(version=1, gpu=True)
 def train_seed_head(
     workspace: Workspace, transcribed: Digest, frozen: FrozenEncoder, effort: float
 ) -> Trained:
     corpus = artifacts.load(workspace.blobs, Corpus, transcribed)
-    words = {entry.word for entry in given_pronunciations(corpus, workspace.blobs)}
-    given = given_language_model(corpus, workspace.blobs)
-    vocabulary = estimate_open_vocabulary(list(sentences(corpus, workspace.blobs)), words, given)
+    vocabulary = open_vocabulary_of(corpus, workspace.blobs)
     usable, warnings = _usable_seed(corpus)
     head = _train(workspace, usable, frozen, SEED.scaled(effort), None, seed=0, progress=(0, 1))
     model = Model(
@@ -114,6 +188,7 @@ def train_student(
     fold: int,
     most_seconds: float,
     effort: float,
+    is_finished: bool,
 ) -> Student:
     """It continues from the teacher's head of the same fold, so the other fold stays unheard."""
     corpus = artifacts.load(workspace.blobs, Corpus, transcribed)
@@ -124,8 +199,11 @@ def train_student(
     [head] = _ctc(_kin(workspace, lesson).witness(1 - fold)).heads
     # Each round hears the audio in another order, and with other distortions.
     seed = zlib.crc32(head.biases[-1].tobytes()) + fold
-    head = _train(workspace, [*human, *machine], frozen, STUDENT.scaled(effort), head, seed, (0, 0.65))
-    head = _train(workspace, human, frozen, FINISH.scaled(effort), head, seed, (0.65, 1))
+    if examples := [*human, *machine]:
+        part = (0, 0.65 if is_finished else 1)
+        head = _train(workspace, examples, frozen, STUDENT.scaled(effort), head, seed, part)
+    if is_finished:
+        head = _train(workspace, human, frozen, FINISH.scaled(effort), head, seed, (0.65, 1))
     return Student(save_packed(workspace.blobs, head), _seconds(machine))
 
 
@@ -146,16 +224,17 @@ def join_students(
         Member(replace(recognizer, heads=tuple(heads)), FOLDS),
     )
     machine_seconds = sum(student.machine_seconds for student in students)
-    card = Card("encoder", seed.card.human_seconds, machine_seconds, (lesson.teacher,))
+    card = Card(seed.card.recipe, seed.card.human_seconds, machine_seconds, (lesson.teacher,))
     return Trained(workspace.blobs.put(dump_model(Model(card, members))), ())
 
 
 def _kin(workspace: Workspace, lesson: Lesson) -> Model:
-    """The model that students continue from: the teacher, unless it is of another recipe or encoder."""
+    """The model that students continue from: the teacher, unless it is of another kind, encoder or language."""
     seed, teacher = stored_model(workspace, lesson.seed_model), stored_model(workspace, lesson.teacher)
     is_kin = (
         isinstance(teacher.recognizer, CtcRecognizer)
         and teacher.recognizer.encoder == _ctc(seed.recognizer).encoder
+        and teacher.card.human_seconds + teacher.card.machine_seconds > 0
     )
     return teacher if is_kin else seed
 

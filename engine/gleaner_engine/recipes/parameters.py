@@ -8,6 +8,12 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from gleaner_engine.errors import InputError
 from gleaner_engine.recipes.searching_parameters import SearchingParameters
 from gleaner_engine.recipes.segmenting_parameters import SegmentingParameters
+from gleaner_engine.recipes.source_parameters import (
+    CROSS_LANGUAGE,
+    BootstrapParameters,
+    JuryParameters,
+    PhoneMapParameters,
+)
 
 SureShare = Annotated[float, Field(ge=0, le=1, description="The most confident share, which is always kept.")]
 FairlySureShare = Annotated[
@@ -22,7 +28,7 @@ WordLevel = Literal["utterance", "word"]
 _LEVEL = "What is kept or left as a whole."
 
 
-class Parameters(SegmentingParameters):
+class Parameters(PhoneMapParameters, SegmentingParameters):
     """What every recipe takes."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
@@ -66,7 +72,7 @@ class SelectionParameters(BaseModel):
     )
 
 
-class SelfTrainingParameters(SelectionParameters, Parameters):
+class SelfTrainingParameters(JuryParameters, SelectionParameters, Parameters):
     """What the recipes that label the pool and retrain have in common."""
 
 
@@ -195,6 +201,10 @@ class EncoderParameters(WordSelfTrainingParameters):
     fairly_sure_share: FairlySureShare = 1.0
 
 
+class CrossLanguageParameters(BootstrapParameters, EncoderParameters):
+    """A recogniser from no transcripts at all, by way of models of other languages."""
+
+
 RECIPES: dict[str, type[Parameters]] = {
     "encoder": EncoderParameters,
     "hmm": HmmParameters,
@@ -202,6 +212,7 @@ RECIPES: dict[str, type[Parameters]] = {
     "fragments": FragmentParameters,
     "multi-pass": MultiPassParameters,
     "unit-search": UnitSearchParameters,
+    CROSS_LANGUAGE: CrossLanguageParameters,
 }
 DEFAULT_RECIPE = "encoder"
 

@@ -14,6 +14,7 @@ from gleaner_engine.errors import InputError
 from gleaner_engine.features.copies import copies_among
 from gleaner_engine.recipes.language import text_warnings
 from gleaner_engine.recipes.runner import Workspace
+from gleaner_engine.recipes.source_parameters import Source
 from gleaner_engine.recipes.step import step
 from gleaner_engine.recipes.stored import feature_cache
 from gleaner_engine.search.recognizer import GROUP_SECONDS, packed_groups
@@ -40,9 +41,11 @@ class Prepared:
     """Of the pool, past the hours that were asked for."""
     dev_is_held_out: bool
     warnings: tuple[Rejection, ...]
+    sources: tuple[Source, ...] = ()
+    """Models of other languages."""
 
 
-@step(version=2)
+@step(version=3)
 def prepare(workspace: Workspace, corpus: Digest, has_model: bool, hours: float | None) -> Prepared:
     given = artifacts.load(workspace.blobs, Corpus, corpus)
     dev = in_order(utterance for utterance in given.dev if utterance.words)
@@ -59,22 +62,27 @@ def prepare(workspace: Workspace, corpus: Digest, has_model: bool, hours: float 
         raise InputError(
             "Every seed utterance is in the dev set too. Give a dev set of other recordings, or none."
             if warnings
-            else "The seed is empty. Add some audio with its transcripts: ten minutes is a good start."
+            else "The seed is empty. Add some audio with its transcripts: ten minutes is a good start. "
+            "With no transcripts at all, use the recipe cross-language; see docs/cross-language.md."
         )
-    is_held_out = bool(seed) and not dev
+    is_biased = overlaps([Utterance(span, "") for span in given.biased])
+    biased = [utterance for utterance in seed if is_biased(utterance.span)]
+    fair = tuple(utterance for utterance in seed if not is_biased(utterance.span))
+    is_held_out = not dev and len(fair) >= (2 if biased else 1)
     if is_held_out:
-        seed, dev = hold_out(seed)
+        fair, dev = hold_out(fair)
 
     whole_pool = in_order(given.pool)
     pool = whole_pool if hours is None else sample(whole_pool, 3600 * hours)
     texts, lexicons = (tuple(sorted(set(digests))) for digests in (given.texts, given.lexicons))
-    transcribed = replace(given, seed=seed, dev=dev, pool=(), texts=texts, lexicons=lexicons)
-    folds = cross_validation(transcribed, pool) if is_held_out else []
+    without_biased = replace(given, seed=fair, dev=dev, pool=(), texts=texts, lexicons=lexicons, biased=())
+    parts = [without_biased, *(cross_validation(without_biased, pool) if is_held_out else ())]
+    transcribed, *folds = (replace(part, seed=in_order([*part.seed, *biased])) for part in parts)
     return Prepared(
         transcribed=artifacts.save(workspace.blobs, Corpus, transcribed),
         shards=save_shards(workspace.blobs, pool),
         folds=tuple(artifacts.save(workspace.blobs, Corpus, fold) for fold in folds),
-        seed_seconds=_seconds(seed),
+        seed_seconds=_seconds(transcribed.seed),
         dev_seconds=_seconds(dev),
         pool_seconds=_seconds(pool),
         left_out_seconds=round(_seconds(whole_pool) - _seconds(pool), 3),

@@ -2,23 +2,28 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from gleaner_engine.artifacts import to_json
 from gleaner_engine.blobs import Digest
 from gleaner_engine.card import Score
 from gleaner_engine.corpus.batch import Rejection
+from gleaner_engine.language.phone_map import PhoneMap
 from gleaner_engine.recipes.evaluation import Scored, cross_examine, evaluate, tune
 from gleaner_engine.recipes.labelling import Selection, decode, promise, select
-from gleaner_engine.recipes.outcome import Outcome, Version
+from gleaner_engine.recipes.outcome import Outcome, Shard, Version
 from gleaner_engine.recipes.parameters import SelectionParameters, SelfTrainingParameters
 from gleaner_engine.recipes.preparation import Prepared
 from gleaner_engine.recipes.runner import Json
 from gleaner_engine.recipes.step import Plan
+from gleaner_engine.recipes.transfer_steps import Target, listen, rescore, transfer
+from gleaner_engine.recipes.untuned import annotate, calibrate_as_it_is, fit
 
 MOST_ROUNDS = 5
 """When no number is asked for."""
+_UNCHECKED_ROUNDS = 2
+"""When no number is asked for, and dev can't say when to stop."""
 _LEAST_GAIN = 0.01
 """A round that removes a smaller share of the errors is no gain."""
 TOO_LONG = "Its transcript is too long for its audio, so it is left out of training."
@@ -40,12 +45,17 @@ class Lesson:
     """The recipe's own, which has learned from no machine transcript."""
 
 
-class Trainer(Protocol):
-    """What a recipe brings to the loop."""
-
+class Teacher(Protocol):
     @property
     def patience(self) -> int:
         """The rounds in a row without a gain after which dev has stopped improving."""
+
+    def teach(self, loop: "Loop", name: str) -> None:
+        """One round: take lessons from the loop, and add the models that learn them."""
+
+
+class Trainer(Teacher, Protocol):
+    """What a recipe with a seed brings to the loop."""
 
     @property
     def stages_per_round(self) -> int:
@@ -53,9 +63,6 @@ class Trainer(Protocol):
 
     def from_seeds(self, label: str, corpora: Sequence[Digest]) -> list[Trained]:
         """A model of each corpus's seed alone."""
-
-    def teach(self, loop: "Loop", name: str) -> None:
-        """One round: take lessons from the loop, and add the models that learn them."""
 
 
 def self_train(
@@ -80,18 +87,24 @@ def train_models(
     plan.expected_stages = len(plan.timings) + 6 + per_round * (2 if rounds is None else rounds)
     if start is not None:
         loop.start_from(start)
-    if trainer and corpus.seed_seconds:
+    if trainer and corpus.seed_seconds and (corpus.dev_seconds or start is None):
         # Even with a model to start from: the seed or the texts may have grown since it was made.
         loop.add_seed(*trainer.from_seeds("Training the seed model", [corpus.transcribed, *corpus.folds]))
-        idle = 0
-        with suppress(_NothingSelected):
-            for number in range(1, 1 + (MOST_ROUNDS if rounds is None else rounds)):
-                before = loop.history.current.dev
-                trainer.teach(loop, f"round {number}'s model")
-                idle = 0 if _gain(before, loop.history.current.dev) >= _LEAST_GAIN else idle + 1
-                if rounds is None and idle == trainer.patience:
-                    break
+        run_rounds(loop, trainer, parameters)
     return loop
+
+
+def run_rounds(loop: "Loop", teacher: Teacher, parameters: SelfTrainingParameters) -> None:
+    rounds, idle = parameters.rounds, 0
+    if rounds is None and not loop.is_checked:
+        rounds = _UNCHECKED_ROUNDS
+    with suppress(_NothingSelected):
+        for number in range(1, 1 + (MOST_ROUNDS if rounds is None else rounds)):
+            before = loop.history.current.dev
+            teacher.teach(loop, f"round {number}'s model")
+            idle = 0 if _gain(before, loop.history.current.dev) >= _LEAST_GAIN else idle + 1
+            if rounds is None and idle == teacher.patience:
+                break
 
 
 class _NothingSelected(Exception):
@@ -103,8 +116,12 @@ class Loop:
 
     seed_model: Digest
 
-    def __init__(self, plan: Plan, corpus: Prepared, parameters: SelfTrainingParameters) -> None:
+    def __init__(
+        self, plan: Plan, corpus: Prepared, parameters: SelfTrainingParameters, is_blind: bool = False
+    ) -> None:
+        """If it `is_blind`, dev chooses no weight and no model."""
         self.history = _History()
+        self.is_checked = bool(corpus.dev_seconds) and not is_blind
         self._plan, self._corpus, self._parameters = plan, corpus, parameters
         self._warnings = list(corpus.warnings)
         self._evidence: list[Digest] = []
@@ -117,16 +134,35 @@ class Loop:
         return self.history.versions[-1].model
 
     def start_from(self, model: Digest) -> None:
-        given = self._plan.one("Scoring the current model on dev", evaluate(model, self._corpus.transcribed))
+        """One that has no calibration is given the corpus's language if it is borrowed, and then tuned."""
+        plan, corpus = self._plan, self._corpus
+        given = plan.one("Scoring the current model on dev", evaluate(model, corpus.transcribed))
         self._warnings += [Rejection("The current model", given.obstacle)] if given.obstacle else []
         self.history.offer("the given model", given)
+        self.seed_model = model
+        if not (given.obstacle or given.card.dev) and (
+            fitted := plan.one("Fitting the current model to the corpus", fit(model, corpus.transcribed))
+        ):
+            # It never trained on the seed, so all of that is fair evidence too.
+            evidence = plan.each(
+                "Checking it on the seed", [cross_examine(fitted, own) for own in corpus.folds]
+            )
+            name = "the given model, fitted"
+            self.history.offer(name, self._tuned(name, Trained(fitted, ()), evidence), is_forced=True)
+
+    def keep_if_better(self, model: Digest) -> None:
+        """Leave a model from elsewhere current, if it beats all that the loop made."""
+        given = self._plan.one("Scoring the current model on dev", evaluate(model, self._corpus.transcribed))
+        if _gain(self.history.current.dev, given.dev) > 0:
+            self.history.versions = [replace(own, promoted=False) for own in self.history.versions]
+            self.history.offer("the given model", given, is_forced=True)
 
     def add_seed(self, whole: Trained, *parts: Trained) -> None:
         """`parts` were trained for the corpus's folds. It is a version only if it beats a given model."""
-        history, pairs = self.history, zip(parts, self._corpus.folds, strict=True)
+        history, pairs = self.history, zip(parts, self._corpus.folds, strict=False)
         examining = [cross_examine(part.model, fold) for part, fold in pairs]
         self._evidence += self._plan.each("Cross-validating the seed", examining)
-        seed = self._tuned("the seed model", whole)
+        seed = self._tuned("the seed model", whole, self._evidence)
         self.seed_model = seed.model
         given = history.current.dev if history.versions else None
         if given is None or (history.is_worthy(seed) and _gain(given, seed.dev) > 0):
@@ -134,7 +170,7 @@ class Loop:
 
     def add(self, name: str, trained: Trained) -> None:
         """Tune and score a model, promote it if it is no worse, and make it the teacher."""
-        self.history.offer(name, self._tuned(name, trained))
+        self.history.offer(name, self._tuned(name, trained, self._evidence), is_forced=not self.is_checked)
 
     def lesson(
         self,
@@ -151,9 +187,18 @@ class Loop:
             raise _NothingSelected
         return Lesson(self.teacher, selection, self.seed_model)
 
+    def lesson_from(self, hypotheses: Digest) -> Lesson:
+        """What is worth learning from these transcripts, as if they were the teacher's."""
+        selecting = select(self.teacher, self._corpus.transcribed, [hypotheses], self._parameters)
+        if not (selection := self._plan.one("Selecting", selecting)).seconds:
+            raise _NothingSelected
+        return Lesson(self.teacher, selection, self.seed_model)
+
     def outcome(self) -> Outcome:
         """With the current model's transcripts of the pool, and what can be promised of them."""
         plan, current, max_error = self._plan, self.history.current, self._parameters.max_error
+        if current.dev and not current.card.dev and not self.is_checked:
+            current = self._calibrated(current, current.dev)
         shards, examined = self._labelled(current.model, self._parameters).shards, None
         if current.dev not in (None, current.card.dev):  # It was tuned on another dev set.
             checking = cross_examine(current.model, self._corpus.transcribed)
@@ -162,10 +207,26 @@ class Loop:
         report = {"promise": promised.summary(max_error)} | self._report()
         return Outcome(tuple(self.history.versions), current.model, shards, promised, max_error, report)
 
-    def _tuned(self, name: str, trained: Trained) -> Scored:
+    def _tuned(self, name: str, trained: Trained, evidence: Sequence[Digest]) -> Scored:
         self._warnings += trained.warnings
-        tuning = tune(trained.model, self._corpus.transcribed, self._evidence)
-        return self._plan.one(f"Scoring {name} on dev", tuning)
+        model, transcribed, ipa = (
+            trained.model,
+            self._corpus.transcribed,
+            PhoneMap(self._parameters.phone_map).ipa,
+        )
+        if ipa or not self.is_checked:
+            model = self._plan.one(f"Describing {name}", annotate(model, transcribed, ipa))
+        scoring = tune(model, transcribed, evidence) if self.is_checked else evaluate(model, transcribed)
+        return self._plan.one(f"Scoring {name} on dev", scoring)
+
+    def _calibrated(self, version: Version, score: Score) -> Version:
+        """The same recogniser takes its place, with a calibration."""
+        checking = cross_examine(version.model, self._corpus.transcribed)
+        evidence = self._plan.one("Checking its confidences on dev", checking)
+        done = self._plan.one("Calibrating", calibrate_as_it_is(version.model, score, evidence))
+        versions, calibrated = self.history.versions, replace(version, model=done.model, card=done.card)
+        versions[versions.index(version)] = calibrated
+        return calibrated
 
     def _labelled(
         self, model: Digest, choice: SelectionParameters, transcribed: Digest | None = None
@@ -174,9 +235,30 @@ class Loop:
             decoding = [decode(model, shard) for shard in self._corpus.shards]
             self._decoded[model] = self._plan.each("Transcribing the pool", decoding)
         if (model, choice) not in self.selections:
-            selecting = select(model, transcribed or self._corpus.transcribed, self._decoded[model], choice)
-            self.selections[model, choice] = self._plan.one("Selecting", selecting)
+            decoded = self._decoded[model]
+            scored = self._by_a_stabil(model) if self._parameters.confidence == "a-stabil" else decoded
+            selection = self._plan.one(
+                "Selecting", select(model, transcribed or self._corpus.transcribed, scored, choice)
+            )
+            # Whatever chose the lessons, the user gets the confidences that a promise can rest on.
+            shards = (
+                Shard(own, shard.decisions) for own, shard in zip(decoded, selection.shards, strict=True)
+            )
+            self.selections[model, choice] = replace(selection, shards=tuple(shards))
         return self.selections[model, choice]
+
+    def _by_a_stabil(self, model: Digest) -> list[Digest]:
+        """Its transcripts of the pool, scored among itself, the seed model and the sources."""
+        plan, corpus = self._plan, self._corpus
+        target = Target(corpus.transcribed, self._parameters.phone_map)
+        sources = plan.each("Mapping phones", [transfer(own, target, False) for own in corpus.sources])
+        jury = dict.fromkeys([model, self.seed_model, *(own.model for own in sources)])
+        heard = plan.each("Asking the jury", [listen(own, shard) for own in jury for shard in corpus.shards])
+        count = len(corpus.shards)
+        return plan.each(
+            "Scoring by A-stabil",
+            [rescore(own, heard[at::count]) for at, own in enumerate(self._decoded[model])],
+        )
 
     def _report(self) -> Json:
         corpus = self._corpus
@@ -212,10 +294,9 @@ class _History:
             rival is None or (candidate.dev and candidate.dev.is_no_worse_than(rival)) for rival in rivals
         )
 
-    def offer(self, name: str, candidate: Scored) -> None:
-        self.versions.append(
-            Version(candidate.model, candidate.card, candidate.dev, self.is_worthy(candidate), name)
-        )
+    def offer(self, name: str, candidate: Scored, is_forced: bool = False) -> None:
+        is_promoted = is_forced or self.is_worthy(candidate)
+        self.versions.append(Version(candidate.model, candidate.card, candidate.dev, is_promoted, name))
 
 
 def _gain(before: Score | None, after: Score | None) -> float:

@@ -71,12 +71,18 @@ class Promise:
     uncovered_share: float
     """Of the pool's audio, that by speakers whom the evidence doesn't cover."""
 
+    @property
+    def is_calibrated(self) -> bool:
+        """If not, confidences rank words but are not probabilities, and nothing is selected."""
+        return self.evidence_words > 0
+
     def thresholds(self, max_error: float) -> Thresholds:
         return Thresholds(_widest(self.lines, max_error).threshold, _widest(self.words, max_error).threshold)
 
     def summary(self, max_error: float) -> dict[str, Any]:
         """What is kept at this error and at others, as JSON."""
         return self._kept(max_error) | {
+            "is_calibrated": self.is_calibrated,
             "is_estimate": self.uncovered_share > 0,
             "evidence_words": self.evidence_words,
             "notes": self._notes(max_error),
@@ -92,6 +98,12 @@ class Promise:
         return kept
 
     def _notes(self, max_error: float) -> list[str]:
+        if not self.is_calibrated:
+            return [
+                "Confidence is uncalibrated, so no error is promised and nothing is selected. About five "
+                "minutes of transcribed speech would allow a promise: give them as dev, or correct the first "
+                "lines of the review queue and start a round."
+            ]
         notes = []
         for name, cuts in (("whole line", self.lines), ("word", self.words)):
             if not _widest(cuts, max_error).words:

@@ -1,0 +1,78 @@
+"""The user's phone map: the IPA of letters or phones, and any choices of a source's units for them."""
+
+import csv
+import re
+import unicodedata
+from collections.abc import Mapping
+
+from gleaner_engine.errors import InputError
+from gleaner_engine.language.ipa import strangers
+
+MOST_ENTRIES = 10_000
+_LONGEST_ENTRY = 1000
+_HEADING = re.compile(r"\bipa\b", re.IGNORECASE)
+_COMMENT = re.compile(r"(^|[\s,;])\"?#.*")
+_SILENT = {"-", "∅"}
+
+
+class PhoneMap(dict[str, str]):
+    """From a unit to its IPA, followed by any choices such as `es=k+s`. It is never changed."""
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(self.items()))
+
+    @property
+    def ipa(self) -> dict[str, str]:
+        return {unit: " ".join(w for w in value.split() if "=" not in w) for unit, value in self.items()}
+
+    def choices(self) -> dict[str, dict[str, tuple[str, ...]]]:
+        """For each source that is named, the units of it that were chosen for some of the target's."""
+        chosen: dict[str, dict[str, tuple[str, ...]]] = {}
+        for unit, value in self.items():
+            for source, _, units in (word.partition("=") for word in value.split() if "=" in word):
+                chosen.setdefault(source, {})[unit] = tuple(filter(None, units.split("+")))
+        return chosen
+
+
+def phone_map_of(entries: Mapping[str, str]) -> PhoneMap:
+    """Checked, and in one form however it was typed. A fault is a ValueError."""
+    if len(entries) > MOST_ENTRIES:
+        raise ValueError(f"a phone map may have {MOST_ENTRIES} entries at most")
+    return PhoneMap(sorted(_entry(unit, value) for unit, value in entries.items()))
+
+
+def read_phone_map(text: str, name: str) -> PhoneMap:
+    """A unit and its IPA on each line, parted by a tab, spaces, a comma or a semicolon."""
+    lines = text.splitlines()
+    if len(lines) > 2 * MOST_ENTRIES or max(map(len, lines), default=0) > _LONGEST_ENTRY:
+        raise InputError(f"{name} is too long for a phone map. Give a letter and its IPA on each line.")
+    rows = [(number, cells) for number, line in enumerate(lines, 1) if (cells := _cells(line))]
+    heading = max((at for at, (_, cells) in enumerate(rows) if _HEADING.search(" ".join(cells))), default=-1)
+    is_swapped = heading >= 0 and rows[heading][1][0].lower() == "ipa" and len(rows[heading][1]) == 2
+    entries: dict[str, str] = {}
+    for number, cells in rows[heading + 1 :]:
+        try:
+            unit, value = _entry(cells[-1], cells[0]) if is_swapped else _entry(cells[0], " ".join(cells[1:]))
+            if entries.setdefault(unit, value) != value:
+                raise ValueError(f"{unit!r} is given as both {entries[unit]!r} and {value!r}")
+        except ValueError as error:
+            raise InputError(f"{name}, line {number}: {error}.") from error
+    if not entries:
+        raise InputError(f"{name} has no entries. Give a letter, a tab and its IPA on each line.")
+    return PhoneMap(sorted(entries.items()))
+
+
+def _cells(line: str) -> list[str]:
+    line = _COMMENT.sub("", line)
+    parted = csv.reader([re.sub(r"[\s,;]+|(?<=\s)(=|->|→)(?=\s)", " ", line).strip()], delimiter=" ")
+    return [cell for cell in next(parted, []) if cell.strip()]
+
+
+def _entry(unit: str, value: str) -> tuple[str, str]:
+    unit, words = unicodedata.normalize("NFC", unit.strip()), unicodedata.normalize("NFC", value).split()
+    if not unit or len(unit) + len(value) > _LONGEST_ENTRY:
+        raise ValueError(f"{unit[:20]!r} is empty or too long")
+    ipa = [word.strip("/[]") for word in words if "=" not in word and word not in _SILENT]
+    if found := strangers("".join(ipa)):
+        raise ValueError(f"{' '.join(ipa)!r}, given for {unit!r}, holds {found[0]!r}, which is not IPA")
+    return unit, " ".join([*ipa, *(word for word in words if "=" in word)])

@@ -1,0 +1,201 @@
+"""The `cross-language` recipe: a recogniser from no transcripts, by section 4.2 of the paper.
+
+Nothing in it is chosen on dev, which only scores its models and calibrates the last.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import zip_longest
+from math import ceil
+
+from gleaner_engine.artifacts import to_json
+from gleaner_engine.blobs import Digest
+from gleaner_engine.corpus.batch import Rejection
+from gleaner_engine.language.ipa import unaccented
+from gleaner_engine.language.phone_map import PhoneMap
+from gleaner_engine.recipes import bootstrap_steps as steps
+from gleaner_engine.recipes.encoder import Students, ready_encoder
+from gleaner_engine.recipes.encoder_needs import Needs, extract
+from gleaner_engine.recipes.outcome import Outcome
+from gleaner_engine.recipes.parameters import CrossLanguageParameters
+from gleaner_engine.recipes.preparation import Prepared
+from gleaner_engine.recipes.runner import Json
+from gleaner_engine.recipes.self_training import Loop, Trained, run_rounds
+from gleaner_engine.recipes.source_parameters import CROSS_LANGUAGE
+from gleaner_engine.recipes.step import Plan
+from gleaner_engine.recipes.transfer_steps import Target, Transferred, Verdict, judge, listen, transfer
+from gleaner_engine.selection.a_stabil import least_agreement
+
+_LEAST_GROWTH = 1.05
+_FIRST_ITERATIONS, _LATER_ITERATIONS = 6, 4
+"""Of EM, in a deciphering system."""
+
+
+def cross_language(
+    plan: Plan, corpus: Prepared, start: Digest | None, parameters: CrossLanguageParameters
+) -> Outcome:
+    target, is_modified = Target(corpus.transcribed, parameters.phone_map), parameters.transfer == "modified"
+    sources = plan.each("Mapping phones", [transfer(own, target, is_modified) for own in corpus.sources])
+    corpus = replace(
+        corpus, warnings=(*corpus.warnings, *mapping_warnings(sources, PhoneMap(parameters.phone_map)))
+    )
+    is_encoded = parameters.target == "encoder" and parameters.rounds != 0
+    needs = ready_encoder(plan, corpus, parameters) if is_encoded else None
+
+    loop, bootstrap = (
+        Loop(plan, corpus, parameters, is_blind=True),
+        _Bootstrap(plan, corpus, parameters, sources, needs),
+    )
+    # The paper's table 2: the more polyphones a source covers, the better it transfers. Heads beat HMMs.
+    first = max(sources, key=lambda own: (own.kind == "encoder", own.polyphone_coverage))
+    loop.add_seed(Trained(first.model, ()))
+    plan.expected_stages = len(plan.timings) + 30
+    run_rounds(loop, bootstrap, parameters)
+    if start is not None and start not in [own.model for own in corpus.sources]:
+        loop.keep_if_better(start)
+    outcome = loop.outcome()
+    report = {
+        "first_source": first.source.name,
+        "sources": list(map(describe, sources)),
+        "iterations": bootstrap.log,
+    }
+    return replace(outcome, report=({"needs": needs.statement} if needs else {}) | report | outcome.report)
+
+
+def describe(own: Transferred) -> Json:
+    mapping = [
+        {"unit": unit, "ipa": own.ipa[unit], "source_units": list(match.units), "distance": match.distance}
+        for unit, match in own.mapping.items()
+    ]
+    figures = {"polyphone_coverage": own.polyphone_coverage, "mapping": mapping}
+    return {"name": own.source.name, "kind": own.kind, "model": own.model} | figures
+
+
+def mapping_warnings(sources: Sequence[Transferred], given: PhoneMap) -> list[Rejection]:
+    ipa = {unit: sound for own in sources for unit, sound in own.ipa.items()}
+    forms = {
+        unit: {unit, unaccented(unit), unit.upper(), unaccented(unit).upper(), unit.lower()} for unit in ipa
+    }
+    found = {
+        "No sound is known for {}, so each is taken to be silent. If not, give its IPA.": [
+            unit for unit in ipa if not ipa[unit] and unit.isalpha() and forms[unit].isdisjoint(given)
+        ],
+        "{}: no such unit is in use, so the entry has no effect.": given.keys()
+        - set[str]().union(*forms.values()),
+        "{}: no source has that name, so its choices have no effect.": given.choices().keys()
+        - {own.source.name for own in sources},
+    }
+    return [
+        Rejection("The phone map", reason.format(", ".join(map(repr, sorted(own)))))
+        for reason, own in found.items()
+        if own
+    ]
+
+
+@dataclass
+class _Bootstrap:
+    """A `Teacher` whose first round is the paper's framework. Later ones are plain self-training."""
+
+    plan: Plan
+    corpus: Prepared
+    parameters: CrossLanguageParameters
+    sources: Sequence[Transferred]
+    needs: Needs | None
+    patience: int = 1
+    log: list[Json] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self._target = Target(self.corpus.transcribed, self.parameters.phone_map)
+        self._students = self.needs and Students(
+            self.plan, self.corpus, self.needs, self.parameters.effort, CROSS_LANGUAGE
+        )
+
+    def teach(self, loop: Loop, name: str) -> None:
+        aligner, labels = (
+            self._from_sources(loop) if len(loop.history.versions) == 1 else (loop.teacher, None)
+        )
+        lesson = loop.lesson_from(labels) if labels else loop.lesson()
+        if self._students:
+            self._students.learn(loop, name, lesson)
+        else:
+            teaching = steps.teach_hmm(self.corpus.transcribed, lesson, aligner)
+            loop.add(name, self.plan.one(f"Training {name}", teaching))
+
+    def _from_sources(self, loop: Loop) -> tuple[Digest, Digest | None]:
+        """A model that can align the sample, and the sample's transcripts."""
+        plan, corpus, seconds = self.plan, self.corpus, 3600 * self.parameters.bootstrap_hours
+        drawn = plan.one("Drawing a sample", steps.draw_sample(corpus.shards, corpus.transcribed, seconds))
+        if self.needs:
+            plan.each("Encoding the sample", [extract(self.needs.encoder, own) for own in drawn.shards])
+            if native := self._from_native(drawn.whole):
+                return loop.teacher, native.hypotheses
+        verdicts = self._initial_step(drawn.whole)
+        aligner, verdicts = (
+            self._deciphered(self.needs, drawn.whole, verdicts)
+            if self.needs
+            else self._hmms(drawn.whole, verdicts)
+        )
+        return aligner or loop.teacher, plan.one("Choosing transcripts", steps.consensus(verdicts))
+
+    def _from_native(self, drawn: Digest) -> Verdict | None:
+        """A source that speaks the language already is a better teacher than any bootstrapped system."""
+        heads = [own for own in self.sources if own.kind == "encoder"]
+        trying = [steps.as_native(own.source.model, drawn, self._target) for own in heads]
+        for source, model in zip(heads, self.plan.each("Trying the sources", trying), strict=True):
+            if model:
+                return self._judged("native", [source], self._listen([model], drawn))[0]
+        return None
+
+    def _initial_step(self, drawn: Digest) -> list[Verdict]:
+        """Decode, select and adapt, until the selected audio stops growing."""
+        models, effort = [own.model for own in self.sources], self.parameters.effort
+        verdicts = self._judged("initial", self.sources, self._listen(models, drawn))
+        for _ in range(self.parameters.adaptations):
+            before = sum(own.selected_seconds for own in verdicts)
+            adapting = [steps.adapt(model, own, effort) for model, own in zip(models, verdicts, strict=True)]
+            models = self.plan.each("Adapting the sources", adapting)
+            verdicts = self._judged("initial", self.sources, self._listen(models, drawn))
+            if sum(own.selected_seconds for own in verdicts) <= _LEAST_GROWTH * before:
+                break
+        return verdicts
+
+    def _deciphered(self, needs: Needs, drawn: Digest, verdicts: list[Verdict]) -> tuple[None, list[Verdict]]:
+        """The final step, with target systems on the encoder's features."""
+        whitened = self.plan.one("Whitening the features", steps.whiten(drawn, needs.encoder))
+        for number in range(self.parameters.bootstraps):
+            iterations = ceil(self.parameters.effort * (_LATER_ITERATIONS if number else _FIRST_ITERATIONS))
+            training = [steps.decipher(self._target, whitened, own, verdicts, iterations) for own in verdicts]
+            verdicts = self._judged(
+                "final", self.sources, self.plan.each("Training target systems", training)
+            )
+        return None, verdicts
+
+    def _hmms(self, drawn: Digest, verdicts: list[Verdict]) -> tuple[Digest, list[Verdict]]:
+        """The final step as the paper has it. The system that agrees most with the others stands for them."""
+        models: list[Digest] = []
+        for _ in range(self.parameters.bootstraps):
+            pairs = zip_longest(verdicts, models)
+            training = [steps.bootstrap_hmm(self._target, own, self.sources, last) for own, last in pairs]
+            models = self.plan.each("Training target systems", training)
+            verdicts = self._judged("final", self.sources, self._listen(models, drawn), models)
+        return max(zip(models, verdicts, strict=True), key=lambda pair: pair[1].agreement)[0], verdicts
+
+    def _listen(self, models: Sequence[Digest], drawn: Digest) -> list[Digest]:
+        return self.plan.each("Transcribing the sample", [listen(model, drawn) for model in models])
+
+    def _judged(
+        self,
+        stage: str,
+        sources: Sequence[Transferred],
+        heard: Sequence[Digest],
+        models: Sequence[Digest] = (),
+    ) -> list[Verdict]:
+        given = self.parameters.agreement
+        threshold = least_agreement(len(heard)) if given is None else given
+        verdicts = self.plan.one("Scoring by A-stabil", judge(heard, threshold))
+        systems = [
+            {"source": source.source.name, "model": model, "readings": readings} | to_json(Verdict, verdict)
+            for source, readings, verdict, model in zip_longest(sources, heard, verdicts, models)
+        ]
+        self.log.append({"step": stage, "systems": systems})
+        return verdicts

@@ -1,0 +1,15 @@
+"""The open vocabulary of a corpus, which every CTC recogniser of it searches."""
+
+from collections.abc import Sequence
+
+from gleaner_engine.blobs import Blobs
+from gleaner_engine.corpus.utterance import Corpus
+from gleaner_engine.language.open_vocabulary import OpenVocabulary, estimate_open_vocabulary
+from gleaner_engine.recipes.language import given_language_model, given_pronunciations, sentences
+
+
+def open_vocabulary_of(corpus: Corpus, blobs: Blobs, guessed: Sequence[Sequence[str]] = ()) -> OpenVocabulary:
+    """`guessed` are a model's transcripts. They count only if the corpus has no sentence of its own."""
+    words = {entry.word for entry in given_pronunciations(corpus, blobs)}
+    lines = list(sentences(corpus, blobs)) or guessed
+    return estimate_open_vocabulary(lines, words, given_language_model(corpus, blobs))
