@@ -40,7 +40,7 @@ def print_transcripts(model_path: Path, path: Path, settings: Sequence[str], thr
         utterances = given
         if any(map(is_long, given)):
             with progress("Segmenting") as report:
-                utterances = segment(model.recognizer, given, cache, parameters, threads, report)
+                utterances = segment(model.single, given, cache, parameters, threads, report)
         heard = {own.span.recording for own in utterances}
         silent = {own.audio: None for own in given if own.span.recording not in heard}
         _warn([Rejection(audio, "No speech was found in it.") for audio in silent])
@@ -63,9 +63,7 @@ def print_alignments(
                 passages = passages_of(wholes, cache, parameters, threads, report)
             for whole, own in passages.items():
                 with progress(f"Cutting {whole.audio}") as report:
-                    pieces = match_transcript(
-                        model.recognizer, whole, own, cache, parameters, threads, report
-                    )
+                    pieces = match_transcript(model.single, whole, own, cache, parameters, threads, report)
                 utterances += pieces
                 warnings += [Rejection(whole.audio, reason)] if (reason := left_out(whole, pieces)) else []
 

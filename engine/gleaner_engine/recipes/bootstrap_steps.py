@@ -94,7 +94,7 @@ def draw_sample(workspace: Workspace, shards: Sequence[Digest], transcribed: Dig
 @step(version=1)
 def as_native(workspace: Workspace, source: Digest, drawn: Digest, target: Target) -> Digest | None:
     """The source with the target's vocabulary, if it speaks the language: with no LM, it spells its words."""
-    recognizer, language = stored_model(workspace, source).recognizer, TargetLanguage(target, workspace.blobs)
+    recognizer, language = stored_model(workspace, source).single, TargetLanguage(target, workspace.blobs)
     assert isinstance(recognizer, CtcRecognizer)
     utterances = sample(artifacts.load(workspace.blobs, list[Utterance], drawn), _NATIVE_SECONDS)
     characters, words = ("", " ", *recognizer.alphabet), []
@@ -255,7 +255,7 @@ def _selected(workspace: Workspace, verdict: Verdict) -> list[Example]:
 
 
 def _hmm(workspace: Workspace, model: Digest) -> HmmRecognizer:
-    recognizer = stored_model(workspace, model).recognizer
+    recognizer = stored_model(workspace, model).single
     assert isinstance(recognizer, HmmRecognizer)
     return recognizer
 

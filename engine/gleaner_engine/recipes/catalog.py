@@ -12,6 +12,7 @@ from gleaner_engine.recipes.encoder import encoder
 from gleaner_engine.recipes.fragments import fragments
 from gleaner_engine.recipes.hmm import hmm
 from gleaner_engine.recipes.long_recordings import cut_long_recordings
+from gleaner_engine.recipes.multi_pass import multi_pass
 from gleaner_engine.recipes.outcome import Outcome
 from gleaner_engine.recipes.parameters import Parameters
 from gleaner_engine.recipes.preparation import Prepared, prepare
@@ -25,6 +26,7 @@ _RECIPES: dict[str, Callable[[Plan, Prepared, Digest | None, Any], Outcome]] = {
     "encoder": encoder,
     "fragments": fragments,
     "hmm": hmm,
+    "multi-pass": multi_pass,
     "two-stage": two_stage,
 }
 

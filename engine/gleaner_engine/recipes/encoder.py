@@ -229,7 +229,7 @@ def join_students(
 
 
 def _kin(workspace: Workspace, lesson: Lesson) -> Model:
-    """The model that students continue from: the teacher, unless it is of another kind, encoder or language."""
+    """The model that students continue from: the teacher, unless its kind, encoder or language differs."""
     seed, teacher = stored_model(workspace, lesson.seed_model), stored_model(workspace, lesson.teacher)
     is_kin = (
         isinstance(teacher.recognizer, CtcRecognizer)

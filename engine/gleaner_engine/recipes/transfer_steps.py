@@ -122,7 +122,7 @@ def transfer(workspace: Workspace, source: Source, target: Target, is_modified: 
     """Section 3 of the paper. A head has no units in context, so both transfers are one for it."""
     blobs, language = workspace.blobs, TargetLanguage(target, workspace.blobs)
     model = load_model(read_blob(blobs, source.model), f"The source {source.name}")
-    recognizer, given = model.recognizer, dict(model.card.phone_map)
+    recognizer, given = model.single, dict(model.card.phone_map)
     chosen = language.phone_map.choices().get(source.name, {})
     if isinstance(recognizer, CtcRecognizer):
         sounds = language.letters

@@ -8,7 +8,8 @@ from gleaner_engine import artifacts
 from gleaner_engine.blobs import Digest
 from gleaner_engine.card import Score
 from gleaner_engine.corpus.utterance import Corpus
-from gleaner_engine.model import Member, dump_model, fingerprints
+from gleaner_engine.fingerprints import fingerprints
+from gleaner_engine.model import Member, dump_model
 from gleaner_engine.packing import load_packed
 from gleaner_engine.recipes import borrowing
 from gleaner_engine.recipes.evaluation import Scored
