@@ -46,7 +46,7 @@ def advice_for(session: Session, project: Standing) -> Advice:
             return _advice("wait", title, "What to do next depends on how it ends.", job_id=job.id)
     if project.last is None:
         return _before_any_round(session, project)
-    if not promise_of(project.last).evidence_words:
+    if not promise_of(project.last).is_calibrated:
         return _for_calibration(session, project)
     learned = max(project.seed_seconds - project.unlearned_seconds, 1)
     is_done = project.left_seconds < 1

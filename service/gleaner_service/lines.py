@@ -13,7 +13,7 @@ from gleaner_engine.transcript import Hypothesis
 from gleaner_service.views import TranscriptLine
 from gleaner_store.corpus import span_of, with_transcripts
 from gleaner_store.hypotheses import heard_in
-from gleaner_store.rounds import standing_rounds, thresholds_of
+from gleaner_store.rounds import promise_of, standing_rounds
 from gleaner_store.tables.corpus import HumanTranscriptRow, RecordingRow, UtteranceRow
 from gleaner_store.tables.models import ModelRow
 from gleaner_store.tables.rounds import RoundRow
@@ -49,17 +49,16 @@ def current_lines(
 def machine_lines(
     session: Session, rounds: Sequence[RoundRow], ids: Iterable[int], max_error: float | None = None
 ) -> dict[int, Line]:
-    thresholds = {own.id: thresholds_of(own, max_error or rounds[0].max_error) for own in rounds}
-    models = {
-        own.id: session.scalar(
-            select(ModelRow.id).filter_by(project_id=own.project_id, digest=own.final_model)
-        )
-        for own in rounds
-    }
+    about = {}
+    for own in rounds:
+        promise = promise_of(own)
+        model = select(ModelRow.id).filter_by(project_id=own.project_id, digest=own.final_model)
+        source = {"model_id": session.scalar(model), "origin": "machine", "calibrated": promise.is_calibrated}
+        about[own.id] = promise.thresholds(max_error or rounds[0].max_error or 0), source
     lines = {}
     for key, heard in heard_in(session, rounds, ids).items():
-        fields = pool_line(heard.hypothesis, heard.decision, thresholds[heard.source.id])
-        lines[key] = Line(heard.row, fields | {"model_id": models[heard.source.id], "origin": "machine"})
+        thresholds, source = about[heard.source.id]
+        lines[key] = Line(heard.row, pool_line(heard.hypothesis, heard.decision, thresholds) | source)
     return lines
 
 
@@ -70,4 +69,4 @@ def plain_line(row: UtteranceRow, recording: RecordingRow, typed: HumanTranscrip
     is_human = row.role != "pool"
     fields = transcript_line(Hypothesis(utterance, (), float(is_human)))
     fields |= {"text": text, "selected": is_human and not row.mark, "training": None, "model_id": None}
-    return Line(row, fields | {"origin": "human" if is_human else "machine"})
+    return Line(row, fields | {"origin": "human" if is_human else "machine", "calibrated": is_human})

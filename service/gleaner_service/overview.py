@@ -48,7 +48,7 @@ def read_overview(call: Call, request: InProject) -> Overview:
         hours=Hours(people=people, selected=selected, left=left),
         unlearned_seconds=unlearned,
         rounds=errors,
-        max_error=last.max_error if last and promise_of(last).evidence_words else None,
+        max_error=last.max_error if last and promise_of(last).is_calibrated else None,
         audit=_audit(session, project_id, last),
         advice=advice_for(session, standing),
     )

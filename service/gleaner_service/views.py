@@ -235,6 +235,8 @@ class TranscriptLine(View):
     text: str
     confidence: float
     """The share of its true words that is expected to be right."""
+    calibrated: bool
+    """False where no checked speech backs a model's confidences, which then only rank lines."""
     selected: bool
     training: Reason | None
     """Why a round would or would not learn from a model's line."""
@@ -260,6 +262,8 @@ class KeptAtError(View):
 
 
 class PromiseSummary(KeptAtError):
+    is_calibrated: bool
+    """Without checked speech nothing is promised, and nothing selected."""
     is_estimate: bool
     """Some of the pool's speakers have no checked speech."""
     evidence_words: int

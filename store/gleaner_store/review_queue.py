@@ -72,7 +72,7 @@ def _asks(session: Session, project_id: int, rounds: Sequence[RoundRow]) -> list
     ids |= {own.utterance.span: key for key, own in hypotheses.items()}
     expected = {key: (1 - own.confidence) * len(own.tokens) for key, own in hypotheses.items()}
 
-    needs_calibration = bool(rounds) and not promise_of(rounds[0]).evidence_words
+    needs_calibration = bool(rounds) and not promise_of(rounds[0]).is_calibrated
     asks = review_order(
         list(hypotheses.values()),
         list(unheard.values()),

@@ -1,6 +1,7 @@
 """Every RPC and its route: refused to the wrong keys, and then done with the right one."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from pydantic.alias_generators import to_snake
 
@@ -53,6 +54,9 @@ def tour(call, finish, p, trained, pool, model_file, folder):
     call("list_exports", project=trained)
     for name in ("read_export", "download_export", "delete_export"):
         call(name, project=trained, id=export["id"])
+
+    [job] = call("list_jobs", project=trained, kind="round")["items"]
+    assert "no plots" in refused("not_found", partial(call, "download_plot"), id=job["id"], name="snr.svg")
 
     line = call("list_review", project=p)["items"][0]
     for name in ("skip_utterance", "unskip_utterance", "read_transcript"):

@@ -10,6 +10,12 @@ import pytest
 from fastapi.testclient import TestClient
 from sqlalchemy import MetaData, func, insert, select
 
+from gleaner_engine import artifacts
+from gleaner_engine.corpus.utterance import Corpus
+from gleaner_engine.recipes.catalog import execute
+from gleaner_engine.recipes.language import language_of
+from gleaner_engine.recipes.preparation import prepare
+from gleaner_engine.recipes.runner import Workspace
 from gleaner_service import review
 from gleaner_service.rest.app import create_app
 from gleaner_store import review_queue
@@ -285,6 +291,7 @@ def test_with_no_calibration_the_queue_first_draws_lines_by_lot(api, store, work
     overview = ok(api.get(f"{P}/overview"))
     assert (overview["advice"]["action"], overview["max_error"]) == ("calibrate", None)
     drawn, ranked = queue(api, limit=2)
+    assert not drawn["calibrated"] and not ok(api.get(f"{P}/promise"))["is_calibrated"]
     assert (drawn["purpose"], ranked["purpose"]) == ("calibration", "gain")
     ok(put(api, ranked, text="ranked"))
     assert ok(api.get(f"{P}/overview"))["advice"]["action"] == "calibrate"
@@ -292,6 +299,21 @@ def test_with_no_calibration_the_queue_first_draws_lines_by_lot(api, store, work
     assert ok(api.get(f"{P}/overview"))["advice"]["action"] == "start-round"
     frozen = corpus(store)
     assert not frozen.dev and [own.text for own in frozen.seed if own.span in frozen.biased] == ["ranked"]
+
+
+def test_corrections_teach_the_next_round_and_are_never_held_out(api, store, heard, tmp_path):
+    def prepared():
+        call = prepare(artifacts.save(store.blobs, Corpus, corpus(store)), True, None).call
+        done = execute(call, Workspace(store.blobs, tmp_path, 10**8, 1, lambda _: None))
+        return artifacts.load(store.blobs, Corpus, done.value["transcribed"])
+
+    before = prepared()
+    for line in heard.values():
+        ok(put(api, line, text="Novel words"))
+    after = prepared()
+    assert before.dev and after.dev == before.dev and len(after.seed) == len(before.seed) + len(heard)
+    language = language_of(after, store.blobs, 2)
+    assert "novel" in language.lexicon.pronunciations and "novel" in language.model.ids
 
 
 def test_advice_follows_the_project(api, store, work, clips, monkeypatch):

@@ -23,7 +23,7 @@ class ListReviewRequest(_message.Message):
     def __init__(self, project: _Optional[str] = ..., limit: _Optional[int] = ..., reviewer: _Optional[str] = ...) -> None: ...
 
 class ReviewLine(_message.Message):
-    __slots__ = ("id", "recording_id", "model_id", "origin", "audio", "channel", "start", "end", "speaker", "text", "confidence", "selected", "training", "words", "metadata", "etag", "mark", "purpose", "merits")
+    __slots__ = ("id", "recording_id", "model_id", "origin", "audio", "channel", "start", "end", "speaker", "text", "confidence", "selected", "training", "words", "metadata", "calibrated", "etag", "mark", "purpose", "merits")
     ID_FIELD_NUMBER: _ClassVar[int]
     RECORDING_ID_FIELD_NUMBER: _ClassVar[int]
     MODEL_ID_FIELD_NUMBER: _ClassVar[int]
@@ -39,6 +39,7 @@ class ReviewLine(_message.Message):
     TRAINING_FIELD_NUMBER: _ClassVar[int]
     WORDS_FIELD_NUMBER: _ClassVar[int]
     METADATA_FIELD_NUMBER: _ClassVar[int]
+    CALIBRATED_FIELD_NUMBER: _ClassVar[int]
     ETAG_FIELD_NUMBER: _ClassVar[int]
     MARK_FIELD_NUMBER: _ClassVar[int]
     PURPOSE_FIELD_NUMBER: _ClassVar[int]
@@ -58,11 +59,12 @@ class ReviewLine(_message.Message):
     training: str
     words: _containers.RepeatedCompositeFieldContainer[_transcripts_pb2.Word]
     metadata: _struct_pb2.Struct
+    calibrated: bool
     etag: str
     mark: str
     purpose: str
     merits: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, id: _Optional[int] = ..., recording_id: _Optional[int] = ..., model_id: _Optional[int] = ..., origin: _Optional[str] = ..., audio: _Optional[str] = ..., channel: _Optional[int] = ..., start: _Optional[float] = ..., end: _Optional[float] = ..., speaker: _Optional[str] = ..., text: _Optional[str] = ..., confidence: _Optional[float] = ..., selected: _Optional[bool] = ..., training: _Optional[str] = ..., words: _Optional[_Iterable[_Union[_transcripts_pb2.Word, _Mapping]]] = ..., metadata: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., etag: _Optional[str] = ..., mark: _Optional[str] = ..., purpose: _Optional[str] = ..., merits: _Optional[_Iterable[str]] = ...) -> None: ...
+    def __init__(self, id: _Optional[int] = ..., recording_id: _Optional[int] = ..., model_id: _Optional[int] = ..., origin: _Optional[str] = ..., audio: _Optional[str] = ..., channel: _Optional[int] = ..., start: _Optional[float] = ..., end: _Optional[float] = ..., speaker: _Optional[str] = ..., text: _Optional[str] = ..., confidence: _Optional[float] = ..., selected: _Optional[bool] = ..., training: _Optional[str] = ..., words: _Optional[_Iterable[_Union[_transcripts_pb2.Word, _Mapping]]] = ..., metadata: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., calibrated: _Optional[bool] = ..., etag: _Optional[str] = ..., mark: _Optional[str] = ..., purpose: _Optional[str] = ..., merits: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Review(_message.Message):
     __slots__ = ("items",)
@@ -115,7 +117,7 @@ class UndoCorrectionRequest(_message.Message):
     def __init__(self, id: _Optional[int] = ..., reviewer: _Optional[str] = ..., if_match: _Optional[str] = ...) -> None: ...
 
 class CorrectedLine(_message.Message):
-    __slots__ = ("id", "recording_id", "model_id", "origin", "audio", "channel", "start", "end", "speaker", "text", "confidence", "selected", "training", "words", "metadata", "etag", "mark", "purpose", "merits", "replaced")
+    __slots__ = ("id", "recording_id", "model_id", "origin", "audio", "channel", "start", "end", "speaker", "text", "confidence", "selected", "training", "words", "metadata", "calibrated", "etag", "mark", "purpose", "merits", "replaced")
     ID_FIELD_NUMBER: _ClassVar[int]
     RECORDING_ID_FIELD_NUMBER: _ClassVar[int]
     MODEL_ID_FIELD_NUMBER: _ClassVar[int]
@@ -131,6 +133,7 @@ class CorrectedLine(_message.Message):
     TRAINING_FIELD_NUMBER: _ClassVar[int]
     WORDS_FIELD_NUMBER: _ClassVar[int]
     METADATA_FIELD_NUMBER: _ClassVar[int]
+    CALIBRATED_FIELD_NUMBER: _ClassVar[int]
     ETAG_FIELD_NUMBER: _ClassVar[int]
     MARK_FIELD_NUMBER: _ClassVar[int]
     PURPOSE_FIELD_NUMBER: _ClassVar[int]
@@ -151,12 +154,13 @@ class CorrectedLine(_message.Message):
     training: str
     words: _containers.RepeatedCompositeFieldContainer[_transcripts_pb2.Word]
     metadata: _struct_pb2.Struct
+    calibrated: bool
     etag: str
     mark: str
     purpose: str
     merits: _containers.RepeatedScalarFieldContainer[str]
     replaced: Change
-    def __init__(self, id: _Optional[int] = ..., recording_id: _Optional[int] = ..., model_id: _Optional[int] = ..., origin: _Optional[str] = ..., audio: _Optional[str] = ..., channel: _Optional[int] = ..., start: _Optional[float] = ..., end: _Optional[float] = ..., speaker: _Optional[str] = ..., text: _Optional[str] = ..., confidence: _Optional[float] = ..., selected: _Optional[bool] = ..., training: _Optional[str] = ..., words: _Optional[_Iterable[_Union[_transcripts_pb2.Word, _Mapping]]] = ..., metadata: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., etag: _Optional[str] = ..., mark: _Optional[str] = ..., purpose: _Optional[str] = ..., merits: _Optional[_Iterable[str]] = ..., replaced: _Optional[_Union[Change, _Mapping]] = ...) -> None: ...
+    def __init__(self, id: _Optional[int] = ..., recording_id: _Optional[int] = ..., model_id: _Optional[int] = ..., origin: _Optional[str] = ..., audio: _Optional[str] = ..., channel: _Optional[int] = ..., start: _Optional[float] = ..., end: _Optional[float] = ..., speaker: _Optional[str] = ..., text: _Optional[str] = ..., confidence: _Optional[float] = ..., selected: _Optional[bool] = ..., training: _Optional[str] = ..., words: _Optional[_Iterable[_Union[_transcripts_pb2.Word, _Mapping]]] = ..., metadata: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., calibrated: _Optional[bool] = ..., etag: _Optional[str] = ..., mark: _Optional[str] = ..., purpose: _Optional[str] = ..., merits: _Optional[_Iterable[str]] = ..., replaced: _Optional[_Union[Change, _Mapping]] = ...) -> None: ...
 
 class Change(_message.Message):
     __slots__ = ("action", "utterance_id", "recording_id", "start", "end", "text", "mark", "speaker", "author", "reviewer", "batch_id", "is_undone", "created_at")

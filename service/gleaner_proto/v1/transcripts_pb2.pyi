@@ -52,7 +52,7 @@ class Word(_message.Message):
     def __init__(self, word: _Optional[str] = ..., start: _Optional[float] = ..., end: _Optional[float] = ..., confidence: _Optional[float] = ..., selected: _Optional[bool] = ..., training: _Optional[str] = ...) -> None: ...
 
 class TranscriptLine(_message.Message):
-    __slots__ = ("id", "recording_id", "model_id", "origin", "audio", "channel", "start", "end", "speaker", "text", "confidence", "selected", "training", "words", "metadata")
+    __slots__ = ("id", "recording_id", "model_id", "origin", "audio", "channel", "start", "end", "speaker", "text", "confidence", "selected", "training", "words", "metadata", "calibrated")
     ID_FIELD_NUMBER: _ClassVar[int]
     RECORDING_ID_FIELD_NUMBER: _ClassVar[int]
     MODEL_ID_FIELD_NUMBER: _ClassVar[int]
@@ -68,6 +68,7 @@ class TranscriptLine(_message.Message):
     TRAINING_FIELD_NUMBER: _ClassVar[int]
     WORDS_FIELD_NUMBER: _ClassVar[int]
     METADATA_FIELD_NUMBER: _ClassVar[int]
+    CALIBRATED_FIELD_NUMBER: _ClassVar[int]
     id: int
     recording_id: int
     model_id: int
@@ -83,7 +84,8 @@ class TranscriptLine(_message.Message):
     training: str
     words: _containers.RepeatedCompositeFieldContainer[Word]
     metadata: _struct_pb2.Struct
-    def __init__(self, id: _Optional[int] = ..., recording_id: _Optional[int] = ..., model_id: _Optional[int] = ..., origin: _Optional[str] = ..., audio: _Optional[str] = ..., channel: _Optional[int] = ..., start: _Optional[float] = ..., end: _Optional[float] = ..., speaker: _Optional[str] = ..., text: _Optional[str] = ..., confidence: _Optional[float] = ..., selected: _Optional[bool] = ..., training: _Optional[str] = ..., words: _Optional[_Iterable[_Union[Word, _Mapping]]] = ..., metadata: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ...) -> None: ...
+    calibrated: bool
+    def __init__(self, id: _Optional[int] = ..., recording_id: _Optional[int] = ..., model_id: _Optional[int] = ..., origin: _Optional[str] = ..., audio: _Optional[str] = ..., channel: _Optional[int] = ..., start: _Optional[float] = ..., end: _Optional[float] = ..., speaker: _Optional[str] = ..., text: _Optional[str] = ..., confidence: _Optional[float] = ..., selected: _Optional[bool] = ..., training: _Optional[str] = ..., words: _Optional[_Iterable[_Union[Word, _Mapping]]] = ..., metadata: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., calibrated: _Optional[bool] = ...) -> None: ...
 
 class Transcripts(_message.Message):
     __slots__ = ("items", "next_cursor")
@@ -122,7 +124,7 @@ class KeptAtError(_message.Message):
     def __init__(self, max_error: _Optional[float] = ..., lines: _Optional[_Union[Kept, _Mapping]] = ..., words: _Optional[_Union[Kept, _Mapping]] = ...) -> None: ...
 
 class PromiseSummary(_message.Message):
-    __slots__ = ("max_error", "lines", "words", "is_estimate", "evidence_words", "notes", "by_error")
+    __slots__ = ("max_error", "lines", "words", "is_estimate", "evidence_words", "notes", "by_error", "is_calibrated")
     MAX_ERROR_FIELD_NUMBER: _ClassVar[int]
     LINES_FIELD_NUMBER: _ClassVar[int]
     WORDS_FIELD_NUMBER: _ClassVar[int]
@@ -130,6 +132,7 @@ class PromiseSummary(_message.Message):
     EVIDENCE_WORDS_FIELD_NUMBER: _ClassVar[int]
     NOTES_FIELD_NUMBER: _ClassVar[int]
     BY_ERROR_FIELD_NUMBER: _ClassVar[int]
+    IS_CALIBRATED_FIELD_NUMBER: _ClassVar[int]
     max_error: float
     lines: Kept
     words: Kept
@@ -137,7 +140,8 @@ class PromiseSummary(_message.Message):
     evidence_words: int
     notes: _containers.RepeatedScalarFieldContainer[str]
     by_error: _containers.RepeatedCompositeFieldContainer[KeptAtError]
-    def __init__(self, max_error: _Optional[float] = ..., lines: _Optional[_Union[Kept, _Mapping]] = ..., words: _Optional[_Union[Kept, _Mapping]] = ..., is_estimate: _Optional[bool] = ..., evidence_words: _Optional[int] = ..., notes: _Optional[_Iterable[str]] = ..., by_error: _Optional[_Iterable[_Union[KeptAtError, _Mapping]]] = ...) -> None: ...
+    is_calibrated: bool
+    def __init__(self, max_error: _Optional[float] = ..., lines: _Optional[_Union[Kept, _Mapping]] = ..., words: _Optional[_Union[Kept, _Mapping]] = ..., is_estimate: _Optional[bool] = ..., evidence_words: _Optional[int] = ..., notes: _Optional[_Iterable[str]] = ..., by_error: _Optional[_Iterable[_Union[KeptAtError, _Mapping]]] = ..., is_calibrated: _Optional[bool] = ...) -> None: ...
 
 class TranscribeRequest(_message.Message):
     __slots__ = ("project", "name", "data", "last", "uploads", "model_id")
