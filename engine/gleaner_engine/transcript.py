@@ -18,6 +18,16 @@ class Token:
 
 
 @dataclass(frozen=True, slots=True)
+class Rival:
+    """A word of the lattice that is not in the transcript. Its posterior is not calibrated."""
+
+    word: str
+    start_ms: int
+    end_ms: int
+    posterior: float
+
+
+@dataclass(frozen=True, slots=True)
 class Hypothesis:
     utterance: Utterance
     tokens: tuple[Token, ...]
@@ -25,6 +35,7 @@ class Hypothesis:
     """Once calibrated, the share of the line's true words that is expected to be right."""
     is_familiar: bool = True
     """False for audio unlike any that was checked, such as noise, music or another language."""
+    rivals: tuple[Rival, ...] = ()
 
     @property
     def text(self) -> str:

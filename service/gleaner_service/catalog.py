@@ -4,7 +4,9 @@ from gleaner_service import (  # noqa: F401
     batches,
     corrections,
     deletion,
+    examinations,
     exports,
+    finding,
     history,
     jobs,
     keys,
@@ -18,6 +20,7 @@ from gleaner_service import (  # noqa: F401
     resumable,
     review,
     rounds,
+    selecting,
     transcriptions,
     transcripts,
 )

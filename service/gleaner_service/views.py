@@ -10,7 +10,7 @@ from gleaner_engine.selection.decision import Reason
 from gleaner_store.tables.models import EvaluationRow
 from gleaner_store.tables.projects import KeyRole
 
-JobKind: TypeAlias = Literal["batch", "round", "export", "transcription"]
+JobKind: TypeAlias = Literal["batch", "round", "export", "transcription", "check", "comparison", "borrowing"]
 JobState: TypeAlias = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 

@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 from gleaner_engine.artifacts import from_json
 from gleaner_engine.selection.promise import Promise, Thresholds
 from gleaner_store.tables.columns import MAX_ID
+from gleaner_store.tables.finding import AllowedErrorRow
 from gleaner_store.tables.jobs import JobRow
 from gleaner_store.tables.rounds import RoundRow
 
@@ -19,6 +20,12 @@ def standing_rounds(session: Session, project_id: int, last: int = MAX_ID) -> li
     )
     whole = session.scalar(published.filter_by(is_partial=False).with_only_columns(func.max(RoundRow.id)))
     return list(session.scalars(published.where(RoundRow.id >= (whole or 0)).order_by(RoundRow.id.desc())))
+
+
+def allowed_error(session: Session, project_id: int, since: datetime | None = None) -> float | None:
+    """The error that a person chose for the project, if one did so after that time."""
+    row = session.get(AllowedErrorRow, project_id)
+    return row.max_error if row and (since is None or row.created_at > since) else None
 
 
 def promise_of(source: RoundRow) -> Promise:

@@ -2,19 +2,25 @@
 
 from collections.abc import Iterator
 from functools import partial
+from dataclasses import replace
 
 from pydantic.alias_generators import to_snake
 
+from gleaner_engine.card import Card
+from gleaner_engine.model_file import read_model_file, write_model_file
 from gleaner_service.rpc.handlers import SERVICE
 from tests.contract.transports import refused
+from tests.service.client import table
 
 NAMES = {to_snake(method.name) for method in SERVICE.methods}
 ABOUT_NO_PROJECT = {"list_projects", "list_recipes", "read_caller"}
-ADMINS = {"create_project", "delete_project", "allow_source", "delete_source"} | {
+ADMINS = {"create_project", "delete_project", "allow_source", "delete_source", "borrow_model"} | {
     name for name in NAMES if name.endswith(("_key", "_keys"))
 }
 READERS = {
-    name for name in NAMES - ADMINS if name.startswith(("list_", "read_", "download_", "watch_", "stream_"))
+    name
+    for name in NAMES - ADMINS
+    if name.startswith(("list_", "read_", "download_", "watch_", "stream_", "search_", "find_", "explain_"))
 } - {"list_uploads", "read_upload", "list_sources", "read_source"}
 
 
@@ -57,6 +63,26 @@ def tour(call, finish, p, trained, pool, model_file, folder):
 
     [job] = call("list_jobs", project=trained, kind="round")["items"]
     assert "no plots" in refused("not_found", partial(call, "download_plot"), id=job["id"], name="snr.svg")
+    heard = call("search_transcripts", project=trained, text="a", origin="machine")["items"][0]
+    call("find_word", project=trained, word=heard["words"][0]["word"])
+    for name in ("list_alternatives", "explain_selection"):
+        call(name, id=heard["id"])
+    for name in ("read_curve", "read_coverage", "list_doubts"):
+        call(name, project=trained)
+    call("set_max_error", project=p, max_error=0.2)
+    for name, fields in (("start_check", {"recipe": "hmm"}), ("borrow_model", {"name": str(folder)})):
+        finish(call(name, project=p, **fields))
+    twin = write_model_file(replace(read_model_file(model_file[1], ""), card=Card("hmm", 1, 0)))
+    pair = {"first_model_id": model["id"]}
+    pair["second_model_id"] = call("upload_model", project=p, files=[("twin.model", twin)])["id"]
+    finish(
+        call(
+            "upload_batch", project=p, role="dev", files=[pool[2], table(["file", "text"], [pool[2][0], "a"])]
+        )
+    )
+    call("list_scores", project=p, id=model["id"])
+    comparison = call("start_comparison", project=p, **pair)
+    call("read_comparison", id=finish(comparison)["id"])
 
     line = call("list_review", project=p)["items"][0]
     for name in ("skip_utterance", "unskip_utterance", "read_transcript"):

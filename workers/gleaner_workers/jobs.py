@@ -18,6 +18,8 @@ from gleaner_store.logs import logged_with
 from gleaner_store.store import Store
 from gleaner_store.tables.jobs import JobRow
 from gleaner_workers.batches import run_batch
+from gleaner_workers.borrowing import run_borrowing
+from gleaner_workers.examinations import run_check, run_comparison
 from gleaner_workers.exports import run_export
 from gleaner_workers.lease import Lease
 from gleaner_workers.rounds import run_round, run_step
@@ -25,6 +27,9 @@ from gleaner_workers.transcriptions import run_transcription
 
 _RUN = {
     "batch": run_batch,
+    "borrowing": run_borrowing,
+    "check": run_check,
+    "comparison": run_comparison,
     "export": run_export,
     "round": run_round,
     "step": run_step,

@@ -16,9 +16,11 @@ from gleaner_store import ledger
 from gleaner_store.corpus import utterances_in
 from gleaner_store.models import add_model, latest_promotion, promote
 from gleaner_store.review_queue import ranked_queue
+from gleaner_store.rounds import allowed_error
 from gleaner_store.tables.models import EvaluationRow, ModelRow
 from gleaner_store.tables.rounds import ConfidenceRow, HypothesisRow, RoundRow, SelectionRow
 from gleaner_workers.cuts import add_pieces, replace_wholes
+from gleaner_workers.indexing import Indexer, drop_old_indexes
 from gleaner_workers.lease import Lease
 
 
@@ -28,26 +30,27 @@ def record_outcome(lease: Lease, start: RoundRow, outcome: Outcome) -> None:
         # What an earlier attempt, or a cancelled round, wrote and never showed.
         unpublished = select(RoundRow.id).filter_by(project_id=start.project_id, is_published=False)
         session.execute(delete(HypothesisRow).where(HypothesisRow.round_id.in_(unpublished)))
+    drop_old_indexes(lease)
     add_pieces(lease, outcome.cuts)
     thresholds = outcome.promise.thresholds(outcome.max_error)
     totals = Counter(transcripts=0, selected=0, words=0, selected_words=0)
+    indexer = Indexer(start.id, outcome.promise)
     for shard in outcome.shards:
-        totals.update(_record_shard(lease, shard, thresholds))
+        totals.update(_record_shard(lease, shard, thresholds, indexer))
     with lease.writing() as (session, job):
+        indexer.finish(session)
         replace_wholes(session, lease.store.blobs, start.project_id, outcome.cuts)
         models = _record_models(session, start, outcome)
         published = session.get_one(RoundRow, start.id)
         published.is_published, published.final_model = True, outcome.final
-        published.promise, published.max_error = (
-            artifacts.to_json(Promise, outcome.promise),
-            outcome.max_error,
-        )
+        published.promise = artifacts.to_json(Promise, outcome.promise)
+        published.max_error = allowed_error(session, start.project_id, job.created_at) or outcome.max_error
         published.is_partial |= outcome.report["left_out_seconds"] > 0
         ledger.succeed(session, job, models | dict(totals) | {"report": outcome.report})
         ranked_queue(session, start.project_id)
 
 
-def _record_shard(lease: Lease, shard: Shard, thresholds: Thresholds) -> Counter[str]:
+def _record_shard(lease: Lease, shard: Shard, thresholds: Thresholds, indexer: Indexer) -> Counter[str]:
     hypotheses = artifacts.load(lease.store.blobs, list[Hypothesis], shard.hypotheses)
     decisions = artifacts.load(lease.store.blobs, list[Decision], shard.decisions)
     if not hypotheses:
@@ -63,6 +66,7 @@ def _record_shard(lease: Lease, shard: Shard, thresholds: Thresholds) -> Counter
             (SelectionRow, map(_selection_columns, decisions)),
         ):
             session.execute(insert(table), [key | row for key, row in zip(keys, rows, strict=True)])
+        indexer.add(session, {known[own.utterance.span].row.id: own for own in hypotheses})
     words = [token for hypothesis in hypotheses for token in hypothesis.tokens]
     return Counter(
         transcripts=len(decisions),

@@ -3,7 +3,7 @@
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain
 
 import numpy as np
@@ -19,8 +19,10 @@ from gleaner_engine.recipes.runner import Workspace
 from gleaner_engine.recipes.step import step
 from gleaner_engine.recipes.stored import feature_cache, reporting, stored_model
 from gleaner_engine.selection.calibration import audit
+from gleaner_engine.selection.coverage import UnitCoverage
 from gleaner_engine.selection.decision import Decision, Reason
 from gleaner_engine.selection.evidence import Observation
+from gleaner_engine.selection.explanation import word_reasons_at
 from gleaner_engine.selection.phone_frequency import (
     PhoneCounts,
     PhoneFrequencyRule,
@@ -43,9 +45,10 @@ class Selection:
     words: dict[Reason, int]
     seconds: float
     """The audio of the lines, words or fragments that are kept, whichever `level` names."""
+    units: dict[str, UnitCoverage] = field(default_factory=dict)
 
 
-@step(version=2)
+@step(version=3)
 def decode(workspace: Workspace, model: Digest, shard: Digest) -> Digest:
     """An artifact of `list[Hypothesis]`."""
     utterances = artifacts.load(workspace.blobs, list[Utterance], shard)
@@ -57,7 +60,7 @@ def decode(workspace: Workspace, model: Digest, shard: Digest) -> Digest:
     )
 
 
-@step(version=1)
+@step(version=2)
 def select(
     workspace: Workspace,
     model: Digest,
@@ -67,10 +70,11 @@ def select(
 ) -> Selection:
     """One pass over the shards sets the thresholds, and a second applies them."""
     blobs, recognizer = workspace.blobs, stored_model(workspace, model).recognizer
-    seed = artifacts.load(blobs, Corpus, transcribed).seed
-    counts = PhoneCounts(
-        [unit for word in utterance.words for unit in recognizer.units_of(word)] for utterance in seed
-    )
+    seed = [
+        [unit for word in utterance.words for unit in recognizer.units_of(word)]
+        for utterance in artifacts.load(blobs, Corpus, transcribed).seed
+    ]
+    counts = PhoneCounts(seed)
 
     line_scores, word_scores = array("d"), array("d")
     for digest in reporting(workspace, decoded, decoded, (0, 0.5)):
@@ -82,6 +86,7 @@ def select(
     line_rule, word_rule = _rule(line_scores, parameters), _rule(word_scores, parameters)
 
     shards, line_reasons, word_reasons, seconds = [], Counter[Reason](), Counter[Reason](), 0.0
+    in_seed, in_pool, in_training = Counter(chain.from_iterable(seed)), Counter[str](), Counter[str]()
     for digest in reporting(workspace, decoded, decoded, (0.5, 1)):
         hypotheses = artifacts.load(blobs, list[Hypothesis], digest)
         decisions = [decide(hypothesis, counts, line_rule, word_rule) for hypothesis in hypotheses]
@@ -90,9 +95,16 @@ def select(
             line_reasons[decision.line] += 1
             word_reasons.update(decision.words)
             seconds += _kept_seconds(hypothesis, decision, parameters.level)
-    return Selection(
-        tuple(shards), parameters.level, line_rule, word_rule, line_reasons, word_reasons, round(seconds, 3)
-    )
+            for token, reason in zip(
+                hypothesis.tokens, word_reasons_at(parameters.level, decision), strict=True
+            ):
+                in_pool.update(token.units)
+                in_training.update(token.units if reason.keeps else ())
+    units = {
+        own: UnitCoverage(in_seed[own], in_pool[own], in_training[own]) for own in sorted(in_seed | in_pool)
+    }
+    rules, reasons = (line_rule, word_rule), (line_reasons, word_reasons)
+    return Selection(tuple(shards), parameters.level, *rules, *reasons, round(seconds, 3), units)
 
 
 @step(version=3)
@@ -120,10 +132,9 @@ def selected_examples(blobs: Blobs, selection: Selection, transcribed: Corpus) -
         hypotheses = artifacts.load(blobs, list[Hypothesis], shard.hypotheses)
         decisions = artifacts.load(blobs, list[Decision], shard.decisions)
         for hypothesis, decision in zip(hypotheses, decisions, strict=True):
-            reasons = (
-                [decision.line] * len(decision.words) if selection.level == "utterance" else decision.words
+            weights = tuple(
+                1.0 if reason.keeps else 0.0 for reason in word_reasons_at(selection.level, decision)
             )
-            weights = tuple(1.0 if reason.keeps else 0.0 for reason in reasons)
             if any(weights) and not is_transcribed(hypothesis.utterance.span):
                 yield machine_example(hypothesis, weights)
 

@@ -11,7 +11,7 @@ import numpy as np
 from gleaner_engine.acoustic.ctc_head import BLANK, FIRST_CHARACTER, SPACE
 from gleaner_engine.acoustic.hmm_set import STATE, UNIT, WILDCARD
 from gleaner_engine.acoustic.transforms import apply_affine
-from gleaner_engine.arrays import Floats, offsets
+from gleaner_engine.arrays import Floats, Ints, offsets
 from gleaner_engine.corpus.unspaced import join_words
 from gleaner_engine.corpus.utterance import Pronunciation, Span, Utterance
 from gleaner_engine.features import cepstra
@@ -113,6 +113,18 @@ def _spelled_with(units: set[str], word: str) -> Iterator[str]:
 def _by_hmm(
     recognizer: HmmRecognizer, lexicon: Lexicon, group: Sequence[Utterance], cache: FeatureCache
 ) -> list[tuple[TimedWord, ...]]:
+    return [
+        tuple(_hmm_words(utterance, found, recognizer.acoustic.hmm_set.units)) if found else ()
+        for utterance, (_, found) in zip(
+            group, hmm_alignments(recognizer, lexicon, group, cache), strict=True
+        )
+    ]
+
+
+def hmm_alignments(
+    recognizer: HmmRecognizer, lexicon: Lexicon, group: Sequence[Utterance], cache: FeatureCache
+) -> list[tuple[Floats, Alignment | None]]:
+    """For each of one speaker's utterances, its adapted features and their alignment."""
     acoustic, front_end, hmm_set = (
         recognizer.acoustic,
         recognizer.acoustic.front_end,
@@ -128,11 +140,9 @@ def _by_hmm(
         contexts = np.concatenate([found.contexts for found in alignments if found])
         weights = (contexts[:, UNIT] != WILDCARD).astype(np.float32)
         transform = acoustic.speaker_transform(frames, None, contexts, weights)
-        alignments = [align(graph, acoustic.gmm, apply_affine(transform, own)) for graph, own in pairs]
-    return [
-        tuple(_hmm_words(utterance, found, hmm_set.units)) if found else ()
-        for utterance, found in zip(group, alignments, strict=True)
-    ]
+        pairs = [(graph, apply_affine(transform, own)) for graph, own in pairs]
+        alignments = [align(graph, acoustic.gmm, own) for graph, own in pairs]
+    return [(own, found) for (_, own), found in zip(pairs, alignments, strict=True)]
 
 
 def _hmm_words(utterance: Utterance, alignment: Alignment, units: Sequence[str]) -> Iterator[TimedWord]:
@@ -157,17 +167,23 @@ def _by_ctc(
     ]
 
 
-def ctc_words(utterance: Utterance, log_probs: Floats, alphabet: Sequence[str]) -> tuple[TimedWord, ...]:
-    """From frames × outputs. A letter that the model lacks takes the best of any letter's scores."""
-    text, span = " ".join(utterance.words), utterance.span
-    if not text:
-        return ()
+def ctc_path(text: str, log_probs: Floats, alphabet: Sequence[str]) -> tuple[Ints, Floats]:
+    """Each frame's node and its log probability, or nothing. Node `2n + 1` is letter `n`, between blanks.
+
+    A letter that the model lacks takes the best of any letter's scores.
+    """
     outputs = {" ": SPACE} | {letter: FIRST_CHARACTER + number for number, letter in enumerate(alphabet)}
     labels = np.full(2 * len(text) + 1, BLANK)
     labels[1::2] = [outputs.get(letter, -1) % (log_probs.shape[1] + 1) for letter in text]
     scores = np.column_stack([log_probs, log_probs[:, FIRST_CHARACTER:].max(axis=1)]).astype(np.float32)
     path = viterbi(_ctc_graph(labels.tolist()), labels, np.ascontiguousarray(scores), np.inf)
-    if not len(path):
+    return path, scores[np.arange(len(path)), labels[path]]
+
+
+def ctc_words(utterance: Utterance, log_probs: Floats, alphabet: Sequence[str]) -> tuple[TimedWord, ...]:
+    """From frames × outputs."""
+    text, span = " ".join(utterance.words), utterance.span
+    if not text or not len(path := ctc_path(text, log_probs, alphabet)[0]):
         return ()
     letters = np.array([2 * place + 1 for place, letter in enumerate(text) if letter != " "])
     first, last = (

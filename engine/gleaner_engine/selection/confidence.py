@@ -1,14 +1,21 @@
-"""Word posteriors from a lattice, and the duration-weighted confidence of an utterance."""
+"""Word posteriors and rivals from lattices, and the duration-weighted confidence of an utterance."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from gleaner_engine.arrays import Floats, Ints
 from gleaner_engine.compiled import kernel
 from gleaner_engine.corpus.utterance import Utterance
+from gleaner_engine.search.confusion import confusion_network
 from gleaner_engine.search.lattice import Lattice, Weights
-from gleaner_engine.transcript import Hypothesis, Token
+from gleaner_engine.transcript import Hypothesis, Rival, Token
+
+_LEAST_POSTERIOR = 0.002
+_RIVALS_FOR_A_WORD = 5
+"""On average. They take most of the room of a line's stored words."""
 
 
 def word_posteriors(
@@ -48,6 +55,37 @@ def best_hypothesis(utterance: Utterance, lattice: Lattice, weights: Weights) ->
         for entry, start, end, posterior in zip(entries, starts, ends, posteriors, strict=True)
     )
     return Hypothesis(utterance, tokens, utterance_confidence(tokens))
+
+
+def with_rivals(hypothesis: Hypothesis, lattices: Collection[tuple[Lattice, Weights]]) -> Hypothesis:
+    """With the likeliest other words of these lattices, whose posteriors are averaged."""
+    span = hypothesis.utterance.span
+    # Each word's places, as [start_ms, end_ms, posterior]. The transcript's own take in their twins.
+    places = defaultdict(list)
+    for token in hypothesis.tokens:
+        places[token.word].append([token.start_ms - span.start_ms, token.end_ms - span.start_ms, -np.inf])
+    for lattice, weights in lattices:
+        for slot in confusion_network(lattice, weights, least_posterior=_LEAST_POSTERIOR):
+            for choice in slot.choices:
+                for place in places[choice.word]:
+                    if place[0] < choice.end_ms and choice.start_ms < place[1]:
+                        place[2] += choice.posterior
+                        break
+                else:
+                    places[choice.word].append([choice.start_ms, choice.end_ms, choice.posterior])
+    found = [
+        (-mass, start, end, word) for word, own in places.items() for start, end, mass in own if mass > 0
+    ]
+    rivals = tuple(
+        Rival(
+            word,
+            span.start_ms + int(start),
+            min(span.start_ms + int(end), span.end_ms),
+            round(min(-mass / len(lattices), 1.0), 4),
+        )
+        for mass, start, end, word in sorted(found)[: _RIVALS_FOR_A_WORD * (len(hypothesis.tokens) + 1)]
+    )
+    return replace(hypothesis, rivals=rivals)
 
 
 @kernel

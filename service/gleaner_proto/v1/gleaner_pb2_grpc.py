@@ -6,6 +6,7 @@ import warnings
 from gleaner_proto.v1 import batches_pb2 as gleaner_dot_v1_dot_batches__pb2
 from gleaner_proto.v1 import common_pb2 as gleaner_dot_v1_dot_common__pb2
 from gleaner_proto.v1 import exports_pb2 as gleaner_dot_v1_dot_exports__pb2
+from gleaner_proto.v1 import finding_pb2 as gleaner_dot_v1_dot_finding__pb2
 from gleaner_proto.v1 import jobs_pb2 as gleaner_dot_v1_dot_jobs__pb2
 from gleaner_proto.v1 import models_pb2 as gleaner_dot_v1_dot_models__pb2
 from gleaner_proto.v1 import projects_pb2 as gleaner_dot_v1_dot_projects__pb2
@@ -353,6 +354,51 @@ class GleanerStub:
                 request_serializer=gleaner_dot_v1_dot_common__pb2.ProjectRequest.SerializeToString,
                 response_deserializer=gleaner_dot_v1_dot_review__pb2.Characters.FromString,
                 _registered_method=True)
+        self.SearchTranscripts = channel.unary_unary(
+                '/gleaner.v1.Gleaner/SearchTranscripts',
+                request_serializer=gleaner_dot_v1_dot_finding__pb2.SearchTranscriptsRequest.SerializeToString,
+                response_deserializer=gleaner_dot_v1_dot_transcripts__pb2.Transcripts.FromString,
+                _registered_method=True)
+        self.FindWord = channel.unary_unary(
+                '/gleaner.v1.Gleaner/FindWord',
+                request_serializer=gleaner_dot_v1_dot_finding__pb2.FindWordRequest.SerializeToString,
+                response_deserializer=gleaner_dot_v1_dot_finding__pb2.Hits.FromString,
+                _registered_method=True)
+        self.ListAlternatives = channel.unary_unary(
+                '/gleaner.v1.Gleaner/ListAlternatives',
+                request_serializer=gleaner_dot_v1_dot_review__pb2.UtteranceRequest.SerializeToString,
+                response_deserializer=gleaner_dot_v1_dot_finding__pb2.Alternatives.FromString,
+                _registered_method=True)
+        self.StartCheck = channel.unary_unary(
+                '/gleaner.v1.Gleaner/StartCheck',
+                request_serializer=gleaner_dot_v1_dot_finding__pb2.StartCheckRequest.SerializeToString,
+                response_deserializer=gleaner_dot_v1_dot_jobs__pb2.Accepted.FromString,
+                _registered_method=True)
+        self.ListDoubts = channel.unary_unary(
+                '/gleaner.v1.Gleaner/ListDoubts',
+                request_serializer=gleaner_dot_v1_dot_common__pb2.ProjectPageRequest.SerializeToString,
+                response_deserializer=gleaner_dot_v1_dot_finding__pb2.Doubts.FromString,
+                _registered_method=True)
+        self.ExplainSelection = channel.unary_unary(
+                '/gleaner.v1.Gleaner/ExplainSelection',
+                request_serializer=gleaner_dot_v1_dot_finding__pb2.ExplainSelectionRequest.SerializeToString,
+                response_deserializer=gleaner_dot_v1_dot_finding__pb2.Explanation.FromString,
+                _registered_method=True)
+        self.ReadCurve = channel.unary_unary(
+                '/gleaner.v1.Gleaner/ReadCurve',
+                request_serializer=gleaner_dot_v1_dot_common__pb2.ProjectRequest.SerializeToString,
+                response_deserializer=gleaner_dot_v1_dot_finding__pb2.Curve.FromString,
+                _registered_method=True)
+        self.SetMaxError = channel.unary_unary(
+                '/gleaner.v1.Gleaner/SetMaxError',
+                request_serializer=gleaner_dot_v1_dot_finding__pb2.SetMaxErrorRequest.SerializeToString,
+                response_deserializer=gleaner_dot_v1_dot_finding__pb2.AllowedError.FromString,
+                _registered_method=True)
+        self.ReadCoverage = channel.unary_unary(
+                '/gleaner.v1.Gleaner/ReadCoverage',
+                request_serializer=gleaner_dot_v1_dot_transcripts__pb2.ReadPromiseRequest.SerializeToString,
+                response_deserializer=gleaner_dot_v1_dot_finding__pb2.Coverage.FromString,
+                _registered_method=True)
         self.ListModels = channel.unary_unary(
                 '/gleaner.v1.Gleaner/ListModels',
                 request_serializer=gleaner_dot_v1_dot_common__pb2.ProjectRequest.SerializeToString,
@@ -382,6 +428,26 @@ class GleanerStub:
                 '/gleaner.v1.Gleaner/DeleteModel',
                 request_serializer=gleaner_dot_v1_dot_common__pb2.ItemRequest.SerializeToString,
                 response_deserializer=gleaner_dot_v1_dot_common__pb2.Empty.FromString,
+                _registered_method=True)
+        self.BorrowModel = channel.unary_unary(
+                '/gleaner.v1.Gleaner/BorrowModel',
+                request_serializer=gleaner_dot_v1_dot_finding__pb2.BorrowModelRequest.SerializeToString,
+                response_deserializer=gleaner_dot_v1_dot_jobs__pb2.Accepted.FromString,
+                _registered_method=True)
+        self.ListScores = channel.unary_unary(
+                '/gleaner.v1.Gleaner/ListScores',
+                request_serializer=gleaner_dot_v1_dot_common__pb2.ItemRequest.SerializeToString,
+                response_deserializer=gleaner_dot_v1_dot_finding__pb2.DevScores.FromString,
+                _registered_method=True)
+        self.StartComparison = channel.unary_unary(
+                '/gleaner.v1.Gleaner/StartComparison',
+                request_serializer=gleaner_dot_v1_dot_finding__pb2.StartComparisonRequest.SerializeToString,
+                response_deserializer=gleaner_dot_v1_dot_jobs__pb2.Accepted.FromString,
+                _registered_method=True)
+        self.ReadComparison = channel.unary_unary(
+                '/gleaner.v1.Gleaner/ReadComparison',
+                request_serializer=gleaner_dot_v1_dot_finding__pb2.ReadComparisonRequest.SerializeToString,
+                response_deserializer=gleaner_dot_v1_dot_finding__pb2.Comparison.FromString,
                 _registered_method=True)
         self.CreateExport = channel.unary_unary(
                 '/gleaner.v1.Gleaner/CreateExport',
@@ -815,6 +881,68 @@ class GleanerServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def SearchTranscripts(self, request, context):
+        """The lines that hold a text. A page may be short or empty, and still not be the last.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def FindWord(self, request, context):
+        """Where a word is said: in people's lines, and then in the pool's lattices, likeliest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListAlternatives(self, request, context):
+        """What else the model nearly heard in place of each word of its line.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def StartCheck(self, request, context):
+        """Check the seed's and dev's transcripts against their audio.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListDoubts(self, request, context):
+        """From the last check that has ended, worst first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ExplainSelection(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReadCurve(self, request, context):
+        """How much is kept at each error.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SetMaxError(self, request, context):
+        """Cut the selection at this error from now on.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReadCoverage(self, request, context):
+        """How often each phone is said, before and after selection.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListModels(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -849,6 +977,32 @@ class GleanerServicer:
         raise NotImplementedError('Method not implemented!')
 
     def DeleteModel(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def BorrowModel(self, request, context):
+        """Make a Hugging Face CTC model one of the project's versions.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListScores(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def StartComparison(self, request, context):
+        """Both models transcribe the dev lines that neither has trained on.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReadComparison(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -1200,6 +1354,51 @@ def add_GleanerServicer_to_server(servicer, server):
                     request_deserializer=gleaner_dot_v1_dot_common__pb2.ProjectRequest.FromString,
                     response_serializer=gleaner_dot_v1_dot_review__pb2.Characters.SerializeToString,
             ),
+            'SearchTranscripts': grpc.unary_unary_rpc_method_handler(
+                    servicer.SearchTranscripts,
+                    request_deserializer=gleaner_dot_v1_dot_finding__pb2.SearchTranscriptsRequest.FromString,
+                    response_serializer=gleaner_dot_v1_dot_transcripts__pb2.Transcripts.SerializeToString,
+            ),
+            'FindWord': grpc.unary_unary_rpc_method_handler(
+                    servicer.FindWord,
+                    request_deserializer=gleaner_dot_v1_dot_finding__pb2.FindWordRequest.FromString,
+                    response_serializer=gleaner_dot_v1_dot_finding__pb2.Hits.SerializeToString,
+            ),
+            'ListAlternatives': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListAlternatives,
+                    request_deserializer=gleaner_dot_v1_dot_review__pb2.UtteranceRequest.FromString,
+                    response_serializer=gleaner_dot_v1_dot_finding__pb2.Alternatives.SerializeToString,
+            ),
+            'StartCheck': grpc.unary_unary_rpc_method_handler(
+                    servicer.StartCheck,
+                    request_deserializer=gleaner_dot_v1_dot_finding__pb2.StartCheckRequest.FromString,
+                    response_serializer=gleaner_dot_v1_dot_jobs__pb2.Accepted.SerializeToString,
+            ),
+            'ListDoubts': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListDoubts,
+                    request_deserializer=gleaner_dot_v1_dot_common__pb2.ProjectPageRequest.FromString,
+                    response_serializer=gleaner_dot_v1_dot_finding__pb2.Doubts.SerializeToString,
+            ),
+            'ExplainSelection': grpc.unary_unary_rpc_method_handler(
+                    servicer.ExplainSelection,
+                    request_deserializer=gleaner_dot_v1_dot_finding__pb2.ExplainSelectionRequest.FromString,
+                    response_serializer=gleaner_dot_v1_dot_finding__pb2.Explanation.SerializeToString,
+            ),
+            'ReadCurve': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReadCurve,
+                    request_deserializer=gleaner_dot_v1_dot_common__pb2.ProjectRequest.FromString,
+                    response_serializer=gleaner_dot_v1_dot_finding__pb2.Curve.SerializeToString,
+            ),
+            'SetMaxError': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetMaxError,
+                    request_deserializer=gleaner_dot_v1_dot_finding__pb2.SetMaxErrorRequest.FromString,
+                    response_serializer=gleaner_dot_v1_dot_finding__pb2.AllowedError.SerializeToString,
+            ),
+            'ReadCoverage': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReadCoverage,
+                    request_deserializer=gleaner_dot_v1_dot_transcripts__pb2.ReadPromiseRequest.FromString,
+                    response_serializer=gleaner_dot_v1_dot_finding__pb2.Coverage.SerializeToString,
+            ),
             'ListModels': grpc.unary_unary_rpc_method_handler(
                     servicer.ListModels,
                     request_deserializer=gleaner_dot_v1_dot_common__pb2.ProjectRequest.FromString,
@@ -1229,6 +1428,26 @@ def add_GleanerServicer_to_server(servicer, server):
                     servicer.DeleteModel,
                     request_deserializer=gleaner_dot_v1_dot_common__pb2.ItemRequest.FromString,
                     response_serializer=gleaner_dot_v1_dot_common__pb2.Empty.SerializeToString,
+            ),
+            'BorrowModel': grpc.unary_unary_rpc_method_handler(
+                    servicer.BorrowModel,
+                    request_deserializer=gleaner_dot_v1_dot_finding__pb2.BorrowModelRequest.FromString,
+                    response_serializer=gleaner_dot_v1_dot_jobs__pb2.Accepted.SerializeToString,
+            ),
+            'ListScores': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListScores,
+                    request_deserializer=gleaner_dot_v1_dot_common__pb2.ItemRequest.FromString,
+                    response_serializer=gleaner_dot_v1_dot_finding__pb2.DevScores.SerializeToString,
+            ),
+            'StartComparison': grpc.unary_unary_rpc_method_handler(
+                    servicer.StartComparison,
+                    request_deserializer=gleaner_dot_v1_dot_finding__pb2.StartComparisonRequest.FromString,
+                    response_serializer=gleaner_dot_v1_dot_jobs__pb2.Accepted.SerializeToString,
+            ),
+            'ReadComparison': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReadComparison,
+                    request_deserializer=gleaner_dot_v1_dot_finding__pb2.ReadComparisonRequest.FromString,
+                    response_serializer=gleaner_dot_v1_dot_finding__pb2.Comparison.SerializeToString,
             ),
             'CreateExport': grpc.unary_unary_rpc_method_handler(
                     servicer.CreateExport,
@@ -2942,6 +3161,249 @@ class Gleaner:
             _registered_method=True)
 
     @staticmethod
+    def SearchTranscripts(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/gleaner.v1.Gleaner/SearchTranscripts',
+            gleaner_dot_v1_dot_finding__pb2.SearchTranscriptsRequest.SerializeToString,
+            gleaner_dot_v1_dot_transcripts__pb2.Transcripts.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FindWord(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/gleaner.v1.Gleaner/FindWord',
+            gleaner_dot_v1_dot_finding__pb2.FindWordRequest.SerializeToString,
+            gleaner_dot_v1_dot_finding__pb2.Hits.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListAlternatives(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/gleaner.v1.Gleaner/ListAlternatives',
+            gleaner_dot_v1_dot_review__pb2.UtteranceRequest.SerializeToString,
+            gleaner_dot_v1_dot_finding__pb2.Alternatives.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StartCheck(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/gleaner.v1.Gleaner/StartCheck',
+            gleaner_dot_v1_dot_finding__pb2.StartCheckRequest.SerializeToString,
+            gleaner_dot_v1_dot_jobs__pb2.Accepted.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListDoubts(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/gleaner.v1.Gleaner/ListDoubts',
+            gleaner_dot_v1_dot_common__pb2.ProjectPageRequest.SerializeToString,
+            gleaner_dot_v1_dot_finding__pb2.Doubts.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ExplainSelection(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/gleaner.v1.Gleaner/ExplainSelection',
+            gleaner_dot_v1_dot_finding__pb2.ExplainSelectionRequest.SerializeToString,
+            gleaner_dot_v1_dot_finding__pb2.Explanation.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReadCurve(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/gleaner.v1.Gleaner/ReadCurve',
+            gleaner_dot_v1_dot_common__pb2.ProjectRequest.SerializeToString,
+            gleaner_dot_v1_dot_finding__pb2.Curve.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetMaxError(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/gleaner.v1.Gleaner/SetMaxError',
+            gleaner_dot_v1_dot_finding__pb2.SetMaxErrorRequest.SerializeToString,
+            gleaner_dot_v1_dot_finding__pb2.AllowedError.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReadCoverage(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/gleaner.v1.Gleaner/ReadCoverage',
+            gleaner_dot_v1_dot_transcripts__pb2.ReadPromiseRequest.SerializeToString,
+            gleaner_dot_v1_dot_finding__pb2.Coverage.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def ListModels(request,
             target,
             options=(),
@@ -3093,6 +3555,114 @@ class Gleaner:
             '/gleaner.v1.Gleaner/DeleteModel',
             gleaner_dot_v1_dot_common__pb2.ItemRequest.SerializeToString,
             gleaner_dot_v1_dot_common__pb2.Empty.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def BorrowModel(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/gleaner.v1.Gleaner/BorrowModel',
+            gleaner_dot_v1_dot_finding__pb2.BorrowModelRequest.SerializeToString,
+            gleaner_dot_v1_dot_jobs__pb2.Accepted.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListScores(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/gleaner.v1.Gleaner/ListScores',
+            gleaner_dot_v1_dot_common__pb2.ItemRequest.SerializeToString,
+            gleaner_dot_v1_dot_finding__pb2.DevScores.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StartComparison(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/gleaner.v1.Gleaner/StartComparison',
+            gleaner_dot_v1_dot_finding__pb2.StartComparisonRequest.SerializeToString,
+            gleaner_dot_v1_dot_jobs__pb2.Accepted.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReadComparison(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/gleaner.v1.Gleaner/ReadComparison',
+            gleaner_dot_v1_dot_finding__pb2.ReadComparisonRequest.SerializeToString,
+            gleaner_dot_v1_dot_finding__pb2.Comparison.FromString,
             options,
             channel_credentials,
             insecure,

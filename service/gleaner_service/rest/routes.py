@@ -4,7 +4,9 @@ from gleaner_service import (
     batches,
     corrections,
     deletion,
+    examinations,
     exports,
+    finding,
     history,
     jobs,
     keys,
@@ -18,6 +20,7 @@ from gleaner_service import (
     resumable,
     review,
     rounds,
+    selecting,
     transcriptions,
     transcripts,
 )
@@ -100,6 +103,19 @@ ROUTES: dict[str, list[Route]] = {
         Route("GET", P + "/overview", overview.read_overview),
         Route("GET", P + "/characters", overview.read_characters),
     ],
+    "finding": [
+        Route("GET", P + "/search", finding.search_transcripts),
+        Route("GET", P + "/hits", finding.find_word),
+        Route("GET", "/utterances/{id}/alternatives", finding.list_alternatives),
+        Route("POST", P + "/checks", examinations.start_check, 202, json=True, location=_JOB),
+        Route("GET", P + "/doubts", examinations.list_doubts),
+    ],
+    "selection": [
+        Route("GET", "/utterances/{id}/selection", selecting.explain_selection),
+        Route("GET", P + "/curve", selecting.read_curve),
+        Route("PUT", P + "/max-error", selecting.set_max_error, json=True),
+        Route("GET", P + "/coverage", selecting.read_coverage),
+    ],
     "exports": [
         Route("POST", P + "/exports", exports.create_export, 202, json=True, location=_JOB),
         Route("GET", P + "/exports", exports.list_exports),
@@ -110,10 +126,14 @@ ROUTES: dict[str, list[Route]] = {
     "models": [
         Route("GET", P + "/models", models.list_models),
         Route("POST", P + "/models", models.upload_model, 201, form="file"),
+        Route("POST", P + "/borrowings", models.borrow_model, 202, json=True, location=_JOB),
         Route("GET", P + "/models/{id}", models.read_model),
         Route("GET", P + "/models/{id}/file", models.download_model),
         Route("POST", P + "/models/{id}/promote", models.promote_model),
         Route("DELETE", P + "/models/{id}", deletion.delete_model, 204),
+        Route("GET", P + "/models/{id}/scores", models.list_scores),
+        Route("POST", P + "/comparisons", examinations.start_comparison, 202, json=True, location=_JOB),
+        Route("GET", "/jobs/{id}/comparison", examinations.read_comparison),
     ],
     "keys": [
         Route("POST", "/keys", keys.create_key, 201, json=True, location="/keys/{id}"),

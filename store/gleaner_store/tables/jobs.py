@@ -13,7 +13,9 @@ from sqlalchemy.orm import Mapped, mapped_column
 from gleaner_engine.recipes.runner import Json
 from gleaner_store.tables.columns import LASTING_IDS, CreatedAt, Id, ProjectId, Row, Sha256
 
-JobKind: TypeAlias = Literal["batch", "round", "export", "transcription", "step"]
+JobKind: TypeAlias = Literal[
+    "batch", "round", "export", "transcription", "check", "comparison", "borrowing", "step"
+]
 JobState: TypeAlias = Literal["waiting", "queued", "running", "succeeded", "failed", "cancelled"]
 
 
