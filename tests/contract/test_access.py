@@ -1,8 +1,8 @@
 """Every RPC and its route: refused to the wrong keys, and then done with the right one."""
 
 from collections.abc import Iterator
-from functools import partial
 from dataclasses import replace
+from functools import partial
 
 from pydantic.alias_generators import to_snake
 
@@ -63,6 +63,9 @@ def tour(call, finish, p, trained, pool, model_file, folder):
 
     [job] = call("list_jobs", project=trained, kind="round")["items"]
     assert "no plots" in refused("not_found", partial(call, "download_plot"), id=job["id"], name="snr.svg")
+    assert "tiers" in refused(
+        "conflict", partial(call, "choose_tiers"), project=p, id=batch["id"], tier=["a"]
+    )
     heard = call("search_transcripts", project=trained, text="a", origin="machine")["items"][0]
     call("find_word", project=trained, word=heard["words"][0]["word"])
     for name in ("list_alternatives", "explain_selection"):
@@ -85,6 +88,7 @@ def tour(call, finish, p, trained, pool, model_file, folder):
     call("read_comparison", id=finish(comparison)["id"])
 
     line = call("list_review", project=p)["items"][0]
+    call("download_clip", project=p, id=line["recording_id"], end=0.5)
     for name in ("skip_utterance", "unskip_utterance", "read_transcript"):
         call(name, id=line["id"])
     call("correct_transcript", id=line["id"], text="words", if_match=line["etag"])

@@ -86,9 +86,10 @@ class Rest(Transport):
         route = _ROUTES[name]
         path = re.sub(r"{(\w+).*?}", lambda field: quote(str(fields.pop(field[1])), safe=""), route.path)
         if route.operation.view is Download:
-            start, length = fields.get("offset", 0), fields.get("length")
-            wanted = {"range": f"bytes={start}-{start + length - 1 if length else ''}"} if fields else {}
-            return self._send("GET", path, headers | wanted).content
+            if fields.keys() & {"offset", "length"}:
+                start, length = fields.pop("offset", 0), fields.pop("length", None)
+                headers["range"] = f"bytes={start}-{start + length - 1 if length else ''}"
+            return self._send("GET", path, headers, params=fields).content
         if "if_match" in fields:
             headers["if-match"] = fields.pop("if_match")
         options = {"json": fields} if route.json else {"params": fields}

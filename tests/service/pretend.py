@@ -37,7 +37,7 @@ def pretend_rounds(monkeypatch, blobs):
         card = Card("hmm", 60.0, machine_seconds, parents)
         return Version(blobs.put(write_model_file(ModelFile(card, words, {}))), card, None, True)
 
-    def run_recipe(runner, recipe, parameters, corpus, start):
+    def run_recipe(runner, recipe, parameters, corpus, start, *_):
         [done] = runner.run(
             Stage("Decoding", [Call("decode", STEPS["decode"].version, {"corpus": corpus})], 0.0, 1.0)
         )

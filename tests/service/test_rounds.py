@@ -54,7 +54,7 @@ def executed(api, work, store, clips, monkeypatch):
         calls.append(call)
         return Done(None, 0.0, 0.0)
 
-    def run_recipe(runner, recipe, parameters, corpus, start):
+    def run_recipe(runner, recipe, parameters, corpus, start, *_):
         pool = sorted(artifacts.load(blobs, Corpus, corpus).pool, key=lambda utterance: utterance.audio)
         runner.announce("A minute.")
         runner.run(
