@@ -71,3 +71,5 @@ class Corpus:
     """Letters that are one unit together, where words are said as they are spelled."""
     biased: tuple[Span, ...] = ()
     """Seed that was corrected for what a model made of it. It is never held out, and never calibrates."""
+    hypotheses: tuple[Digest, ...] = ()
+    """Artifacts of `GivenSystem`: other recognisers' transcripts."""
