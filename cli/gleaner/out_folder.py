@@ -3,8 +3,8 @@
 import hashlib
 import json
 import shutil
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import filelock
@@ -12,8 +12,11 @@ import filelock
 from gleaner_engine.blobs import Digest
 from gleaner_engine.errors import InputError
 from gleaner_engine.folder_blobs import written_whole
+from gleaner_engine.unit_search.plots import TITLES as PLOTS
 
 OUTPUTS = ("seed.model", "final.model", "pool.jsonl", "report.json")
+EXTRAS = (*PLOTS, "queries.txt")
+"""What only some recipes write."""
 _STATE = ".gleaner-run"
 """Hidden, so that it is never read as input."""
 
@@ -59,6 +62,14 @@ class OutFolder:
     def remove(self, name: str) -> None:
         self._check(name)
         (self.path / name).unlink(missing_ok=True)
+
+    def write_extras(self, texts: Mapping[str, str]) -> None:
+        """Those of an earlier run go, unless the user has changed them."""
+        for name in EXTRAS:
+            with suppress(InputError):
+                self.remove(name)
+        for name, text in texts.items():
+            self.write(name, [text.encode()])
 
     def _check(self, name: str) -> list[Digest]:
         """The digest of the file if there is one, which must be just as Gleaner left it."""

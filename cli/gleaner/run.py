@@ -9,7 +9,7 @@ from pathlib import Path
 from gleaner.inputs import MOST_LISTED, Inputs, read_inputs
 from gleaner.kept_corpus import keep, note_recordings
 from gleaner.local_runner import LocalRunner
-from gleaner.out_folder import OUTPUTS, OutFolder
+from gleaner.out_folder import EXTRAS, OUTPUTS, OutFolder
 from gleaner.sources import mapping_lines, read_sources
 from gleaner.terminal import listed, say
 from gleaner.transcripts import lines_in_order
@@ -30,6 +30,7 @@ from gleaner_engine.recipes.runner import Json, Workspace
 from gleaner_engine.recipes.source_parameters import CROSS_LANGUAGE, Source
 from gleaner_engine.selection.decision import Decision
 from gleaner_engine.transcript import Hypothesis
+from gleaner_engine.unit_search.plots import plots
 
 
 @dataclass
@@ -46,7 +47,7 @@ def run_job(inputs: Inputs, recipe: str, parameters: Parameters, folder: Path, t
     workspace = Workspace(blobs, cache_dir(), cache_budget_bytes(), threads, lambda _: None)
     with out.claimed():
         wall, cpu = time.perf_counter(), time.process_time()
-        outputs = [out.path / name for name in OUTPUTS]
+        outputs = [out.path / name for name in (*OUTPUTS, *EXTRAS)]
         start, sources = _roles(read_sources(inputs.sources, blobs), inputs, recipe, parameters)
         read = read_inputs(inputs, blobs, out.scratch, threads, outputs)
         corpus, rejected = read.corpus, read.rejected
@@ -66,6 +67,7 @@ def run_job(inputs: Inputs, recipe: str, parameters: Parameters, folder: Path, t
         out.write("final.model", [read_blob(blobs, outcome.final)])
         tally = _Tally()
         out.write("pool.jsonl", lines_in_order(corpus.pool, _results(outcome, blobs, tally), out.scratch))
+        out.write_extras(_extras(outcome.report))
         keep(out, inputs, recordings, read.entries, outcome, blobs)
         report = outcome.report | {
             "versions": [_describe(version, outcome) for version in outcome.versions],
@@ -95,6 +97,11 @@ def _roles(
             f"Give one --source, or choose --recipe {CROSS_LANGUAGE}."
         )
     return given[0].model, given[1:]
+
+
+def _extras(report: Json) -> dict[str, str]:
+    queries = "".join(f"{query}\n" for query in report.get("search_queries", ()))
+    return plots(report) | ({"queries.txt": queries} if queries else {})
 
 
 def _results(outcome: Outcome, blobs: Blobs, tally: _Tally) -> Iterator[tuple[Span, Json]]:
@@ -146,7 +153,7 @@ def _summarise(outcome: Outcome, tally: _Tally, refusals: int, folder: Path) -> 
         print(f"{left_out / 60:.1f} minutes of the pool, past the hours asked for, have no transcript.")
     if refusals:
         print(f"Files or rows refused: {refusals}. report.json names each one.")
-    print(f"Wrote {', '.join(OUTPUTS)} to {folder}")
+    print(f"Wrote {', '.join([*OUTPUTS, *_extras(outcome.report)])} to {folder}")
 
 
 def _say_list(title: str, items: list[Rejection]) -> None:

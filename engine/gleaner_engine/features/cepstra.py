@@ -16,8 +16,9 @@ FRAME_MS = 10
 COEFFICIENTS = 13
 _MVDR_COEFFICIENTS, _MVDR_ORDER, _ENVELOPE_POINTS = 15, 22, 32
 _WINDOW = (np.hanning(400) ** 0.85 * 2**15).astype(np.float32)  # Energies are on a 16-bit scale.
+_HAMMING = (np.hamming(len(_WINDOW)) * 2**15).astype(np.float32)
 _FFT_SIZE = 512
-_BANDS = 23
+_BANDS, _PAPER_BANDS = 23, 26
 _LOWEST_HZ = 20
 _PREEMPHASIS = 0.97
 _ENERGY_FLOOR = 10.0
@@ -33,7 +34,8 @@ _WARPED_LAGS = np.cos(np.outer(_BIN_ANGLES, np.arange(_MVDR_ORDER + 1))).astype(
 
 @dataclass(frozen=True)
 class Cepstra:
-    kind: Literal["mfcc", "plp", "mvdr"]
+    kind: Literal["mfcc", "plp", "mvdr", "mfcc-energy"]
+    """The last is the unit-search paper's: log energy and 13 MFCC, from 26 bands under a Hamming window."""
 
     @property
     def cache_key(self) -> str:
@@ -41,11 +43,12 @@ class Cepstra:
 
     @property
     def size(self) -> int:
-        return _MVDR_COEFFICIENTS if self.kind == "mvdr" else COEFFICIENTS
+        return {"mvdr": _MVDR_COEFFICIENTS, "mfcc-energy": 1 + COEFFICIENTS}.get(self.kind, COEFFICIENTS)
 
     def extract(self, samples: Floats) -> Floats:
         """Frames × `size`, of which the first follows loudness."""
-        return self.warped(self.analysis(power_spectra(samples)), 1.0)
+        window = _HAMMING if self.kind == "mfcc-energy" else _WINDOW
+        return self.warped(self.analysis(power_spectra(samples, window=window)), 1.0)
 
     def analysis(self, spectra: Floats) -> Floats:
         """The part of the work that is the same for every warp."""
@@ -60,6 +63,9 @@ class Cepstra:
 
     def warped(self, analysis: Floats, warp: float) -> Floats:
         """The cepstra of a voice whose frequencies are `warp` times as high."""
+        if self.kind == "mfcc-energy":
+            cepstra = scipy.fft.dct(np.log(_in_bands(analysis, _PAPER_BANDS, warp)), norm="ortho")
+            return np.column_stack([np.log(analysis.sum(axis=1) + _ENERGY_FLOOR), cepstra[:, 1 : self.size]])
         energies = _envelopes(analysis, warp) if self.kind == "mvdr" else _in_bands(analysis, _BANDS, warp)
         if self.kind == "plp":
             return plp_cepstra(energies).astype(np.float32)
@@ -80,12 +86,12 @@ class Bands:
         return np.log(band_energies(samples, self.count))
 
 
-def power_spectra(samples: Floats, shift_ms: int = FRAME_MS) -> Floats:
+def power_spectra(samples: Floats, shift_ms: int = FRAME_MS, window: Floats = _WINDOW) -> Floats:
     """Frames × FFT bins. There is always a frame."""
     shift = SAMPLE_RATE * shift_ms // 1000
-    frames, edge = max((len(samples) + shift // 2) // shift, 1), (len(_WINDOW) - shift) // 2
+    frames, edge = max((len(samples) + shift // 2) // shift, 1), (len(window) - shift) // 2
     padded = np.pad(samples, (edge, edge + shift), "symmetric" if len(samples) else "constant")
-    spectra = scipy.fft.rfft(_windowed(padded.astype(np.float32), frames, shift, _WINDOW))
+    spectra = scipy.fft.rfft(_windowed(padded.astype(np.float32), frames, shift, window))
     return np.square(spectra.real) + np.square(spectra.imag)
 
 

@@ -20,6 +20,7 @@ from gleaner_engine.recipes.runner import Call, Done, Runner, Workspace
 from gleaner_engine.recipes.source_parameters import CROSS_LANGUAGE, NO_SOURCE, Source
 from gleaner_engine.recipes.step import STEPS, Plan
 from gleaner_engine.recipes.two_stage import two_stage
+from gleaner_engine.recipes.unit_search import unit_search
 
 _RECIPES: dict[str, Callable[[Plan, Prepared, Digest | None, Any], Outcome]] = {
     CROSS_LANGUAGE: cross_language,
@@ -28,6 +29,7 @@ _RECIPES: dict[str, Callable[[Plan, Prepared, Digest | None, Any], Outcome]] = {
     "hmm": hmm,
     "multi-pass": multi_pass,
     "two-stage": two_stage,
+    "unit-search": unit_search,
 }
 
 

@@ -16,8 +16,8 @@ _BIN_DB = 0.25
 _LEVELS_DB = np.arange(-110, 10, _BIN_DB)
 """The edges of the histogram of power. Anything quieter is digital silence, which is no noise floor."""
 _SMOOTHING_DB = 1.0
-_LEAST_PEAK = 0.3
-"""Of the highest in the quieter half. A lower bump is a few stray frames, and not the noise."""
+_LEAST_PEAK = 0.5
+"""Of the highest among the quietest tenth of the frames. A lower bump is stray frames, and not the noise."""
 _SPEECH_PERCENTILE = 0.95
 _SPEECH_SHAPE = 0.4
 """WADA takes the amplitudes of clean speech to have a gamma distribution of this shape."""
@@ -54,8 +54,8 @@ def estimate_snr(blocks: Iterable[Floats]) -> Snr | None:
 def _nist(histogram: Floats) -> float:
     """A raised cosine on the histogram's lowest peak is the noise. Speech is a percentile of the rest."""
     smooth = gaussian_filter1d(histogram, _SMOOTHING_DB / _BIN_DB, mode="constant")
-    median = np.searchsorted(np.cumsum(smooth), smooth.sum() / 2)
-    is_peak = (smooth >= _LEAST_PEAK * smooth[: median + 1].max()) & (smooth > np.append(smooth[1:], 0))
+    quiet = np.searchsorted(np.cumsum(smooth), smooth.sum() / 10)
+    is_peak = (smooth >= _LEAST_PEAK * smooth[: quiet + 1].max()) & (smooth > np.append(smooth[1:], 0))
     noise = int(is_peak.argmax())
     half_width = noise + 1 - int((smooth >= smooth[noise] / 2).argmax())
     above = np.arange(len(smooth) - noise)
