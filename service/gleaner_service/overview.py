@@ -125,31 +125,35 @@ def _unlearned_seconds(session: Session, project_id: int, last: RoundRow | None)
 
 
 def _audit(session: Session, project_id: int, last: RoundRow | None) -> Audit:
-    query = select(AuditRow, RoundRow.max_error).join(RoundRow).where(RoundRow.project_id == project_id)
-    groups: dict[tuple[int, str], list[tuple[Audited, float]]] = defaultdict(list)
-    for row, max_error in session.execute(query.order_by(RoundRow.id, AuditRow.level.desc())):
-        line = Audited(row.level, row.words, row.errors, row.expected_errors)
-        groups[row.round_id, row.level].append((line, max_error or 0))
-    items = [_measured(round_id, lines) for (round_id, _), lines in groups.items()]
+    """Each selection is measured by itself: a round has another once its error is set anew."""
+    groups: dict[tuple[int, float, str], list[AuditRow]] = defaultdict(list)
+    for row in session.scalars(select(AuditRow).join(RoundRow).where(RoundRow.project_id == project_id)):
+        groups[row.round_id, row.max_error, row.level].append(row)
+    items = [_measured(key[0], groups[key]) for key in sorted(groups)]
+    present = [
+        own
+        for own in items
+        if last and (own.round_id, own.promised) == (last.id, round(last.max_error or 0, 4))
+    ]
     if not items:
         return Audit(current=None, overall=None, items=[])
-    alike = [line for (_, level), lines in groups.items() if level == items[-1].level for line in lines]
-    current = items[-1] if last and items[-1].round_id == last.id else None
-    return Audit(current=current, overall=_measured(None, alike), items=items)
+    level = (present or items[::-1])[0].level
+    alike = [row for rows in groups.values() for row in rows if row.level == level]
+    return Audit(current=present[0] if present else None, overall=_measured(None, alike), items=items)
 
 
-def _measured(round_id: int | None, lines: Sequence[tuple[Audited, float]]) -> AuditedError:
-    """Each line comes with the error that was promised for it."""
-    words = sum(line.words for line, _ in lines)
-    measured, low, high = (round(own, 4) for own in error_interval([line for line, _ in lines]))
+def _measured(round_id: int | None, rows: Sequence[AuditRow]) -> AuditedError:
+    lines = [Audited(row.level, row.words, row.errors, row.expected_errors) for row in rows]
+    words = sum(row.words for row in rows)
+    measured, low, high = (round(own, 4) for own in error_interval(lines))
     return AuditedError(
         round_id=round_id,
-        level=lines[0][0].level,
+        level=rows[0].level,
         lines=len(lines),
         words=words,
         measured=measured,
         low=low,
         high=high,
-        predicted=round(sum(line.expected_errors for line, _ in lines) / words, 4),
-        promised=round(sum(line.words * promised for line, promised in lines) / words, 4),
+        predicted=round(sum(row.expected_errors for row in rows) / words, 4),
+        promised=round(sum(row.words * row.max_error for row in rows) / words, 4),
     )

@@ -83,7 +83,7 @@ class Audit(View):
     overall: AuditedError | None
     """Of every round's, at the level of the last that was audited."""
     items: list[AuditedError]
-    """By round, oldest first."""
+    """For each round and each error that it was cut at, oldest round first."""
 
 
 class Hours(View):

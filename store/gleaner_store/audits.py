@@ -24,6 +24,9 @@ def update_audit(session: Session, was: UtteranceRow, row: UtteranceRow, drawn_i
     if heard is None or rounds[0].id != round_id:
         return
     typed = None if row.mark else transcript_of(session, row)
-    thresholds = thresholds_of(heard.source, rounds[0].max_error)
-    if found := audited(heard.hypothesis, typed.text if typed else "", thresholds):
-        session.add(AuditRow(round_id=round_id, utterance_id=row.id, heard_id=heard_id, **found._asdict()))
+    max_error = earlier.max_error if earlier else rounds[0].max_error
+    if found := audited(
+        heard.hypothesis, typed.text if typed else "", thresholds_of(heard.source, max_error)
+    ):
+        drawn = {"round_id": round_id, "heard_id": heard_id, "max_error": max_error}
+        session.add(AuditRow(utterance_id=row.id, **drawn, **found._asdict()))

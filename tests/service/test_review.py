@@ -267,6 +267,9 @@ def test_only_lines_that_the_audit_drew_are_measured(api, heard):
 
     ok(put(api, audit, text=audit["text"].upper() + " more"))
     assert measured() == (2, 0.5, pytest.approx(1 - audit["confidence"]), 0.1)
+    ok(api.put(f"{P}/max-error", json={"max_error": 0.3}))
+    assert measured() is None and ok(api.get(f"{P}/audit"))["overall"]["promised"] == 0.1
+    ok(api.put(f"{P}/max-error", json={"max_error": 0.1}))
     moved = ok(put(api, audit, text=audit["text"], start=0.1))
     assert measured()[:2] == (1, 0)
     ok(undo(api, ok(undo(api, moved))))

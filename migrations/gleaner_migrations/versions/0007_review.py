@@ -73,7 +73,7 @@ def upgrade() -> None:
         _TARGETS | {"round_id": "rounds"},
         *_columns(_INTEGER, "id", "round_id", "utterance_id", "heard_id", "words", "errors"),
         *_columns(_CHOICE, "level"),
-        *_columns(sa.Double(), "expected_errors"),
+        *_columns(sa.Double(), "max_error", "expected_errors"),
     )
     _index("audits", "round_id")
     _index("audits", "utterance_id")

@@ -95,6 +95,8 @@ class AuditRow(Row):
     """It follows a change of boundaries."""
     heard_id: Mapped[int]
     """The utterance that the round heard."""
+    max_error: Mapped[float]
+    """What the selection that it was drawn from promised. A person can change a round's."""
     level: Mapped[Literal["line", "word"]]
     words: Mapped[int]
     errors: Mapped[int]
