@@ -20,6 +20,7 @@ from gleaner_service.views import Accepted, Recipe, Recipes
 from gleaner_store import ledger
 from gleaner_store.corpus import require_seed_or_model
 from gleaner_store.requests import RoundRequest
+from gleaner_store.rounds import allowed_error
 from gleaner_store.tables.corpus import UtteranceRow
 from gleaner_store.tables.jobs import JobRow
 from gleaner_store.tables.models import ModelRow
@@ -37,7 +38,8 @@ class StartRound(InProject):
 def start_round(call: Call, request: StartRound) -> Accepted:
     """Self-train from the current model, or from a new seed model. It waits for earlier jobs."""
     recipe = DEFAULT_RECIPE if request.recipe is None else request.recipe
-    parameters = parse_parameters(recipe, request.parameters or {}).model_dump(mode="json")
+    usual = {"max_error": own} if (own := allowed_error(call.session, call.project.id)) else {}
+    parameters = parse_parameters(recipe, usual | (request.parameters or {})).model_dump(mode="json")
     encoder = parameters.get("encoder") or "default"
     if re.sub(r"@[0-9]+\Z", "", encoder.strip().lower()) not in PRESETS:
         require(call.caller, "admin", f"Naming an encoder other than {' or '.join(PRESETS)}")
@@ -53,7 +55,7 @@ def start_round(call: Call, request: StartRound) -> Accepted:
                 f"Job {batch_id} is not a pool batch of this project. Its jobs list those that are."
             )
     sources = _sources(call, parameters.get("sources") or (), recipe)
-    if not any(job.kind == "batch" for job in ledger.unfinished_jobs(session, project_id)):
+    if not any(job.kind in ("batch", "borrowing") for job in ledger.unfinished_jobs(session, project_id)):
         require_seed_or_model(session, project_id)
     asked = to_json(RoundRequest, RoundRequest(recipe, parameters, chosen, sources))
     return Accepted(job=job_view(call, ledger.submit(session, project_id, "round", asked)))
