@@ -83,7 +83,9 @@ class WordSelfTrainingParameters(SelfTrainingParameters):
 class HmmTrainingParameters(BaseModel):
     model_config = Parameters.model_config
 
-    features: Literal["mfcc", "plp", "mvdr"] = Field(default="mfcc", description="The kind of cepstra.")
+    features: Literal["mfcc", "plp", "mvdr", "mfcc-energy"] = Field(
+        default="mfcc", description="The kind of cepstra."
+    )
     size: float = Field(
         default=1.0, ge=0.1, le=10, description="Scales the numbers of tied states and Gaussians."
     )

@@ -158,14 +158,15 @@ class Loop:
             self.history.offer("the given model", given, is_forced=True)
 
     def add_seed(self, whole: Trained, *parts: Trained) -> None:
-        """`parts` were trained for the corpus's folds. It is a version only if it beats a given model."""
+        """`parts` were trained for the corpus's folds. It must beat a given model, or have new units."""
         history, pairs = self.history, zip(parts, self._corpus.folds, strict=False)
         examining = [cross_examine(part.model, fold) for part, fold in pairs]
         self._evidence += self._plan.each("Cross-validating the seed", examining)
         seed = self._tuned("the seed model", whole, self._evidence)
         self.seed_model = seed.model
         given = history.current.dev if history.versions else None
-        if given is None or (history.is_worthy(seed) and _gain(given, seed.dev) > 0):
+        has_new_units = given and seed.card.units not in (None, history.current.card.units)
+        if given is None or has_new_units or (history.is_worthy(seed) and _gain(given, seed.dev) > 0):
             history.offer("the seed model", seed)
 
     def add(self, name: str, trained: Trained) -> None:
