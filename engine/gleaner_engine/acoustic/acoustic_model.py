@@ -39,14 +39,19 @@ class AcousticModel:
 
     @cached_property
     def _prior(self) -> TransformStatistics:
-        return fmllr_prior(self.gmm, _PRIOR_FRAMES)
+        return fmllr_prior(self.gmm, 1.0)
 
     def occupancy(self, contexts: Ints, weights: Floats) -> Occupancy:
         """Frames × pdfs, from an alignment."""
         return viterbi_occupancy(self.hmm_set.pdfs(contexts), weights, self.hmm_set.pdf_count)
 
     def speaker_transform(
-        self, plain: Floats, adapted: Floats | None, contexts: Ints, weights: Floats
+        self,
+        plain: Floats,
+        adapted: Floats | None,
+        contexts: Ints,
+        weights: Floats,
+        prior_frames: float = _PRIOR_FRAMES,
     ) -> Floats:
         """The fMLLR transform of one speaker's aligned `plain` features. Pauses don't count.
 
@@ -55,7 +60,7 @@ class AcousticModel:
         speech = speech_sample(contexts, weights, _MOST_FRAMES)
         gmm, heard = (self.unadapted_gmm or self.gmm, plain) if adapted is None else (self.gmm, adapted)
         gaussians = gmm.gaussian_occupancy(heard[speech], self.occupancy(contexts[speech], weights[speech]))
-        return (fmllr_statistics(self.gmm, plain[speech], gaussians) + self._prior).solve()
+        return (fmllr_statistics(self.gmm, plain[speech], gaussians) + self._prior * prior_frames).solve()
 
 
 def speech_sample(contexts: Ints, weights: Floats, most: int) -> Ints:

@@ -41,6 +41,9 @@ class TransformStatistics:
             self.frames + other.frames, self.linear + other.linear, self.quadratic + other.quadratic
         )
 
+    def __mul__(self, factor: float) -> "TransformStatistics":
+        return TransformStatistics(factor * self.frames, factor * self.linear, factor * self.quadratic)
+
     def solve(self) -> Floats:
         """The best transform: square for MLLT, and with a last column of offsets for fMLLR."""
         steadied = self.quadratic + 1e-3 * np.eye(self.linear.shape[1])

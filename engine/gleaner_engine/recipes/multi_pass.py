@@ -27,15 +27,22 @@ def multi_pass(
 ) -> Outcome:
     if not corpus.seed_seconds:
         return self_train(plan, corpus, start, None, parameters)
-    build = Build("multi-pass", corpus.transcribed, parameters, inherited_units(plan, start))
-    build = replace(build, pairing=Pairing(second_phone_set(plan, build), found_text=parameters.found_text))
-    outcome = self_train(plan, corpus, start, _Trainer(plan, build, start, parameters), parameters)
-    described = plan.one("Describing the passes", describe_passes(build, outcome.final))
+    trainer = trainer_for(plan, corpus, start, parameters)
+    outcome = self_train(plan, corpus, start, trainer, parameters)
+    described = plan.one("Describing the passes", describe_passes(trainer.build, outcome.final))
     return replace(outcome, report=outcome.report | described)
 
 
+def trainer_for(
+    plan: Plan, corpus: Prepared, start: Digest | None, parameters: MultiPassParameters
+) -> "MultiPassTrainer":
+    build = Build("multi-pass", corpus.transcribed, parameters, inherited_units(plan, start))
+    pairing = Pairing(second_phone_set(plan, build), found_text=parameters.found_text)
+    return MultiPassTrainer(plan, replace(build, pairing=pairing), start, parameters)
+
+
 @dataclass(frozen=True)
-class _Trainer:
+class MultiPassTrainer:
     plan: Plan
     build: Build
     start: Digest | None

@@ -24,7 +24,8 @@ _FIRST_FRAMES, _LAST_FRAMES = 400, 12_000
 """Incremental adaptation begins after so much audio, comes again whenever that has trebled, and ends."""
 _ESTIMATES = 2
 _SPEECH_CLASSES = 3
-_MLLR_PRIOR_FRAMES = 1000.0
+INCREMENTAL_PRIOR_FRAMES, _FMLLR_PRIOR_FRAMES, _MLLR_PRIOR_FRAMES = 1000.0, 100.0, 1000.0
+"""How strongly each transform is held to the identity. The first learns from few words, and poor ones."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,25 +111,31 @@ class Listener:
             lattices += search.lattices(model.gmm, self._features(slice(len(lattices), heard)))
             if len(lattices) == len(ends):
                 return lattices
-            self._adapt(model, [trusted(lattice, search.weights) for lattice in lattices])
+            self.learn(
+                model, [trusted(lattice, search.weights) for lattice in lattices], INCREMENTAL_PRIOR_FRAMES
+            )
             due = 3 * ends[heard - 1]
 
     def decode_adapted(self, search: Search, said: Sequence[Supposed], shift_ms: int) -> list[Lattice]:
         """With VTLN, fMLLR and MLLR, all estimated on `said` at the frame shift of training."""
         system = self.system
-        adapted, occupancy = self._adapt(system.likelihood_model, said)
+        adapted, occupancy = self.learn(system.likelihood_model, said, _FMLLR_PRIOR_FRAMES)
         statistics = moments(system.adaptive.gaussian_occupancy(adapted, occupancy), adapted)
         gmm = mllr(system.adaptive, statistics, system.regression_classes, _MLLR_PRIOR_FRAMES)
         return search.lattices(gmm, self._features(slice(None), shift_ms), shift_ms)
 
-    def _adapt(self, model: AcousticModel, said: Sequence[Supposed]) -> tuple[Floats, Occupancy]:
+    def learn(
+        self, model: AcousticModel, said: Sequence[Supposed], prior_frames: float
+    ) -> tuple[Floats, Occupancy]:
         """Learn from the first utterances. Returns their frames as now heard, and the pdfs of those."""
         first = slice(len(said))
         contexts, weights = self.aligner.labels(model.gmm, self._features(first), said)
         warp = best_warp(self.system.normalized, self.voice, contexts, weights, self.speaker.warp)
         plain = np.concatenate(self._plain(first, warp, FRAME_MS))
         for _ in range(_ESTIMATES):
-            transform = model.speaker_transform(plain, self.speaker.adapted(plain), contexts, weights)
+            transform = model.speaker_transform(
+                plain, self.speaker.adapted(plain), contexts, weights, prior_frames
+            )
             self.speaker = Speaker(warp, transform)
         return self.speaker.adapted(plain), model.occupancy(contexts, weights)
 
