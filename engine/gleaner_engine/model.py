@@ -20,7 +20,7 @@ from gleaner_engine.search.hmm_recognizer import HmmRecognizer
 from gleaner_engine.search.lattice import Lattice
 from gleaner_engine.search.recognizer import groups_for
 from gleaner_engine.selection.calibration import Calibration
-from gleaner_engine.selection.confidence import best_hypothesis
+from gleaner_engine.selection.confidence import best_hypothesis, with_rivals
 from gleaner_engine.selection.evidence import Evidence, gather
 from gleaner_engine.selection.promise import Audit
 from gleaner_engine.transcript import Hypothesis
@@ -82,7 +82,9 @@ class Model:
         self, utterances: Iterable[Utterance], cache: FeatureCache, threads: int
     ) -> Iterator[Hypothesis]:
         """The best hypothesis of each utterance, speaker by speaker, with calibrated confidences."""
-        for hypothesis, evidence in self.hear(utterances, cache, threads):
+        # Without a calibration, witnesses would be heard for nothing.
+        asked = self if self.calibration else Model(self.card, (Member(self.recognizer),))
+        for hypothesis, evidence in asked.hear(utterances, cache, threads):
             yield self.calibration.applied(hypothesis, evidence) if self.calibration else hypothesis
 
     def hear(
@@ -107,6 +109,8 @@ class Model:
                     utterance, lattices[self.recognizer][span], self.recognizer.weights
                 )
                 witness = self.witness(fold_of(span))
+                voices = dict.fromkeys((self.recognizer, witness))
+                hypothesis = with_rivals(hypothesis, [(lattices[own][span], own.weights) for own in voices])
                 heard.append(
                     (
                         hypothesis,
