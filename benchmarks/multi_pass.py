@@ -1,4 +1,4 @@
-"""The `multi-pass` seed beside the `hmm` seed: the paper's table 2, and error and cost on part of the pool."""
+"""The `multi-pass` seed beside the `hmm` seed: the paper's table 2, and error and cost on the pool."""
 
 import argparse
 import tempfile

@@ -63,7 +63,7 @@ class Trial:
             Aligner(plain.lexicon, hmm_set),
         )
         search, lattices = (
-            Search(decoder, replace(self.seed.weights, lm_weight=0.75 * self.seed.weights.lm_weight), _BEAMS),
+            Search(decoder, self.seed.weights, _BEAMS),
             [],
         )
         for group, said in zip(dev.groups, self.said, strict=True):
