@@ -29,7 +29,12 @@ from gleaner_store.totals import recount
 UNFINISHED: tuple[JobState, ...] = ("waiting", "queued", "running")
 _LONGEST_BACK_OFF_SECONDS = 300
 _FEWEST_QUEUED_STEPS = 4
-_COMES_AFTER: dict[JobKind, tuple[JobKind, ...]] = {"round": ("batch",), "export": ("batch", "round")}
+_COMES_AFTER: dict[JobKind, tuple[JobKind, ...]] = {
+    "round": ("batch", "borrowing"),
+    "export": ("batch", "round"),
+    "check": ("batch",),
+    "comparison": ("batch",),
+}
 
 _log = logging.getLogger(__name__)
 
