@@ -10,7 +10,7 @@ from gleaner_engine.blobs import Digest
 from gleaner_engine.corpus.normalising import Normaliser, Normalising
 from gleaner_engine.corpus.utterance import Span, Utterance
 
-Role: TypeAlias = Literal["seed", "dev", "pool", "text", "lexicon"]
+Role: TypeAlias = Literal["seed", "dev", "pool", "text", "lexicon", "hypotheses"]
 Origin: TypeAlias = Literal["human", "machine", "correction", "exported"]
 SourceKind: TypeAlias = Literal["elan", "textgrid", "subtitles"]
 

@@ -33,7 +33,7 @@ class Manifests:
         self._recordings: dict[tuple[str, str], Record] = {}
         for file in files:
             with suppress(InputError):
-                for _, record in _records(file):
+                for _, record in json_records(file):
                     if not record or "sources" not in record:
                         break
                     self._recordings[posixpath.dirname(file.name), str(record.get("id"))] = record
@@ -41,7 +41,7 @@ class Manifests:
     def read(self, file: File) -> list[Row]:
         rows: list[Row] = []
         is_known = False
-        for line, record in _records(file):
+        for line, record in json_records(file):
             place = f"line {line} of {file.name}"
             try:
                 if record is None:
@@ -122,14 +122,14 @@ def _path(source: Record) -> str:
 
 
 def _row(source: str, line: int, record: Record) -> Row:
-    names = tuple(_cell(name) for name, value in record.items() if value is not None)
+    names = tuple(storable(name) for name, value in record.items() if value is not None)
     columns = _columns(names)
     if "file" not in columns:
         raise InputError("there is no audio_filepath or file_name. Give a NeMo or Lhotse manifest.")
-    cells = [_cell(value) for value in record.values() if value is not None]
+    cells = [storable(value) for value in record.values() if value is not None]
     row = row_of(source, line, names, columns, cells)
     audio = record.get(names[columns["file"]])
-    return replace(row, path=_cell(audio["path"])) if isinstance(audio, dict) else row
+    return replace(row, path=storable(audio["path"])) if isinstance(audio, dict) else row
 
 
 @lru_cache(maxsize=64)
@@ -137,13 +137,13 @@ def _columns(names: tuple[str, ...]) -> Mapping[str, int]:
     return find_columns(names, FIELDS)
 
 
-def _cell(value: object) -> str:
+def storable(value: object) -> str:
     """JSON can spell characters that no database or UTF-8 file can hold."""
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     return text.encode(errors="replace").decode().replace("\0", "")
 
 
-def _records(file: File) -> Iterator[tuple[int, Record | None]]:
+def json_records(file: File) -> Iterator[tuple[int, Record | None]]:
     """Each with its line, or with its number in a list. None stands for what isn't an object."""
     lines = read_lines(file.path)
     first = next((line.strip() for line in lines if line.strip()), "")
