@@ -24,7 +24,7 @@ _FIRST_FRAMES, _LAST_FRAMES = 400, 12_000
 """Incremental adaptation begins after so much audio, comes again whenever that has trebled, and ends."""
 _ESTIMATES = 2
 _SPEECH_CLASSES = 3
-INCREMENTAL_PRIOR_FRAMES, _FMLLR_PRIOR_FRAMES, _MLLR_PRIOR_FRAMES = 1000.0, 100.0, 1000.0
+INCREMENTAL_PRIOR_FRAMES, _FMLLR_PRIOR_FRAMES, _MLLR_PRIOR_FRAMES = 1000.0, 200.0, 500.0
 """How strongly each transform is held to the identity. The first learns from few words, and poor ones."""
 
 
