@@ -47,7 +47,8 @@ def erase_recordings(
     erased = Erased(model_ids=set(learners))
     if not recording_ids:
         return erased
-    erased.cancelled_jobs = forget_rounds_work(session, project_id)
+    erased.cancelled_jobs = _cancel_listeners(session, project_id)
+    forget_rounds_work(session, project_id)
     jobs = select(JobRow.id).filter_by(project_id=project_id, parent_id=None)
     erased.exports = delete_jobs(session, JobRow.project_id == project_id, JobRow.kind == "export")
     batch_ids: set[int | None] = set()
@@ -74,18 +75,11 @@ def erase_recordings(
     return erased
 
 
-def forget_rounds_work(session: Session, project_id: int) -> list[int]:
-    """Drop the frozen corpora and the steps' artifacts. Returns the rounds that had to be cancelled."""
-    under_way = [
-        job for job in ledger.unfinished_jobs(session, project_id) if job.kind == "round" and job.started_at
-    ]
-    for job in under_way:
-        ledger.cancel(session, job)
-        job.error = "It was cancelled because something that it used was deleted. Retry it to go on without."
+def forget_rounds_work(session: Session, project_id: int) -> None:
+    """Drop the frozen corpora and the steps' artifacts. No round may be under way."""
     ledger.forget_steps(session, project_id)
     session.execute(update(RoundRow).filter_by(project_id=project_id).values(corpus=NO_CORPUS))
     collection.request(session)
-    return [job.id for job in under_way]
 
 
 def forget_search_queries(session: Session, project_id: int) -> None:
@@ -112,6 +106,16 @@ def empty_sqlite_log(store: Store) -> None:
     if store.engine.name == "sqlite":
         with closing(sqlite3.connect(str(store.engine.url.database), timeout=3)) as connection:
             connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def _cancel_listeners(session: Session, project_id: int) -> list[int]:
+    """The jobs that have begun on the project's audio, and would go on storing its features."""
+    jobs = ledger.unfinished_jobs(session, project_id)
+    under_way = [job for job in jobs if job.kind in ("round", "check", "comparison") and job.started_at]
+    for job in under_way:
+        ledger.cancel(session, job)
+        job.error = "It was cancelled because something that it used was deleted. Retry it to go on without."
+    return [job.id for job in under_way]
 
 
 def _learners(session: Session, project_id: int, recording_ids: list[int]) -> set[int]:

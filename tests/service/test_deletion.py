@@ -10,6 +10,7 @@ from gleaner_engine.corpus.utterance import Span, Utterance
 from gleaner_engine.features.cache import FeatureCache
 from gleaner_engine.fingerprints import fingerprints
 from gleaner_engine.model_file import ModelFile, write_model_file
+from gleaner_store import ledger
 from gleaner_store.collection import Collector
 from gleaner_store.feature_eraser import FeatureEraser
 from gleaner_store.tables.columns import Row
@@ -224,6 +225,13 @@ def test_a_round_that_uses_it_is_cancelled_and_can_be_retried_without_it(api, wo
     ok(api.post(f"/v1/jobs/{running}/retry"))
     work()
     assert [job(api, own)["result"]["transcripts"] for own in (running, waiting)] == [6, 6]
+
+
+def test_a_check_that_is_listening_to_it_is_cancelled(api, store, clips, batches):
+    with store.writing() as session:
+        check = ledger.submit(session, 1, "check", {"encoder": None}).id
+        ledger.claim(session, check, "worker")
+    assert ok(api.delete(f"{P}/recordings/{recording(api, clips[0][0])}"))["cancelled_jobs"] == [check]
 
 
 def test_a_speaker_goes_with_their_recordings_but_not_unasked_with_anothers(api, store, clips, batches):
