@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from gleaner.commands import corpus, exports, models, remote, server, sources, texts
+from gleaner.commands import corpus, exports, finding, models, remote, remote_finding, server, sources, texts
 from gleaner.terminal import say
 from gleaner_engine.errors import InputError
 
@@ -16,8 +16,9 @@ app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
 )
 
-for _commands in (corpus, sources, models, texts, exports, server, remote):
+for _commands in (corpus, sources, models, finding, texts, exports, server, remote):
     app.add_typer(_commands.app)
+remote.remote.add_typer(remote_finding.app)
 
 
 def _print_version(is_asked: bool) -> None:

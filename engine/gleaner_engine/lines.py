@@ -2,14 +2,25 @@
 
 from typing import Any
 
+from gleaner_engine.corpus.utterance import Utterance
 from gleaner_engine.selection.decision import Decision
 from gleaner_engine.selection.promise import Thresholds
 from gleaner_engine.transcript import Hypothesis
 
 
+def excerpt(utterance: Utterance, text: str) -> dict[str, Any]:
+    """What every kind of line begins with. Times are seconds in the recording."""
+    return {
+        "audio": utterance.audio,
+        "channel": utterance.span.channel,
+        "start": utterance.span.start_ms / 1000,
+        "end": utterance.span.end_ms / 1000,
+        "speaker": utterance.speaker,
+        "text": text,
+    }
+
+
 def transcript_line(hypothesis: Hypothesis) -> dict[str, Any]:
-    """Times are seconds in the recording."""
-    utterance = hypothesis.utterance
     words = [
         {
             "word": token.word,
@@ -19,13 +30,7 @@ def transcript_line(hypothesis: Hypothesis) -> dict[str, Any]:
         }
         for token in hypothesis.tokens
     ]
-    return {
-        "audio": utterance.audio,
-        "channel": utterance.span.channel,
-        "start": utterance.span.start_ms / 1000,
-        "end": utterance.span.end_ms / 1000,
-        "speaker": utterance.speaker,
-        "text": hypothesis.text,
+    return excerpt(hypothesis.utterance, hypothesis.text) | {
         "confidence": hypothesis.confidence,
         "words": words,
     }

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from gleaner_engine.corpus.unspaced import join_words
 from gleaner_engine.corpus.utterance import Utterance
 
+GIVEN_RECIPE = "hypotheses"
+"""The recipe of a model that holds other recognisers' words for certain audio, and can't hear any other."""
+
 
 @dataclass(frozen=True, slots=True)
 class Token:

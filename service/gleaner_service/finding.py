@@ -7,13 +7,11 @@ from pydantic import Field
 from sqlalchemy import ColumnElement, func, select
 
 from gleaner_engine.corpus.normalising import Normaliser
-from gleaner_engine.corpus.unspaced import has_unspaced, join_words
-from gleaner_engine.errors import InputError
 from gleaner_engine.search.rivals import alternatives
-from gleaner_engine.search.spotting import SURE, Match, spoken_places
+from gleaner_engine.search.spotting import SURE, Match, as_whole_words, places, wanted_text
 from gleaner_service.cursors import read_cursor, unindexed, write_cursor
 from gleaner_service.errors import Conflict
-from gleaner_service.finding_views import Alternative, Alternatives, Hit, Hits, Place
+from gleaner_service.finding_views import Alternative, Alternatives, Hit, Hits
 from gleaner_service.lines import Line, current_lines
 from gleaner_service.operations import Call, operation
 from gleaner_service.recordings import UtteranceFilters
@@ -93,7 +91,7 @@ def find_word(call: Call, request: FindWord) -> Hits:
             "rounds have taken their place. Search again without a cursor, or start a round."
         ) from error
     lines = current_lines(call.session, call.project.id, list(found))
-    items += [_hit(lines[key], spoken_places(matches)) for key, matches in found.items()]
+    items += [_hit(lines[key], matches) for key, matches in found.items()]
     return Hits(items=items, next_cursor=end and write_cursor(rounds[0].id, *end))
 
 
@@ -107,17 +105,13 @@ def list_alternatives(call: Call, request: UtteranceId) -> Alternatives:
 
 
 def _normalised(call: Call, text: str) -> str:
-    normal = join_words(Normaliser(normalising_of(call.session, call.project.id))(text).split())
-    if not normal:
-        raise InputError(f"{text!r} holds no letters to look for. Transcripts keep no punctuation or notes.")
-    return normal
+    return wanted_text(text, Normaliser(normalising_of(call.session, call.project.id)))
 
 
 def _lines_holding(call: Call, request: SearchTranscripts, after: int) -> tuple[list[int], int | None]:
     """Their ids in order, and the id to go on after, if there are more lines to read."""
     session, text = call.session, _normalised(call, request.text)
-    if request.whole_words and not has_unspaced(text):
-        text = f" {text} "
+    text = as_whole_words(text) if request.whole_words else text
     filters = request.conditions(call.project.id)
     role_of = unindexed(UtteranceRow.role) if filters else UtteranceRow.role
     scope = [*(filters or [UtteranceRow.project_id == call.project_id]), UtteranceRow.id > after]
@@ -153,21 +147,9 @@ def _holds(column: Any, text: str) -> ColumnElement[bool]:
     return func.replace(" " + column + " ", text, "\t").contains("\t")
 
 
-def _hit(line: Line, places: Sequence[Match]) -> Hit:
-    return Hit(
-        **{name: line.fields[name] for name in ("audio", "channel", "start", "end", "speaker", "text")},
-        id=line.row.id,
-        recording_id=line.row.recording_id,
-        origin=line.fields["origin"],
-        score=places[0].score / SURE**2 if places else 1.0,
-        places=[
-            Place(
-                start=own.spot.start_ms / 1000,
-                end=own.spot.end_ms / 1000,
-                heard=own.spot.heard,
-                score=own.score / SURE**2,
-                is_written=own.spot.is_written,
-            )
-            for own in places
-        ],
+def _hit(line: Line, matches: Sequence[Match]) -> Hit:
+    found = places(matches)
+    ids = {"id": line.row.id, "recording_id": line.row.recording_id}
+    return Hit.model_validate(
+        line.fields | ids | {"score": found[0]["score"] if found else 1, "places": found}
     )

@@ -13,6 +13,7 @@ from gleaner_engine.blobs import read_blob
 from gleaner_engine.errors import InputError
 from gleaner_engine.features.encoder.presets import PRESETS
 from gleaner_engine.model_file import read_model_file
+from gleaner_engine.transcript import GIVEN_RECIPE
 from gleaner_service.access import require
 from gleaner_service.downloads import Download
 from gleaner_service.errors import Conflict
@@ -28,7 +29,7 @@ from gleaner_store.model_requests import BorrowingRequest
 from gleaner_store.models import add_model, latest_promotion, promote
 from gleaner_store.tables.models import EvaluationRow, ModelRow, ParentRow
 
-_FROM_OUTSIDE = ("borrowed", "hypotheses")
+_FROM_OUTSIDE = ("borrowed", GIVEN_RECIPE)
 """The recipes of models that Gleaner didn't train."""
 
 
@@ -79,8 +80,9 @@ def upload_model(call: Call, request: UploadModel) -> Model:
             require(call.caller, "admin", f"Uploading a model whose encoder is not {' or '.join(PRESETS)}")
         [kept] = call.cleanup.enter_context(stored(call.store, uploads))
     model = add_model(call.session, call.project.id, kept.digest, file.card, round_id=None)
-    if request.promote or latest_promotion(call.session, model.project_id) is None:
-        promote(call.session, model, round_id=None)
+    is_first = latest_promotion(call.session, model.project_id) is None and model.recipe != GIVEN_RECIPE
+    if request.promote or is_first:
+        _promote(call, model)
     return _view(call, model)
 
 
@@ -104,7 +106,7 @@ def list_scores(call: Call, request: OneOf) -> DevScores:
 def promote_model(call: Call, request: OneOf) -> Model:
     """Make it the model that the next round starts from. A round that is under way won't undo this."""
     model = call.find(ModelRow, request.id, "model")
-    promote(call.session, model, round_id=None)
+    _promote(call, model)
     return _view(call, model)
 
 
@@ -148,6 +150,15 @@ def current_encoder(call: Call) -> str | None:
     file = read_model_file(read_blob(call.store.blobs, model.digest), f"Model {model.id}")
     encoders = [f"{own['source']}@{own.get('layer')}" for own in _encoders(file.structure)]
     return encoders[-1] if encoders else None
+
+
+def _promote(call: Call, model: ModelRow) -> None:
+    if model.recipe == GIVEN_RECIPE:
+        raise Conflict(
+            "This model repeats what other recognisers said of certain recordings, and can't hear new ones, "
+            "so it can't be current. Each round lets their transcripts vote with the current model."
+        )
+    promote(call.session, model, round_id=None)
 
 
 def _view(call: Call, row: ModelRow) -> Model:

@@ -254,6 +254,34 @@ def test_the_commands_take_a_project_from_files_to_transcripts(remote, trained, 
         assert sum(name.endswith(".srt") for name in archive.namelist()) == 6
 
 
+def test_the_commands_search_and_explain_a_project(remote, trained):
+    line = remote("transcripts", trained)[0]
+    word = line["words"][0]["word"]
+    assert line in remote("search", trained, word, "--whole-words")
+    assert line["id"] in [hit["id"] for hit in remote("find", trained, word, "--origin", "machine")]
+    assert remote("why", trained, line["id"])[0]["line"]["selected"] == line["selected"]
+    assert len(remote("max-error", trained)) == 50
+    units = remote("coverage", trained)
+    assert all(own["pool"] >= max(own["selected"], own["training"]) for own in units)
+    assert sum(own["pool"] for own in units) == sum(
+        len(own["text"].replace(" ", "")) for own in remote("transcripts", trained)
+    )
+
+
+def test_a_line_is_reviewed_and_never_overwritten_from_a_stale_copy(client, rpc, finish, project, pool):
+    finish(rpc.upload_batch(project=project, role="pool", files=pool))
+    own = client.project(project)
+    line, other = own.review(2, "ana")
+    own.skip(other, "ana")
+    assert own.correct(line, "some words", reviewer="ana")["text"] == "some words"
+    with pytest.raises(Refused) as refusal:
+        own.correct(line, "other words")
+    assert refusal.value.status == 412 and own.overview()["hours"]["people"] > 0
+    assert own.undo(line["id"], "ana")["text"] == "" and own.alternatives(line) == []
+    assert [change["action"] for change in own.history(line)] == ["corrected", "undid"]
+    assert len(list(own.corrections())) == 2 and own.audit()["items"] == []
+
+
 def test_the_commands_manage_keys(remote, url, project):
     (key,) = remote("keys", "create", project, "--role", "reader", "--project", project)
     with Client(url, key.pop("key")) as reader:

@@ -5,7 +5,7 @@ import pytest
 
 from gleaner_engine.corpus.utterance import Pronunciation, Span, Utterance
 from gleaner_engine.search.rivals import alternatives
-from gleaner_engine.search.spotting import matches, proxies, spoken_places
+from gleaner_engine.search.spotting import matches, places, proxies
 from gleaner_engine.selection.confidence import best_hypothesis, with_rivals
 from gleaner_engine.selection.contradictions import worst_stretch
 from gleaner_engine.transcript import Hypothesis, Rival, Token
@@ -56,8 +56,10 @@ def test_alternatives_replace_split_and_join_words_and_share_only_their_doubt():
 )
 def test_a_word_is_found_among_rivals_in_pieces_and_nearly_spelled(word, place):
     line = heard("mwana", "okó", "ndzi", *"東京都", rivals=[("mwese", 0, 100, 0.1)])
-    found = [own.spot for own in spoken_places(matches(line, proxies(word, "aoódnmw")))]
-    assert [(own.heard, own.start_ms, own.end_ms, own.is_written) for own in found] == [place] * bool(place)
+    found = places(matches(line, proxies(word, "aoódnmw")))
+    assert [(own["heard"], 1000 * own["start"], 1000 * own["end"], own["is_written"]) for own in found] == [
+        place
+    ] * bool(place)
 
 
 def test_the_exact_word_outranks_other_accents_and_those_outrank_other_letters():

@@ -59,12 +59,7 @@ class _InTurn:
 def run_check(lease: Lease) -> None:
     request, (corpus, transcripts) = from_json(CheckRequest, lease.claim.request), _peoples_lines(lease)
     checked = check_transcripts(_InTurn(lease), lease.store.blobs, corpus, request.encoder)
-    findings = []
-    for doubt in checked.doubts:
-        words = [
-            {"word": word, "is_wrong": n in doubt.suspects} for n, word in enumerate(doubt.utterance.words)
-        ]
-        findings.append((doubt.utterance.span, {"score": doubt.score, "heard": doubt.heard, "words": words}))
+    findings = [(doubt.utterance.span, doubt.finding()) for doubt in checked.doubts]
     _finish(lease, transcripts, findings, {"lines": len(findings), "too_long": checked.too_long})
 
 

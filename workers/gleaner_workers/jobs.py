@@ -21,6 +21,7 @@ from gleaner_workers.batches import run_batch
 from gleaner_workers.borrowing import run_borrowing
 from gleaner_workers.examinations import run_check, run_comparison
 from gleaner_workers.exports import run_export
+from gleaner_workers.hypotheses import run_hypotheses
 from gleaner_workers.lease import Lease
 from gleaner_workers.rounds import run_round, run_step
 from gleaner_workers.transcriptions import run_transcription
@@ -54,7 +55,7 @@ def run_job(store: Store, job_id: int, worker: str, stopping: threading.Event | 
             if is_full:
                 raise OSError(errno.ENOSPC, "No room", str(store.settings.home))
             with store.blobs.held(collection.holder(job_id, claim.attempt)):
-                _RUN[claim.kind](lease)
+                (run_hypotheses if claim.request.get("role") == "hypotheses" else _RUN[claim.kind])(lease)
         except ClaimLost:
             raise
         except Exception as error:

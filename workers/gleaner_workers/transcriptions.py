@@ -19,6 +19,7 @@ from gleaner_engine.model import Model, load_model
 from gleaner_engine.parallel import keep_blas_to_one_thread
 from gleaner_engine.recipes.runner import Json
 from gleaner_engine.recipes.segmenting_parameters import SegmentingParameters
+from gleaner_engine.search.given import require_hearing
 from gleaner_engine.segmentation.passages import is_long
 from gleaner_engine.segmentation.splitting import segment
 from gleaner_store import collection, ledger
@@ -38,6 +39,7 @@ def run_transcription(lease: Lease) -> None:
     if version is None:
         raise InputError(f"Model {request.model_id} has been deleted. Send the audio again, for another.")
     model = load_model(read_blob(store.blobs, version.digest), f"Model {version.id}")
+    require_hearing(model.card, f"Model {version.id}")
     with tempfile.TemporaryDirectory(prefix=f"job-{job.id}-", dir=store.settings.scratch) as name:
         batch, rejected = _read(lease, request.files, Path(name))
         rows = _transcribe(lease, model, batch, Path(name))

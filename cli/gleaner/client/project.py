@@ -1,4 +1,4 @@
-"""One project on a server: its batches, rounds, transcripts, models and exports."""
+"""One project on a server: its batches, rounds, transcripts, review, models and exports."""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -57,6 +57,80 @@ class Project:
         """Every line comes from the same round, even if another ends meanwhile."""
         return self._connection.items(f"{self._path}/transcripts", {"limit": 1000} | filters)
 
+    def search(self, text: str, **filters: Any) -> Iterator[Json]:
+        """The lines that hold a text."""
+        return self._connection.items(f"{self._path}/search", {"text": text} | filters)
+
+    def find(self, word: str, **filters: Any) -> Iterator[Json]:
+        """Where a word is said, likeliest first, even where no transcript has it."""
+        return self._connection.items(f"{self._path}/hits", {"word": word} | filters)
+
+    def explain(self, line: Json | int, max_error: float | None = None) -> Json:
+        """Why it and its words are selected or not."""
+        return self._connection.request("GET", f"{_line_path(line)}/selection", {"max_error": max_error})
+
+    def curve(self) -> Json:
+        return self._connection.request("GET", f"{self._path}/curve")
+
+    def set_max_error(self, max_error: float) -> Json:
+        return self._connection.request("PUT", f"{self._path}/max-error", body={"max_error": max_error})
+
+    def coverage(self, max_error: float | None = None) -> Json:
+        return self._connection.request("GET", f"{self._path}/coverage", {"max_error": max_error})
+
+    def overview(self) -> Json:
+        return self._connection.request("GET", f"{self._path}/overview")
+
+    def review(self, limit: int = 20, reviewer: str | None = None) -> list[Json]:
+        """What to correct next. Those lines are held for this reviewer for a while."""
+        return list(self._connection.items(f"{self._path}/review", {"limit": limit, "reviewer": reviewer}))
+
+    def alternatives(self, line: Json | int) -> list[Json]:
+        return list(self._connection.items(f"{_line_path(line)}/alternatives"))
+
+    def correct(self, line: Json | int, text: str | None = None, **changes: Any) -> Json:
+        """`changes` are `mark`, `speaker`, `start`, `end` and `reviewer`.
+
+        A line that has an `etag` is refused, with status 412, if someone has changed it since.
+        """
+        route, body = f"{_line_path(line)}/transcript", {"text": text} | changes
+        return self._connection.request("PUT", route, body=body, headers=_unchanged(line))
+
+    def undo(self, line: Json | int, reviewer: str | None = None) -> Json:
+        route = f"{_line_path(line)}/undo"
+        if not _unchanged(line):  # Or a request that is sent twice would undo twice.
+            line = self._connection.request("GET", f"{_line_path(line)}/transcript")
+        return self._connection.request("POST", route, {"reviewer": reviewer}, headers=_unchanged(line))
+
+    def skip(self, line: Json | int, reviewer: str | None = None) -> None:
+        self._connection.request("POST", f"{_line_path(line)}/skip", {"reviewer": reviewer})
+
+    def history(self, line: Json | int) -> Iterator[Json]:
+        return self._connection.items(f"{_line_path(line)}/history")
+
+    def corrections(self) -> Iterator[Json]:
+        return self._connection.items(f"{self._path}/corrections")
+
+    def audit(self) -> Json:
+        return self._connection.request("GET", f"{self._path}/audit")
+
+    def start_check(self, recipe: str | None = None, encoder: str | None = None) -> Json:
+        """Check people's transcripts against their audio. `doubts` gives the result."""
+        return self._start("/checks", {"recipe": recipe, "encoder": encoder})
+
+    def doubts(self) -> Iterator[Json]:
+        return self._connection.items(f"{self._path}/doubts", {"limit": 200})
+
+    def start_comparison(self, first_model_id: int, second_model_id: int) -> Json:
+        """`Client.comparison` and `Client.differences` give the result."""
+        return self._start(
+            "/comparisons", {"first_model_id": first_model_id, "second_model_id": second_model_id}
+        )
+
+    def borrow_model(self, name: str, *, promote: bool = False) -> Json:
+        """A CTC model on the Hugging Face hub, or in a folder of the server's."""
+        return self._start("/borrowings", {"name": name, "promote": promote})
+
     def models(self) -> list[Json]:
         return list(self._connection.items(f"{self._path}/models"))
 
@@ -99,8 +173,16 @@ class Project:
     def _post_files(self, route: str, path: Path, role: Role, query: Json) -> Json:
         from gleaner_engine.corpus.reader import files_to_send  # It loads the audio decoders.
 
-        parcel = parcel_of(path, *files_to_send(path, role))
+        parcel = parcel_of(path, *(list_files(path) if role == "hypotheses" else files_to_send(path, role)))
         return post_parcel(self._connection, self._path, route, query, parcel)
+
+
+def _line_path(line: Json | int) -> str:
+    return f"/utterances/{line if isinstance(line, int) else line['id']:d}"
+
+
+def _unchanged(line: Json | int) -> dict[str, str]:
+    return {"If-Match": line["etag"]} if isinstance(line, dict) and "etag" in line else {}
 
 
 def segment(name: str) -> str:

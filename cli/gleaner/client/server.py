@@ -98,6 +98,15 @@ class Client:
         """Those of a transcription that has succeeded."""
         return self._connection.items(f"{_job_path(job)}/lines", {"limit": 1000})
 
+    def comparison(self, job: Json | int) -> Json:
+        """The scores of a comparison that has succeeded."""
+        page = self.request("GET", f"{_job_path(job)}/comparison", {"limit": 1})
+        return {name: value for name, value in page.items() if name not in ("items", "next_cursor")}
+
+    def differences(self, job: Json | int) -> Iterator[Json]:
+        """The lines that its two models heard differently."""
+        return self._connection.items(f"{_job_path(job)}/comparison")
+
     def create_key(self, name: str, role: str, projects: Sequence[str] = ()) -> Json:
         """The answer's `key` is never shown again."""
         return self.request("POST", "/keys", body={"name": name, "role": role, "projects": projects})

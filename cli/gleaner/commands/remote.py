@@ -23,7 +23,9 @@ Overwrite = Annotated[bool, Option("--overwrite", help="Replace FILE if it exist
 ModelId = Annotated[int | None, Option(metavar="ID", help="By default, the current model.")]
 Level = Annotated[Literal["line", "word"], Option(help="With word, a line counts if any word is selected.")]
 MaxError = Annotated[float | None, Option(metavar="X", help="The error promised for what is selected.")]
-Role = Annotated[Literal["seed", "dev", "pool", "text", "lexicon"], Option(help="What the files are for.")]
+Role = Annotated[
+    Literal["seed", "dev", "pool", "text", "lexicon", "hypotheses"], Option(help="What the files are for.")
+]
 Tiers = Annotated[
     list[str] | None, Option(metavar="GLOB", help="The transcription tiers to read. May be repeated.")
 ]
@@ -40,18 +42,18 @@ def _remote(
     context.obj = url
 
 
-def _client(context: Context) -> "Client":
+def client_of(context: Context) -> "Client":
     from gleaner.client import Client
 
     return context.with_resource(Client(context.obj, show_progress=True))
 
 
-def _print(items: Iterable[dict[str, Any]]) -> None:
+def print_lines(items: Iterable[dict[str, Any]]) -> None:
     for item in items:
         print(json.dumps(item, ensure_ascii=False))
 
 
-def _finished(client: "Client", job: dict[str, Any]) -> dict[str, Any]:
+def finished(client: "Client", job: dict[str, Any]) -> dict[str, Any]:
     """Names the files that the job could not use, whether it succeeds or fails."""
     from gleaner.client import JobFailed
     from gleaner.terminal import listed, say
@@ -70,21 +72,21 @@ def _finished(client: "Client", job: dict[str, Any]) -> dict[str, Any]:
             say("Not used:", *listed([Rejection(own["file"], own["reason"]) for own in rejected], 20))
 
 
-def _follow(client: "Client", job: dict[str, Any], wait: bool) -> None:
-    _print([_finished(client, job) if wait else job])
+def follow(client: "Client", job: dict[str, Any], wait: bool) -> None:
+    print_lines([finished(client, job) if wait else job])
 
 
 @remote.command()
 def create(context: Context, project: Project) -> None:
     """Make a project."""
-    _print([_client(context).create_project(project).details()])
+    print_lines([client_of(context).create_project(project).details()])
 
 
 @remote.command()
 def projects(context: Context) -> None:
     """List the projects, with what each holds."""
-    client = _client(context)
-    _print(client.project(project["name"]).details() for project in client.projects())
+    client = client_of(context)
+    print_lines(client.project(project["name"]).details() for project in client.projects())
 
 
 @remote.command()
@@ -97,8 +99,8 @@ def upload(
     wait: Wait = True,
 ) -> None:
     """Send a batch. Run again after a break, it resumes."""
-    client = _client(context)
-    _follow(client, client.project(project).upload(path, role, tiers=tier or ()), wait)
+    client = client_of(context)
+    follow(client, client.project(project).upload(path, role, tiers=tier or ()), wait)
 
 
 @remote.command()
@@ -111,8 +113,8 @@ def register(
     wait: Wait = True,
 ) -> None:
     """Add a batch in place, from a source that an admin has allowed."""
-    client = _client(context)
-    _follow(client, client.project(project).register(path, role, tiers=tier or ()), wait)
+    client = client_of(context)
+    follow(client, client.project(project).register(path, role, tiers=tier or ()), wait)
 
 
 @remote.command("round")
@@ -135,34 +137,34 @@ def start_round(
     from gleaner.inputs import parse_settings
 
     given = parse_settings(settings or [], {"rounds": rounds, "max_error": max_error, "encoder": encoder})
-    client = _client(context)
-    _follow(client, client.project(project).start_round(recipe, given, batches=batch or None), wait)
+    client = client_of(context)
+    follow(client, client.project(project).start_round(recipe, given, batches=batch or None), wait)
 
 
 @remote.command()
 def jobs(context: Context, project: Project) -> None:
     """List a project's jobs, newest first."""
-    _print(_client(context).project(project).jobs())
+    print_lines(client_of(context).project(project).jobs())
 
 
 @remote.command()
 def wait(context: Context, job: JobId) -> None:
     """Follow a job until it ends."""
-    client = _client(context)
-    _follow(client, client.job(job), wait=True)
+    client = client_of(context)
+    follow(client, client.job(job), wait=True)
 
 
 @remote.command()
 def cancel(context: Context, job: JobId) -> None:
     """Stop a job."""
-    _print([_client(context).cancel(job)])
+    print_lines([client_of(context).cancel(job)])
 
 
 @remote.command()
 def retry(context: Context, job: JobId, wait: Wait = True) -> None:
     """Start a failed or cancelled job again."""
-    client = _client(context)
-    _follow(client, client.retry(job), wait)
+    client = client_of(context)
+    follow(client, client.retry(job), wait)
 
 
 @remote.command()
@@ -185,7 +187,7 @@ def transcripts(
         "speaker": speaker,
         "batch": batch,
     }
-    _print(_client(context).project(project).transcripts(**filters))
+    print_lines(client_of(context).project(project).transcripts(**filters))
 
 
 @remote.command()
@@ -196,20 +198,20 @@ def transcribe(
     model: ModelId = None,
 ) -> None:
     """Print transcripts of new audio, which joins no corpus."""
-    client = _client(context)
-    _print(client.lines(_finished(client, client.project(project).transcribe(path, model))))
+    client = client_of(context)
+    print_lines(client.lines(finished(client, client.project(project).transcribe(path, model))))
 
 
 @remote.command()
 def lines(context: Context, job: JobId) -> None:
     """Print again what a transcription found."""
-    _print(_client(context).lines(job))
+    print_lines(client_of(context).lines(job))
 
 
 @remote.command()
 def models(context: Context, project: Project) -> None:
     """List a project's models, oldest first."""
-    _print(_client(context).project(project).models())
+    print_lines(client_of(context).project(project).models())
 
 
 @remote.command()
@@ -217,7 +219,7 @@ def download_model(
     context: Context, project: Project, out: Out, model: ModelId = None, overwrite: Overwrite = False
 ) -> None:
     """Fetch the file that `gleaner transcribe` takes."""
-    _client(context).project(project).download_model(out, model, overwrite=overwrite)
+    client_of(context).project(project).download_model(out, model, overwrite=overwrite)
 
 
 @remote.command()
@@ -228,13 +230,13 @@ def upload_model(
     promote: Annotated[bool, Option("--promote", help="Make it the current model.")] = False,
 ) -> None:
     """Add a model to a project."""
-    _print([_client(context).project(project).upload_model(path, promote=promote)])
+    print_lines([client_of(context).project(project).upload_model(path, promote=promote)])
 
 
 @remote.command()
 def promote(context: Context, project: Project, model: Annotated[int, Argument(metavar="ID")]) -> None:
     """Make a model the one that the next round starts from."""
-    _print([_client(context).project(project).promote(model)])
+    print_lines([client_of(context).project(project).promote(model)])
 
 
 @remote.command()
@@ -256,19 +258,19 @@ def export(
     from gleaner.terminal import say
 
     check_destination(out, overwrite)
-    client = _client(context)
+    client = client_of(context)
     options = {"include": include, "level": level, "max_error": max_error, "audio": audio}
     job = client.project(project).start_export(format, **options)
     say(f"It is export {job['id']}, which `gleaner remote download-export` can fetch again.")
-    job = _finished(client, job)
+    job = finished(client, job)
     client.project(project).download_export(out, job["id"], overwrite=overwrite)
-    _print([job])
+    print_lines([job])
 
 
 @remote.command()
 def exports(context: Context, project: Project) -> None:
     """List a project's exports, newest first."""
-    _print(_client(context).project(project).exports())
+    print_lines(client_of(context).project(project).exports())
 
 
 @remote.command()
@@ -280,7 +282,7 @@ def download_export(
     overwrite: Overwrite = False,
 ) -> None:
     """Fetch an export that was made before. Run again after a break, it resumes."""
-    _client(context).project(project).download_export(out, export, overwrite=overwrite)
+    client_of(context).project(project).download_export(out, export, overwrite=overwrite)
 
 
 @keys.command("create")
@@ -293,16 +295,16 @@ def create_key(
     ] = None,
 ) -> None:
     """Make a key. It is shown only this once."""
-    _print([_client(context).create_key(name, role, project or ())])
+    print_lines([client_of(context).create_key(name, role, project or ())])
 
 
 @keys.command("list")
 def list_keys(context: Context) -> None:
     """List the keys, without their secrets."""
-    _print(_client(context).keys())
+    print_lines(client_of(context).keys())
 
 
 @keys.command("revoke")
 def revoke_key(context: Context, key: Annotated[int, Argument(metavar="ID")]) -> None:
     """Refuse a key from now on."""
-    _print([_client(context).revoke_key(key)])
+    print_lines([client_of(context).revoke_key(key)])

@@ -9,12 +9,13 @@ from gleaner_engine.features.cache import FeatureCache
 from gleaner_engine.language.ngram import NgramModel
 from gleaner_engine.search.combination import Voting, ballots_of
 from gleaner_engine.search.ctc import CtcRecognizer
+from gleaner_engine.search.given import GivenRecognizer
 from gleaner_engine.search.hmm_recognizer import HmmRecognizer
 from gleaner_engine.search.lattice import Lattice, Weights
 from gleaner_engine.search.multi_pass import MultiPassRecognizer
 from gleaner_engine.search.recognizer import groups_for
 
-Voter: TypeAlias = HmmRecognizer | CtcRecognizer | MultiPassRecognizer
+Voter: TypeAlias = HmmRecognizer | CtcRecognizer | MultiPassRecognizer | GivenRecognizer
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,8 +11,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice, product
 from math import exp, log
+from typing import Any
 
-from gleaner_engine.corpus.unspaced import join_words
+from gleaner_engine.corpus.normalising import Normaliser
+from gleaner_engine.corpus.unspaced import has_unspaced, join_words
+from gleaner_engine.errors import InputError
 from gleaner_engine.transcript import Hypothesis
 
 SURE = 1000
@@ -103,15 +106,36 @@ def matches(hypothesis: Hypothesis, weights: Mapping[str, int]) -> list[Match]:
     return sorted(found, key=lambda match: -match.score)
 
 
-def spoken_places(best_first: Iterable[Match]) -> list[Match]:
-    """The best match at each place."""
+def places(best_first: Iterable[Match]) -> list[dict[str, Any]]:
+    """The best match at each place, as public JSON."""
     kept: list[Match] = []
     for match in best_first:
         if all(
             match.spot.end_ms <= own.spot.start_ms or own.spot.end_ms <= match.spot.start_ms for own in kept
         ):
             kept.append(match)
-    return kept
+    return [
+        {
+            "start": own.spot.start_ms / 1000,
+            "end": own.spot.end_ms / 1000,
+            "heard": own.spot.heard,
+            "score": own.score / SURE**2,
+            "is_written": own.spot.is_written,
+        }
+        for own in kept
+    ]
+
+
+def wanted_text(typed: str, normalise: Normaliser) -> str:
+    """What a person asks for, as a transcript would have it."""
+    if not (text := join_words(normalise(typed).split())):
+        raise InputError(f"{typed!r} holds no letters to look for. Transcripts keep no punctuation or notes.")
+    return text
+
+
+def as_whole_words(text: str) -> str:
+    """What to look for in a transcript that has a space at either end."""
+    return text if has_unspaced(text) else f" {text} "
 
 
 def _odds(confidence: float) -> float:

@@ -13,11 +13,12 @@ from gleaner_engine.acoustic.hmm_set import STATE, UNIT, WILDCARD
 from gleaner_engine.acoustic.transforms import apply_affine
 from gleaner_engine.arrays import Floats, Ints, offsets
 from gleaner_engine.corpus.unspaced import join_words
-from gleaner_engine.corpus.utterance import Pronunciation, Span, Utterance
+from gleaner_engine.corpus.utterance import Pronunciation, Utterance
 from gleaner_engine.features import cepstra
 from gleaner_engine.features.cache import FeatureCache
 from gleaner_engine.features.encoder import packing
 from gleaner_engine.language.lexicon import Lexicon, lexicon_of, spell
+from gleaner_engine.lines import excerpt
 from gleaner_engine.model import Model
 from gleaner_engine.parallel import keep_blas_to_one_thread, map_in_order
 from gleaner_engine.search.alignment import Alignment, align, viterbi
@@ -67,15 +68,10 @@ def align_words(
 def aligned_line(utterance: Utterance, words: Iterable[TimedWord]) -> dict[str, Any]:
     """The public JSON form. Times are seconds in the recording."""
 
-    def times(timed: Span | TimedWord | TimedPhone) -> dict[str, Any]:
+    def times(timed: TimedWord | TimedPhone) -> dict[str, Any]:
         return {"start": timed.start_ms / 1000, "end": timed.end_ms / 1000}
 
-    return {
-        "audio": utterance.audio,
-        "channel": utterance.span.channel,
-        **times(utterance.span),
-        "speaker": utterance.speaker,
-        "text": join_words(utterance.words),
+    return excerpt(utterance, join_words(utterance.words)) | {
         "words": [
             {"word": own.word, **times(own), "phones": [{"phone": p.phone, **times(p)} for p in own.phones]}
             for own in words

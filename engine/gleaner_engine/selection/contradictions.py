@@ -7,6 +7,7 @@ score is the largest sum of regrets over any stretch, less an allowance for the 
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -33,6 +34,11 @@ class Doubt:
     suspects: tuple[int, ...]
     """The places of the words in the worst stretch."""
     heard: str
+
+    def finding(self) -> dict[str, Any]:
+        """As public JSON."""
+        words = [{"word": own, "is_wrong": n in self.suspects} for n, own in enumerate(self.utterance.words)]
+        return {"score": self.score, "heard": self.heard, "words": words}
 
 
 def doubts(recognizer: Single, group: Sequence[Utterance], cache: FeatureCache) -> list[Doubt]:
