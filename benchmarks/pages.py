@@ -57,6 +57,38 @@ def paths(utterances: int) -> Iterator[tuple[str, str]]:
             yield f"{kind.capitalize()}: {name}", f"/{kind}?{query}"
 
 
+def dashboard_paths(utterances: int) -> Iterator[tuple[str, str]]:
+    """The dashboard's pages, and what their scripts ask for. The made-up project has no audio."""
+    batch, speaker = utterances // BATCH_UTTERANCES, f"speaker {utterances // SPEAKER_UTTERANCES - 1}"
+    yield "Dashboard: the review queue", "/v1/projects/p/review?limit=8"
+    for part in ("transcript", "alternatives", "selection"):
+        yield f"Dashboard: a line's {part}", f"/v1/utterances/{utterances}/{part}"
+    for name, path in {
+        "overview": "",
+        "files": "/files",
+        "an upload": f"/files/{batch}",
+        "rounds": "/rounds",
+        "a round": f"/rounds/{batch + 1}",
+        "corpus": "/corpus",
+        "corpus near the end": f"/corpus?cursor={batch + 1}-{utterances - 300}",
+        "corpus selected at 2% error": "/corpus?show=selected&max_error=0.02",
+        "corpus of a speaker": f"/corpus?speaker={speaker}",
+        "corpus by people": "/corpus?show=human",
+        "corpus searched": "/corpus?text=word",
+        "corpus searched in vain": "/corpus?text=nothing",
+        "a word found": "/corpus/find?word=word",
+        "a word not found": "/corpus/find?word=nothing",
+        "sounds": "/corpus/sounds",
+        "export": "/corpus/export",
+        "review": "/review",
+        "check": "/review/check",
+        "history": "/review/history",
+        "models": "/models",
+        "settings": "/settings",
+    }.items():
+        yield f"Dashboard: {name}", f"/dashboard/p/p{path}"
+
+
 def timed(server: Deployment, path: str) -> tuple[float, float, int]:
     """The CPU seconds of the server and of any PostgreSQL, the best latency, and the items on the page."""
     databases = [own for own in psutil.Process().children(recursive=True) if own.name() == "postgres"]
@@ -69,25 +101,34 @@ def timed(server: Deployment, path: str) -> tuple[float, float, int]:
         return total
 
     before = cpu_seconds()
-    responses = [server.api.get(f"/v1/projects/p{path}").raise_for_status() for _ in range(_REPEATS)]
+    responses = [server.api.get(path).raise_for_status() for _ in range(_REPEATS)]
     latency = min(response.elapsed.total_seconds() for response in responses)
-    return (cpu_seconds() - before) / _REPEATS, latency, len(responses[0].json().get("items", [0]))
+    is_page = path.startswith("/dashboard")
+    items = responses[0].text.count("<li") if is_page else len(responses[0].json().get("items", [0]))
+    return (cpu_seconds() - before) / _REPEATS, latency, items
 
 
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--utterances", type=int, default=1_000_000)
+    arguments.add_argument("--only-dashboard", action="store_true")
     given = arguments.parse_args()
+
+    def every_path(size: int) -> Iterator[tuple[str, str]]:
+        if not given.only_dashboard:
+            yield from ((name, f"/v1/projects/p{path}") for name, path in paths(size))
+        yield from dashboard_paths(size)
+
     sizes, rows, worst = (10_000, given.utterances), [], 0.0
     with stack(given.stack) as cluster, ExitStack() as running:
         servers = [running.enter_context(Deployment(fresh(given.work / str(own)), cluster)) for own in sizes]
         for server, size in zip(servers, sizes, strict=True):
             fill(server.store, size)
             server.serve(workers=0)
-        for (name, few), (_, many) in zip(*map(paths, sizes), strict=True):
+        for (name, few), (_, many) in zip(*map(every_path, sizes), strict=True):
             pairs = list(zip(servers, (few, many), strict=True))
             for server, path in pairs:  # The first of its kind compiles its queries.
-                server.ask("GET", f"/projects/p{path}")
+                server.api.get(path).raise_for_status()
             turns = np.array([[timed(*pair) for pair in pairs] for _ in range(_TURNS)])
             cpu, latency = 1000 * turns[..., 0].mean(axis=0), 1000 * turns[..., 1].min(axis=0)
             worst = max(worst, cpu[1] / cpu[0])

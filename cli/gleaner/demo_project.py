@@ -2,6 +2,7 @@
 
 import shutil
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 
 from rich.console import Console
@@ -22,13 +23,19 @@ PROJECT = "demo"
 _PARTS: dict[Role, str] = {"seed": "seed", "dev": "dev", "pool": "pool", "text": "text.txt"}
 
 
-def show_demo(store: Store, url: str, key_instruction: str, stop: threading.Event) -> bool:
-    """Make the project or carry on with it, and print its results. Returns False if it was stopped."""
+def show_demo(
+    store: Store, url: str, key_instruction: str, stop: threading.Event, begun: Callable[[], None]
+) -> bool:
+    """Make the project or carry on with it, and print its results. Returns False if it was stopped.
+
+    `begun` is called once there is a round to watch.
+    """
     console = Console(markup=False, highlight=False, emoji=False)
     job = _usable_round(store)
     if job is None:
         with console.status("Making synthetic speech"):
             job = _start(store)
+    begun()
     if not _follow(store, job, console, stop):
         return False
     console.print()
@@ -39,7 +46,7 @@ def show_demo(store: Store, url: str, key_instruction: str, stop: threading.Even
         f"{key_instruction}\n\nThen try:\n"
         f'  {curl} "{url}/v1/projects/{PROJECT}/transcripts?selected=true&limit=3"\n'
         f"  {curl} {url}/v1/projects/{PROJECT}/models\n\n"
-        f"Every route is described at {url}/docs",
+        f"The dashboard is at {url}, and every route is described at {url}/docs",
         soft_wrap=True,
     )
     return True

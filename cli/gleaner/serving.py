@@ -1,4 +1,4 @@
-"""The `serve`, `worker` and `demo` commands: the API, the sweeper and supervised workers."""
+"""The `serve`, `worker`, `demo` and `link` commands: the API, the sweeper and supervised workers."""
 
 import errno
 import os
@@ -8,9 +8,11 @@ import socket
 import ssl
 import sys
 import threading
+import webbrowser
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from ipaddress import ip_address
 from pathlib import Path
 
 import platformdirs
@@ -22,7 +24,8 @@ from gleaner.supervisor import supervise
 from gleaner.upkeep import opened
 from gleaner_engine.errors import InputError
 from gleaner_engine.features.cache_settings import cache_budget_bytes
-from gleaner_service.keys import install_first_key, key_file
+from gleaner_service.dashboard.entrance import sign_in_link
+from gleaner_service.keys import first_admin, install_first_key, key_file
 from gleaner_service.rest.app import create_app
 from gleaner_service.uploads import clear_abandoned_uploads
 from gleaner_store.collection import Collector
@@ -53,16 +56,26 @@ def worker(home: Path | None, workers: int) -> None:
             _wait_for(stop)
 
 
-def demo(home: Path | None, host: str, port: int, exit_when_done: bool) -> None:
+def demo(home: Path | None, host: str, port: int, exit_when_done: bool, opens_browser: bool) -> None:
     """`serve`, with a small synthetic project taken through a round."""
     # The demo keeps away from real projects, wherever the environment says that they are.
     for name in ("GLEANER_DATABASE_URL", "GLEANER_BROKER_URL", "GLEANER_STORAGE_URL"):
         os.environ.pop(name, None)
     settings = read_settings(home=home or platformdirs.user_data_path("gleaner-demo", appauthor=False))
     with _stop_on_signal() as stop, _serving(settings, host, port, None, stop) as (store, url):
-        if show_demo(store, url, _key_instruction(settings), stop) and not exit_when_done:
+        begun = partial(_open_dashboard, store, url) if opens_browser and not exit_when_done else lambda: None
+        if show_demo(store, url, _key_instruction(settings), stop, begun) and not exit_when_done:
             print("Still serving. Ctrl-C stops it.", flush=True)
             _wait_for(stop)
+
+
+def link(home: Path | None, host: str, port: int) -> None:
+    """Whoever can open the server's database may sign in as its admin."""
+    settings = read_settings(home=home)
+    if settings.is_unused:
+        raise InputError(f"No server has run in {settings.home}. Start `gleaner serve`, or give its --home.")
+    with opened(settings) as store:
+        print(_url(settings, host, port) + sign_in_link(store, first_admin(store)))
 
 
 @contextmanager
@@ -93,12 +106,13 @@ def _serving(
         # A collection may take minutes, and loses nothing if it is cut short.
         threading.Thread(target=Collector(store).run, args=(stop,), daemon=True).start()
         with _threads(parts + [partial(supervise, store, stop)] * workers, stop):
-            url = f"{'https' if tls else 'http'}://{_address(host, listener.getsockname()[1])}"
+            url = _url(settings, host, listener.getsockname()[1])
             print(f"Gleaner is serving at {url} (API reference: {url}/docs)")
             if grpc_port is not None:
                 print(f"gRPC is at {_address(host, grpc_port)}")
             print(f"Workers: {workers}. Data: {settings.home}")
-            print(_key_instruction(settings), flush=True)
+            print(_key_instruction(settings))
+            print(_invitation(store, url, listener), flush=True)
             yield store, url
 
 
@@ -164,9 +178,28 @@ def _answer(store: Store, host: str, listener: socket.socket, stop: threading.Ev
         stop.set()
 
 
+def _url(settings: Settings, host: str, port: int) -> str:
+    return f"{'https' if settings.tls_certificate else 'http'}://{_address(host, port)}"
+
+
 def _address(host: str, port: int) -> str:
     host = "localhost" if host in ("", "0.0.0.0", "::") else host
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def _invitation(store: Store, url: str, listener: socket.socket) -> str:
+    """A link must not lie in the log of a server that other machines can reach."""
+    if not (sys.stdout.isatty() or ip_address(listener.getsockname()[0]).is_loopback):
+        return "To sign in to the dashboard, paste a key there, or run `gleaner link`."
+    path = sign_in_link(store, first_admin(store))
+    return f"\nOpen the dashboard with this sign-in link, which works once, within an hour:\n  {url}{path}\n"
+
+
+def _open_dashboard(store: Store, url: str) -> None:
+    # With no desktop, `webbrowser` would start a text browser on top of this terminal.
+    if sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"} & os.environ.keys():
+        address = url + sign_in_link(store, first_admin(store))
+        threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
 
 
 def _key_instruction(settings: Settings) -> str:

@@ -18,6 +18,9 @@ from gleaner_store.tables.jobs import JobRow
 from gleaner_store.tables.projects import KeyRow
 
 _WATCH_SECONDS = 0.5
+_WHOLE = undefer(JobRow.request), undefer(JobRow.result)
+_PRIVATE = ("files", "path")
+"""Of a job's request: there may be 100,000 files, and only editors may see the server's paths."""
 
 
 class ListJobs(Page, InProject):
@@ -29,9 +32,7 @@ class ListJobs(Page, InProject):
 @operation("reader")
 def list_jobs(call: Call, request: ListJobs) -> Jobs:
     """Newest first."""
-    query = (
-        select(JobRow).filter_by(project_id=call.project_id, parent_id=None).options(undefer(JobRow.result))
-    )
+    query = select(JobRow).filter_by(project_id=call.project_id, parent_id=None).options(*_WHOLE)
     if request.kind:
         query = query.filter_by(kind=request.kind)
     if request.state:
@@ -85,7 +86,7 @@ async def job_changes(store: Store, caller: Caller, request: JobId) -> AsyncIter
 
 
 def find_job(call: Call, request: JobId) -> JobRow:
-    job = call.session.get(JobRow, request.id, options=[undefer(JobRow.result)])
+    job = call.session.get(JobRow, request.id, options=_WHOLE)
     if job is None:
         raise NotFound(f"There is no job {request.id}.")
     return job
@@ -103,6 +104,7 @@ def job_view(call: Call, job: JobRow) -> Job:
         id=job.id,
         project=call.project.name,
         kind=job.kind,
+        request={name: value for name, value in job.request.items() if name not in _PRIVATE},
         state=state,
         progress=job.progress,
         stage=stage,

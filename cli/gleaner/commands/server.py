@@ -24,7 +24,7 @@ def serve(
     workers: Workers = None,
     grpc_port: Annotated[int | None, Option(metavar="N", min=0, max=65535, help="Serve gRPC too.")] = None,
 ) -> None:
-    """Run the API and its workers on this machine."""
+    """Run the dashboard, the API and their workers on this machine."""
     from gleaner import serving
 
     serving.serve(home, host, port, workers, grpc_port)
@@ -46,11 +46,24 @@ def demo(
     exit_when_done: Annotated[
         bool, Option("--exit-when-done", help="Stop the server when the round has finished.")
     ] = False,
+    browser: Annotated[bool, Option(help="Open the dashboard.")] = True,
 ) -> None:
-    """Serve a small synthetic project, and run a round on it."""
+    """Serve a small synthetic project, run a round on it, and open the dashboard."""
     from gleaner import serving
 
-    serving.demo(home, host, port, exit_when_done)
+    serving.demo(home, host, port, exit_when_done, browser)
+
+
+@app.command()
+def link(
+    home: Home = None,
+    host: Annotated[str, Option(metavar="NAME", help="The server's name, as the browser knows it.")] = _HOST,
+    port: Annotated[int, Option(metavar="N", min=1, max=65535, help="The server's port.")] = _PORT,
+) -> None:
+    """Print another link that signs a browser in to the dashboard."""
+    from gleaner import serving
+
+    serving.link(home, host, port)
 
 
 @app.command()

@@ -13,7 +13,9 @@ from sqlalchemy import select
 
 from gleaner_service import metrics
 from gleaner_service.access import require
+from gleaner_service.dashboard.app import create_dashboard
 from gleaner_service.rest import events, tus
+from gleaner_service.rest.browsers import DASHBOARD
 from gleaner_service.rest.endpoints import add_route, context
 from gleaner_service.rest.guard import DOCS_FILES, Guard
 from gleaner_service.rest.problems import MEDIA_TYPE, Problem, answer_errors_with_problems
@@ -71,8 +73,10 @@ def create_app(store: Store, host: str) -> FastAPI:
         return Health(status="ok")
 
     @app.get("/", include_in_schema=False)
-    def show_docs() -> RedirectResponse:
-        return RedirectResponse("/docs")
+    def show_dashboard() -> RedirectResponse:
+        return RedirectResponse(f"{DASHBOARD}/")
+
+    app.mount(DASHBOARD, create_dashboard(store))
 
     def openapi() -> dict[str, Any]:
         document = FastAPI.openapi(app)

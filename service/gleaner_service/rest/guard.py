@@ -1,28 +1,33 @@
-"""What every request passes before any of its body is read: its Host, its key and its size."""
+"""What every request passes before any of its body is read: its Host, its caller and its size."""
 
 import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from urllib.parse import quote, urlencode
 
 from fastapi import Response
+from fastapi.responses import RedirectResponse
 from sqlalchemy.exc import SQLAlchemyError
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
+from starlette.requests import HTTPConnection
 from starlette.routing import compile_path
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from gleaner_service.access import authenticate
-from gleaner_service.errors import Unauthenticated
-from gleaner_service.rest import tus
+from gleaner_service.access import Caller, authenticate, authenticate_browser
+from gleaner_service.errors import Forbidden, Unauthenticated
+from gleaner_service.rest import browsers, tus
 from gleaner_service.rest.problems import problem, problem_of
 from gleaner_service.rest.routes import ROUTES
 from gleaner_service.uploads import batch_limit
 from gleaner_store.store import Store
 
 DOCS_FILES = "/docs/static"
-OPEN_PATHS = re.compile(rf"/|/healthz|/docs|/openapi\.json|{DOCS_FILES}/[\w.-]+")
-"""These say nothing about any project. Every other path, known or not, needs a key."""
+OPEN_PATHS = re.compile(
+    rf"/|/healthz|/docs|/openapi\.json|{browsers.SIGN_IN}|({DOCS_FILES}|{browsers.DASHBOARD}/static)/[\w.-]+"
+)
+"""These say nothing about any project. Every other path, known or not, needs a key or a session."""
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _TUS_PATHS = re.compile("/v1/projects/[^/]+/uploads(/[^/]+)?")
@@ -47,11 +52,12 @@ class Guard:
         if scope["type"] == "lifespan":
             await self._app(scope, receive, send)
             return
-        headers = Headers(scope=scope)
+        http = HTTPConnection(scope)
+        headers, send = http.headers, browsers.with_walls(http, send)
         if _TUS_PATHS.fullmatch(scope["path"]):
             scope, send = tus.by_its_rules(scope, send)
         limit, too_large = self._limit(scope)
-        refusal = self._check_host(headers) or await self._check_key(scope, headers)
+        refusal = self._check_host(headers) or await self._check_caller(HTTPConnection(scope))
         if refusal is None and int(headers.get("content-length", 0)) > limit:
             refusal = problem(413, too_large)
         await (refusal or self._app)(scope, _limited(receive, limit, too_large), send)
@@ -63,15 +69,29 @@ class Guard:
             return None
         return problem(400, "This server doesn't answer to that Host. Add the name to GLEANER_ALLOWED_HOSTS.")
 
-    async def _check_key(self, scope: Scope, headers: Headers) -> Response | None:
-        if OPEN_PATHS.fullmatch(scope["path"]):
-            return None
+    async def _check_caller(self, http: HTTPConnection) -> Response | None:
+        scope = http.scope
         try:
-            caller = await run_in_threadpool(authenticate, self._store, headers.get("authorization"))
-        except (Unauthenticated, SQLAlchemyError) as error:
+            if browsers.is_page(http):
+                browsers.require_own_page(http)
+            if not OPEN_PATHS.fullmatch(scope["path"]):
+                caller = await run_in_threadpool(self._caller, http)
+                scope["state"] = scope.get("state", {}) | {"caller": caller}
+        except (Unauthenticated, Forbidden, SQLAlchemyError) as error:
+            if isinstance(error, Unauthenticated) and browsers.is_page(http):
+                wanted = f"{quote(scope['path'])}?{scope['query_string'].decode('latin-1')}".rstrip("?")
+                query = urlencode({"next": wanted} if scope["method"] == "GET" else {})
+                return RedirectResponse(f"{browsers.SIGN_IN}?{query}", 303)
             return problem_of(error)
-        scope["state"] = scope.get("state", {}) | {"caller": caller}
         return None
+
+    def _caller(self, http: HTTPConnection) -> Caller:
+        """A browser sends its cookie unasked, so that counts only for what our own pages send."""
+        secret = browsers.session_secret(http)
+        if not secret or "authorization" in http.headers:
+            return authenticate(self._store, http.headers.get("authorization"))
+        browsers.require_own_page(http)
+        return authenticate_browser(self._store, secret)
 
     def _limit(self, scope: Scope) -> tuple[float, str]:
         """The most bytes that a body may have, and what to say of one that has more."""
