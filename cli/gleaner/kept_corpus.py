@@ -59,6 +59,8 @@ class Run:
     max_error: float
     inputs: tuple[str, ...]
     """Where the audio was given. Each is also there relative to the out folder, in case both are moved."""
+    hypotheses: tuple[Digest, ...] | None = None
+    """The pool's, as artifacts of `list[Hypothesis]`."""
 
 
 def note_recordings(read: ReadInputs, blobs: Blobs) -> list[tuple[object, ...]]:
@@ -85,7 +87,8 @@ def keep(
     outcome: Outcome,
     blobs: Blobs,
 ) -> None:
-    run = Run(outcome.final, outcome.promise, outcome.max_error, _places(inputs, out))
+    hypotheses = tuple(shard.hypotheses for shard in outcome.shards)
+    run = Run(outcome.final, outcome.promise, outcome.max_error, _places(inputs, out), hypotheses)
     staged = out.scratch / _NAME
     with closing(sqlite3.connect(staged)) as database, database:
         database.executescript(_TABLES)
