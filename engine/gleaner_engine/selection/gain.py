@@ -4,6 +4,7 @@ import heapq
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from math import sqrt
 from typing import Literal, TypeAlias
 
 from rapidfuzz import fuzz, process
@@ -13,13 +14,12 @@ from gleaner_engine.transcript import Hypothesis
 
 Merit: TypeAlias = Literal["doubtful", "rare-phones", "unseen-words", "new-speaker"]
 
-_LEAST_CONFIDENCE = 0.1
-"""Lower would let the few lines that a model makes nothing of outrank all others."""
 _RARE_PHONES, _UNSEEN_WORDS = 0.5, 0.25
 """What a line gains if all its triphones, or all its words, are in no transcript."""
 _VOICE_SECONDS, _VOICE_POWER = 120.0, 0.1
 """A voice counts for less as its transcribed speech grows past this. A higher power gives more variety."""
-_HANDLING_SECONDS = 0.5
+_LEAST_SECONDS = 1.0
+"""A shorter line takes as long to deal with."""
 _DUPLICATE_RATIO, _DUPLICATE_WORTH = 85, 0.1
 _COMPARED = 1000
 """The latest transcripts and picks that a line may be a duplicate of."""
@@ -74,10 +74,10 @@ class _Line:
 
 def _line(hypothesis: Hypothesis, speech_chance: float) -> _Line:
     units = [unit for token in hypothesis.tokens for unit in token.units]
-    doubt, seconds = 1 - hypothesis.confidence, hypothesis.utterance.span.seconds + _HANDLING_SECONDS
-    # Doubt says how many words are wrong, and its odds how far those are from the truth.
-    wrongness = doubt**2 / (hypothesis.confidence + _LEAST_CONFIDENCE)
-    rate = speech_chance * wrongness * (len(units) + len(hypothesis.tokens)) / seconds
+    doubt, seconds = 1 - hypothesis.confidence, max(hypothesis.utterance.span.seconds, _LEAST_SECONDS)
+    # A word in more doubt is more often wrong, and then further from the truth; a long one is only partly so.
+    wrong_units = sum((1 - own.confidence) ** 2 * sqrt(len(own.units) + 1) for own in hypothesis.tokens)
+    rate = speech_chance * sqrt(doubt) * wrong_units / seconds
     return _Line(hypothesis.utterance, [token.word for token in hypothesis.tokens], units, doubt, rate)
 
 
