@@ -20,6 +20,7 @@ from gleaner_service.rest.app import create_app
 from gleaner_store.database import migration_config
 from gleaner_store.settings import Settings
 from gleaner_store.store import open_store
+from gleaner_store.tables.corpus import RecordingRow, UtteranceRow
 from tests.service.client import KEY, items, new_key, ok, refused, upload
 
 SOUND = {
@@ -31,6 +32,12 @@ SOUND = {
     "set_normalising": {"json": {}},
     "download_clip": {"params": {"end": 1}},
     "choose_tiers": {"json": {"tier": ["a"]}},
+    "correct_transcript": {"json": {"text": "a"}},
+    "borrow_model": {"json": {"name": "a/b"}},
+    "start_comparison": {"json": {"first_model_id": 1, "second_model_id": 2}},
+    "search_transcripts": {"params": {"text": "a"}},
+    "find_word": {"params": {"word": "a"}},
+    "set_max_error": {"json": {"max_error": 0.2}},
     "create_export": {"json": {"format": "csv"}},
     "create_upload": {
         "headers": {"Upload-Length": "1", "Upload-Metadata": f"filename {base64.b64encode(b'a').decode()}"}
@@ -40,7 +47,7 @@ SOUND = {
 """What makes a request valid, so that only the key can be why it is refused."""
 FOR_ANY_KEY = {"list_projects", "list_recipes", "read_caller"}
 FOR_ADMINS = {"create_project", "delete_project", "allow_source", "delete_source", "read_metrics"} | {
-    *("create_key", "list_keys", "read_key", "revoke_key")
+    *("create_key", "list_keys", "read_key", "revoke_key", "borrow_model")
 }
 
 
@@ -56,10 +63,18 @@ def answers(api, key):
 
 
 @pytest.fixture
-def busy(api):
-    """Project p has a job that has ended, and there is another project."""
+def busy(api, store):
+    """Project p has a job that has ended and an utterance, and there is another project."""
     assert ok(api.post(f"/v1/jobs/{upload(api, 'text', [('a.txt', b'word')])}/cancel"))["id"] == 1
     ok(api.post("/v1/projects", json={"name": "q"}), 201)
+    with store.writing() as session:
+        session.add(
+            RecordingRow(project_id=1, batch_id=1, digest=store.blobs.put(b""), audio="a", duration_ms=9)
+        )
+        session.flush()
+        session.add(
+            UtteranceRow(project_id=1, batch_id=1, recording_id=1, channel=0, start_ms=0, end_ms=9, extras={})
+        )
 
 
 def test_every_operation_has_a_route_and_few_paths_are_left_out_of_the_document(api):
