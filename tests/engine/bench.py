@@ -41,10 +41,10 @@ class Bench:
                 self.done[call.key] = execute(call, self.workspace)
         return [self.done[call.key] for call in stage.calls]
 
-    def play(self, start=None, parameters=None, runner=None, **changes):
+    def play(self, start=None, parameters=None, runner=None, sources=(), **changes):
         corpus = artifacts.save(self.blobs, Corpus, replace(self.corpus, **changes))
         parsed = parse_parameters(self.recipe, {"rounds": 0} | self.parameters | (parameters or {}))
-        return run_recipe(runner or self, self.recipe, parsed, corpus, start)
+        return run_recipe(runner or self, self.recipe, parsed, corpus, start, sources)
 
     def hypotheses(self, outcome):
         return [

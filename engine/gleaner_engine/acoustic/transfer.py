@@ -13,7 +13,7 @@ from gleaner_engine.acoustic.hmm_set import LEAF, HmmSet, monophones
 from gleaner_engine.acoustic.occupancy import Moments
 from gleaner_engine.arrays import Floats, Ints
 
-_BLANK_PENALTY = 2.0
+_BLANK_PENALTY, _RENEWED_PENALTY = 2.0, 1.5
 """A head hears blanks in sounds that it doesn't know, and would drop a third of the letters."""
 _SILENT_PENALTY = 4.0
 """A silent letter is heard as a blank is, but less readily, so that only the LM puts it in."""
@@ -29,6 +29,13 @@ def seeded_head(head: CtcHead, mapping: Mapping[str, Sequence[str]]) -> CtcHead:
     kernels = (*head.kernels[:-1], head.kernels[-1][rows])
     biases = (*head.biases[:-1], head.biases[-1][rows] - np.array(penalty, np.float32))
     return replace(head, alphabet=tuple(mapping), kernels=kernels, biases=biases)
+
+
+def less_blank(head: CtcHead) -> CtcHead:
+    """For a head that has learned machine transcripts, which teach it to leave out what they left out."""
+    bias = head.biases[-1].copy()
+    bias[BLANK] -= _RENEWED_PENALTY
+    return replace(head, biases=(*head.biases[:-1], bias))
 
 
 def seeded_model(source: AcousticModel, mapping: Mapping[str, Sequence[str]]) -> AcousticModel:

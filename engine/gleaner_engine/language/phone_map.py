@@ -46,13 +46,15 @@ def read_phone_map(text: str, name: str) -> PhoneMap:
     lines = text.splitlines()
     if len(lines) > 2 * MOST_ENTRIES or max(map(len, lines), default=0) > _LONGEST_ENTRY:
         raise InputError(f"{name} is too long for a phone map. Give a letter and its IPA on each line.")
-    rows = [(number, cells) for number, line in enumerate(lines, 1) if (cells := _cells(line))]
-    heading = max((at for at, (_, cells) in enumerate(rows) if _HEADING.search(" ".join(cells))), default=-1)
-    is_swapped = heading >= 0 and rows[heading][1][0].lower() == "ipa" and len(rows[heading][1]) == 2
+    rows = [(number, cells) for number, line in enumerate(lines, 1) if any(cells := _cells(line))]
+    headings = [at for at, (_, cells) in enumerate(rows) if any(map(_HEADING.search, cells))]
+    column = None
+    if headings:
+        column = next(at for at, cell in enumerate(rows[headings[-1]][1]) if _HEADING.search(cell))
     entries: dict[str, str] = {}
-    for number, cells in rows[heading + 1 :]:
+    for number, cells in rows[headings[-1] + 1 if headings else 0 :]:
         try:
-            unit, value = _entry(cells[-1], cells[0]) if is_swapped else _entry(cells[0], " ".join(cells[1:]))
+            unit, value = _entry(*_unit_and_value(cells, column))
             if entries.setdefault(unit, value) != value:
                 raise ValueError(f"{unit!r} is given as both {entries[unit]!r} and {value!r}")
         except ValueError as error:
@@ -64,8 +66,21 @@ def read_phone_map(text: str, name: str) -> PhoneMap:
 
 def _cells(line: str) -> list[str]:
     line = _COMMENT.sub("", line)
-    parted = csv.reader([re.sub(r"[\s,;]+|(?<=\s)(=|->|→)(?=\s)", " ", line).strip()], delimiter=" ")
-    return [cell for cell in next(parted, []) if cell.strip()]
+    for delimiter in "\t;,|":
+        if delimiter in line:
+            return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter))]
+    return re.split(r"\s+(?:(?:=|->|→)\s+)?", line.strip(), maxsplit=1)
+
+
+def _unit_and_value(cells: list[str], column: int | None) -> tuple[str, str]:
+    """`column` is the one headed IPA, if any is. The unit is beside it, and notes are passed over."""
+    cells = [*cells, "", ""]
+    if column is None:
+        column = 1 + next(at for at, cell in enumerate(cells) if cell)
+    choices = [cell for at, cell in enumerate(cells) if "=" in cell and at > column]
+    return cells[min(column, len(cells)) - 1 if column else 1], " ".join(
+        [*cells[column : column + 1], *choices]
+    )
 
 
 def _entry(unit: str, value: str) -> tuple[str, str]:

@@ -1,5 +1,6 @@
 """The mapping of a target language's units to a source's, by the features of their IPA."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -9,6 +10,8 @@ from gleaner_engine.language.ipa import Segments, distance, unaccented
 
 Units = tuple[str, ...]
 
+_RARE_SHARE, _RARITY = 0.1, 2.75
+"""A unit with less than this share of an average one's count was barely learned, and counts as farther."""
 _SPARE_SEGMENT = 3.0
 """What it costs to use a unit for its first sound alone, as when a source has only `aɪ` for `a`."""
 
@@ -21,9 +24,16 @@ class Match:
 
 
 def map_units(
-    target: Mapping[str, Segments], source: Mapping[str, Segments], chosen: Mapping[str, Units], name: str
+    target: Mapping[str, Segments],
+    source: Mapping[str, Segments],
+    words: Iterable[Sequence[str]],
+    chosen: Mapping[str, Units],
+    name: str,
 ) -> dict[str, Match]:
-    """The nearest source unit to each sound of each target unit, but where the user has `chosen`."""
+    """The nearest source unit to each sound of each target unit, but where the user has `chosen`.
+
+    `words` are the source's, in its units. They show which units it has heard enough of.
+    """
     if not (sounded := {unit: own for unit, own in source.items() if own}):
         raise InputError(f"No unit of the source {name} has a known sound. Train it with --phone-map.")
     for unit, units in chosen.items():
@@ -32,18 +42,19 @@ def map_units(
                 f"The phone map gives {name}={unknown[0]} for {unit!r}, but that source has no such unit. "
                 f"It has: {' '.join(source)}."
             )
-    # Of units that sound alike, a plain letter has been heard more often than one with an accent.
-    ranked = sorted(sounded, key=lambda unit: (unit != unaccented(unit), not unit.isascii(), unit))
+    counts = Counter(chain.from_iterable(words))
+    ranked = sorted(sounded, key=lambda unit: (-counts[unit], not unit.isascii(), unit))
+    rare = {unit for unit in sounded if counts[unit] < _RARE_SHARE * counts.total() / len(sounded)}
 
-    def nearest(unit: str, wanted: Segments) -> tuple[str, float]:
-        best = min(ranked, key=lambda own: (_apart(wanted, sounded[own]), own != unaccented(unit)))
+    def nearest(wanted: Segments) -> tuple[str, float]:
+        best = min(ranked, key=lambda own: _apart(wanted, sounded[own]) + _RARITY * (own in rare))
         return best, _apart(wanted, sounded[best])
 
     def match(unit: str, wanted: Segments) -> Match:
         if (units := chosen.get(unit, chosen.get(unaccented(unit)))) is not None:
             return Match(units, 0.0)
-        whole = [nearest(unit, wanted)] if wanted else []
-        pieces = [nearest(unit, (segment,)) for segment in wanted]
+        whole = [nearest(wanted)] if wanted else []
+        pieces = [nearest((segment,)) for segment in wanted]
         found = min(whole, pieces, key=lambda own: sum(cost for _, cost in own))
         return Match(tuple(own for own, _ in found), round(sum(cost for _, cost in found), 2))
 

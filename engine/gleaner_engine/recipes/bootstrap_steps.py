@@ -12,7 +12,7 @@ from gleaner_engine.acoustic.acoustic_model import AcousticModel
 from gleaner_engine.acoustic.ctc_head import FIRST_CHARACTER, CtcHead
 from gleaner_engine.acoustic.hmm_set import monophones
 from gleaner_engine.acoustic.occupancy import Moments, moments
-from gleaner_engine.acoustic.transfer import Inventory, map_adapted, seeded_model
+from gleaner_engine.acoustic.transfer import Inventory, less_blank, map_adapted, seeded_model
 from gleaner_engine.arrays import Floats
 from gleaner_engine.blobs import Digest
 from gleaner_engine.card import Card
@@ -20,7 +20,7 @@ from gleaner_engine.corpus.utterance import Corpus, Utterance
 from gleaner_engine.errors import InputError
 from gleaner_engine.features.cepstra import Cepstra
 from gleaner_engine.features.encoder.frozen import FrozenEncoder
-from gleaner_engine.features.encoder.packing import FRAME_MS, unpack
+from gleaner_engine.features.encoder.packing import unpack
 from gleaner_engine.features.front_end import with_deltas
 from gleaner_engine.language.lexicon import Lexicon
 from gleaner_engine.model import FOLDS, Member, Model, dump_model
@@ -120,8 +120,10 @@ def adapt(workspace: Workspace, model: Digest, verdict: Verdict, effort: float) 
         from gleaner_engine.training.ctc import train_head  # Here, so that HMM sources don't load torch.
 
         cache, schedule, start = feature_cache(workspace), ADAPTATION.scaled(effort), recognizer.heads[0]
-        head = train_head(examples, recognizer.encoder, cache, schedule, 0, start, workspace.report)
-        recognizer = replace(recognizer, heads=(head,))
+        # Whole lines: so few words are selected that wildcards for the rest would teach it to say nothing.
+        lines = [replace(own, weights=(1.0,) * len(own.words)) for own in examples]
+        head = train_head(lines, recognizer.encoder, cache, schedule, 0, start, workspace.report)
+        recognizer = replace(recognizer, heads=(less_blank(head),))
     else:
         assert isinstance(recognizer, HmmRecognizer)
         with _training_set(workspace, examples, recognizer.lexicon, _MAP_PASSES) as data:
@@ -229,10 +231,10 @@ def decipher(
     starts = decipherment.decipher(script, list(clips.values()), map(first, clips), iterations, report)
     speller, heard = _speller(whitened.encoder, language, workspace), []
     for utterance, begun in zip(clips, starts, strict=True):
-        log_probs, row_ms = decipherment.as_ctc_outputs(script, begun, speller.alphabet)
-        lattice = speller.search(log_probs)
-        node_ms = np.interp(lattice.node_ms / FRAME_MS, np.arange(len(row_ms)), row_ms).astype(np.int32)
-        heard.append(readings(utterance, replace(lattice, node_ms=node_ms), speller.weights))
+        log_probs, span = decipherment.as_ctc_outputs(script, begun, speller.alphabet), utterance.span
+        heard.append(
+            readings(utterance, speller.search(log_probs, span.end_ms - span.start_ms), speller.weights)
+        )
         workspace.report(0.8 + 0.2 * len(heard) / len(clips))
     return artifacts.save(blobs, list[Readings], heard)
 

@@ -65,8 +65,9 @@ class TargetLanguage:
 
     @cached_property
     def letters(self) -> dict[str, Segments]:
-        """The sounds of its characters, which are a CTC head's units."""
-        return sounds_of(sorted(set("".join(self.counts))), self.phone_map.ipa, is_spelled=True)
+        """The sounds of its characters, which are a CTC head's units. Figures are not silent, but unknown."""
+        sounds = sounds_of(sorted(set("".join(self.counts))), self.phone_map.ipa, is_spelled=True)
+        return {own: ipa for own, ipa in sounds.items() if own in self.phone_map or not own.isnumeric()}
 
     @cached_property
     def phones(self) -> dict[str, Segments]:
@@ -126,21 +127,21 @@ def transfer(workspace: Workspace, source: Source, target: Target, is_modified: 
     chosen = language.phone_map.choices().get(source.name, {})
     if isinstance(recognizer, CtcRecognizer):
         sounds = language.letters
-        mapping = map_units(sounds, sounds_of(recognizer.alphabet, given, True), chosen, source.name)
+        heard: Sequence[Sequence[str]] = recognizer.language_model.symbols[len(SPECIAL_SYMBOLS) :]
+        mapping = map_units(sounds, sounds_of(recognizer.alphabet, given, True), heard, chosen, source.name)
         units = {letter: match.units for letter, match in mapping.items()}
         heads = tuple(seeded_head(head, units) for head in recognizer.heads)
         vocabulary = open_vocabulary_of(language.corpus, blobs)
-        heard: Sequence[Sequence[str]] = recognizer.language_model.symbols[len(SPECIAL_SYMBOLS) :]
-        said = {word: [unit for letter in word for unit in units[letter]] for word in language.counts}
+        said = {word: [unit for letter in word for unit in units.get(letter, ())] for word in language.counts}
         recognizer = CtcRecognizer(
             recognizer.encoder, heads, vocabulary, _CTC_WEIGHTS, QUICK_BEAM, QUICK_TOKENS
         )
     else:
         sounds, own = language.phones, recognizer.lexicon
         is_spelled = 2 * sum("".join(entry.units) == entry.word for entry in own.entries) > len(own.entries)
-        mapping = map_units(sounds, sounds_of(own.units, given, is_spelled), chosen, source.name)
-        lexicon = respelled(language.lexicon, {unit: match.units for unit, match in mapping.items()})
         heard, acoustic = [entry.units for entry in own.entries], recognizer.acoustic
+        mapping = map_units(sounds, sounds_of(own.units, given, is_spelled), heard, chosen, source.name)
+        lexicon = respelled(language.lexicon, {unit: match.units for unit, match in mapping.items()})
         said = {entry.word: list(entry.units) for entry in lexicon.entries}
         if not is_modified:
             lexicon, acoustic = language.lexicon, seeded_model(acoustic, seeds(language.lexicon, mapping))

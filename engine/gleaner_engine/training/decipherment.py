@@ -13,7 +13,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from gleaner_engine.acoustic.ctc_head import FIRST_CHARACTER
+from gleaner_engine.acoustic.ctc_head import BLANK, FIRST_CHARACTER, SPACE
 from gleaner_engine.arrays import Floats, Ints
 from gleaner_engine.features.encoder.packing import FRAME_MS
 from gleaner_engine.language.ipa import Segments, unaccented
@@ -146,28 +146,30 @@ def decipher(
     return starts
 
 
-def as_ctc_outputs(script: Script, starts: Floats, alphabet: Sequence[str]) -> tuple[Floats, Floats]:
-    """Log probabilities for the search for words, and the time in ms at which each row begins.
+def as_ctc_outputs(script: Script, starts: Floats, alphabet: Sequence[str]) -> Floats:
+    """Log probabilities for the search for words.
 
-    Each unit that is expected gets a row, in which the LM picks a character for it. The rows between are
-    free for a space or a silent character.
+    Each unit that is expected gets one frame, in which the LM picks a character for it. The frame or two
+    after it are free for a silent character or a space, and the rest are blank.
     """
     passed = np.cumsum(starts.sum(axis=1))
     count, unit = round(float(passed[-1])), np.array([script.unit_of.get(own, -1) for own in alphabet])
     slots = np.zeros((count + 2, starts.shape[1]))
     np.add.at(slots, (passed - starts.sum(axis=1) / 2).clip(0).astype(int), starts)
     period = 3 if (unit < 0).any() else 2
-    chances = np.ones((period * count + 1, FIRST_CHARACTER + len(alphabet)))
-    chances[:, FIRST_CHARACTER:] = np.where(unit < 0, 1, _EXTRA_LETTER)
-    chances[1::period, :FIRST_CHARACTER] = _NO_LETTER
-    chances[1::period, FIRST_CHARACTER:] = slots[:count, unit] * (unit >= 0) + _OTHER_LETTER
-    begins = np.searchsorted(passed, np.arange(count) + 0.5)
-    rows = np.interp(
-        np.arange(len(chances) + 1),
-        [0, *range(1, len(chances), period), len(chances)],
-        [0, *begins, len(starts)],
+    middles = np.searchsorted(passed, np.arange(count) + 0.5) + 1
+    spaced = period * np.arange(count)
+    frames = spaced + np.maximum.accumulate(middles - spaced)
+    chances = np.full(
+        (max(len(starts), frames.max(initial=0) + period), FIRST_CHARACTER + len(alphabet)), 1e-20
     )
-    return np.log(chances).astype(np.float32), FRAME_MS * rows
+    chances[:, BLANK] = 1
+    for gap in range(1, period):
+        chances[frames + gap, SPACE] = 1
+        chances[frames + gap, FIRST_CHARACTER:] = np.where(unit < 0, 1, _EXTRA_LETTER)
+    chances[frames, :FIRST_CHARACTER] = _NO_LETTER
+    chances[frames, FIRST_CHARACTER:] = slots[:count, unit] * (unit >= 0) + _OTHER_LETTER
+    return np.log(chances).astype(np.float32)
 
 
 def _scorer(script: Script, sums: Floats, frames: int) -> Floats:
