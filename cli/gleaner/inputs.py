@@ -34,9 +34,10 @@ class Inputs:
     lexicons: Sequence[Path]
     options: ReadOptions = field(default_factory=ReadOptions)
     sources: Sequence[str] = ()
+    hypotheses: Sequence[Path] = ()
 
     def __post_init__(self) -> None:
-        for role, path in self.parts():
+        for role, path in (*self.parts(), *(("hypotheses", own) for own in self.hypotheses)):
             if not path.exists():
                 raise InputError(f"There is no file or folder named {path}. Check --{role}.")
 

@@ -26,6 +26,7 @@ from gleaner_engine.lines import transcript_line
 from gleaner_engine.model import Model, load_model
 from gleaner_engine.recipes.runner import Json
 from gleaner_engine.recipes.segmenting_parameters import SegmentingParameters
+from gleaner_engine.search.given import require_hearing
 from gleaner_engine.segmentation.matching import left_out, match_transcript
 from gleaner_engine.segmentation.passages import is_long
 from gleaner_engine.segmentation.splitting import passages_of, segment
@@ -36,6 +37,7 @@ T = TypeVar("T")
 
 def print_transcripts(model_path: Path, path: Path, settings: Sequence[str], threads: int) -> None:
     parameters, model = _parameters(settings), _load(model_path)
+    require_hearing(model.card, str(model_path))
     with _read(path, "pool", ReadOptions(annotations=False), threads) as (given, cache, scratch):
         utterances = given
         if any(map(is_long, given)):

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from gleaner.hypotheses import with_hypotheses
 from gleaner.inputs import MOST_LISTED, Inputs, read_inputs
 from gleaner.kept_corpus import keep, note_recordings
 from gleaner.local_runner import LocalRunner
@@ -16,6 +17,7 @@ from gleaner.transcripts import lines_in_order
 from gleaner_engine import artifacts
 from gleaner_engine.blobs import Blobs, Digest, read_blob
 from gleaner_engine.corpus.batch import Rejection
+from gleaner_engine.corpus.normalising import Normaliser
 from gleaner_engine.corpus.report import Report
 from gleaner_engine.corpus.utterance import Corpus, Span
 from gleaner_engine.errors import InputError
@@ -50,6 +52,8 @@ def run_job(inputs: Inputs, recipe: str, parameters: Parameters, folder: Path, t
         outputs = [out.path / name for name in (*OUTPUTS, *EXTRAS)]
         start, sources = _roles(read_sources(inputs.sources, blobs), inputs, recipe, parameters)
         read = read_inputs(inputs, blobs, out.scratch, threads, outputs)
+        normalise = Normaliser(inputs.options.normalising)
+        read = with_hypotheses(read, inputs.hypotheses, normalise, blobs, out.scratch)
         corpus, rejected = read.corpus, read.rejected
         recordings = note_recordings(read, blobs)
         reading = {"cpu_seconds": time.process_time() - cpu, "wall_seconds": time.perf_counter() - wall}
@@ -138,6 +142,7 @@ def _summarise(outcome: Outcome, tally: _Tally, refusals: int, folder: Path) -> 
     for version in outcome.versions:
         score = f"dev WER {version.dev.wer:.1f}%, CER {version.dev.cer:.1f}%" if version.dev else "no score"
         note = " (final)" if version.model == outcome.final else "" if version.promoted else " (not kept)"
+        note = " (gave the transcripts)" if version.model == outcome.vote else note
         print(f"{version.name.capitalize()}: {score}{note}")
     promise = outcome.report["promise"]
     if tally.utterances and promise["is_calibrated"]:

@@ -49,6 +49,10 @@ def run(
         list[str] | None,
         Option(metavar="MODEL", help="In place of a seed, a model of another language. May be repeated."),
     ] = None,
+    hypotheses: Annotated[
+        list[Path] | None,
+        Option(metavar="PATH", help="Another recogniser's CTM or transcript lines. May be repeated."),
+    ] = None,
     pool: Annotated[
         Path, Option(metavar="PATH", help="Untranscribed audio: a folder, file, table or archive.")
     ],
@@ -91,16 +95,23 @@ def run(
 
     if not source and recipe == CROSS_LANGUAGE:
         raise InputError(NO_SOURCE)
-    if not source and not seed:
+    if not (source or seed or hypotheses):
         raise InputError(f"Give --seed, or with no transcripts --source and --text. {BUILD_SOURCES}")
-    recipe = recipe or (DEFAULT_RECIPE if seed else CROSS_LANGUAGE)
+    recipe = recipe or (CROSS_LANGUAGE if source and not seed else DEFAULT_RECIPE)
     options = {"rounds": rounds, "max_error": max_error, "encoder": encoder}
     given = parse_settings(settings or [], options)
     parameters = parse_parameters(
         recipe, given | ({"phone_map": phone_map_in(phone_map)} if phone_map else {})
     )
     inputs = Inputs(
-        seed, pool, dev, text or [], lexicon or [], read_options(tiers, normalising), source or ()
+        seed,
+        pool,
+        dev,
+        text or [],
+        lexicon or [],
+        read_options(tiers, normalising),
+        source or (),
+        hypotheses or (),
     )
     run_job(inputs, recipe, parameters, out, threads or usable_cores())
 

@@ -10,6 +10,7 @@ from gleaner_engine.parallel import keep_blas_to_one_thread
 from gleaner_engine.recipes.cross_language import cross_language
 from gleaner_engine.recipes.encoder import encoder
 from gleaner_engine.recipes.fragments import fragments
+from gleaner_engine.recipes.given_systems import GivenSystems
 from gleaner_engine.recipes.hmm import hmm
 from gleaner_engine.recipes.long_recordings import cut_long_recordings
 from gleaner_engine.recipes.multi_pass import multi_pass
@@ -54,6 +55,8 @@ def run_recipe(
     cut = cut_long_recordings(plan, corpus, cutter, parameters)
     prepared = plan.one("Preparing the corpus", prepare(cut.corpus, cutter is not None, parameters.hours))
     prepared = replace(prepared, warnings=(*cut.warnings, *prepared.warnings), sources=tuple(sources))
+    if prepared.hypotheses and not (cutter or prepared.seed_seconds):
+        start = GivenSystems(plan, prepared, is_checked=True).alone()
     return replace(_RECIPES[recipe](plan, prepared, start, parameters), cuts=cut.cuts)
 
 

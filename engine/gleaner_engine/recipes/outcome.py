@@ -60,3 +60,5 @@ class Outcome:
     report: Json
     """Figures and seconds for each step, and `warnings`: a list of `{"file", "reason"}`."""
     cuts: tuple[Cut, ...] = ()
+    vote: Digest | None = None
+    """The version that gave `shards`, if that is the final model voting with other recognisers."""

@@ -43,6 +43,8 @@ class Prepared:
     warnings: tuple[Rejection, ...]
     sources: tuple[Source, ...] = ()
     """Models of other languages."""
+    hypotheses: tuple[Digest, ...] = ()
+    """As in `Corpus`. They are kept out of `transcribed`, since no seed model depends on them."""
 
 
 @step(version=3)
@@ -58,7 +60,7 @@ def prepare(workspace: Workspace, corpus: Digest, has_model: bool, hours: float 
     leaks |= {utterance.span for utterance in seed if is_dev(utterance.span)}
     warnings = tuple(Rejection(utterance.audio, reason) for utterance in seed if utterance.span in leaks)
     seed = tuple(utterance for utterance in seed if utterance.span not in leaks)
-    if not seed and not has_model:
+    if not seed and not has_model and not given.hypotheses:
         raise InputError(
             "Every seed utterance is in the dev set too. Give a dev set of other recordings, or none."
             if warnings
@@ -75,7 +77,9 @@ def prepare(workspace: Workspace, corpus: Digest, has_model: bool, hours: float 
     whole_pool = in_order(given.pool)
     pool = whole_pool if hours is None else sample(whole_pool, 3600 * hours)
     texts, lexicons = (tuple(sorted(set(digests))) for digests in (given.texts, given.lexicons))
-    without_biased = replace(given, seed=fair, dev=dev, pool=(), texts=texts, lexicons=lexicons, biased=())
+    without_biased = replace(
+        given, seed=fair, dev=dev, pool=(), texts=texts, lexicons=lexicons, biased=(), hypotheses=()
+    )
     parts = [without_biased, *(cross_validation(without_biased, pool) if is_held_out else ())]
     transcribed, *folds = (replace(part, seed=in_order([*part.seed, *biased])) for part in parts)
     return Prepared(
@@ -88,6 +92,7 @@ def prepare(workspace: Workspace, corpus: Digest, has_model: bool, hours: float 
         left_out_seconds=round(_seconds(whole_pool) - _seconds(pool), 3),
         dev_is_held_out=is_held_out,
         warnings=(*warnings, *text_warnings(transcribed, workspace.blobs)),
+        hypotheses=given.hypotheses,
     )
 
 

@@ -11,6 +11,7 @@ from gleaner_engine.card import Score
 from gleaner_engine.corpus.batch import Rejection
 from gleaner_engine.language.phone_map import PhoneMap
 from gleaner_engine.recipes.evaluation import Scored, cross_examine, evaluate, tune
+from gleaner_engine.recipes.given_systems import GivenSystems
 from gleaner_engine.recipes.labelling import Selection, decode, promise, select
 from gleaner_engine.recipes.outcome import Outcome, Shard, Version
 from gleaner_engine.recipes.parameters import SelectionParameters, SelfTrainingParameters
@@ -19,6 +20,7 @@ from gleaner_engine.recipes.runner import Json
 from gleaner_engine.recipes.step import Plan
 from gleaner_engine.recipes.transfer_steps import Target, listen, rescore, transfer
 from gleaner_engine.recipes.untuned import annotate, calibrate_as_it_is, fit
+from gleaner_engine.transcript import GIVEN_RECIPE
 
 MOST_ROUNDS = 5
 """When no number is asked for."""
@@ -123,7 +125,8 @@ class Loop:
         self.history = _History()
         self.is_checked = bool(corpus.dev_seconds) and not is_blind
         self._plan, self._corpus, self._parameters = plan, corpus, parameters
-        self._warnings = list(corpus.warnings)
+        self._given = GivenSystems(plan, corpus, self.is_checked)
+        self._warnings = [*corpus.warnings, *self._given.warnings]
         self._evidence: list[Digest] = []
         self._decoded: dict[Digest, list[Digest]] = {}
         self.selections: dict[tuple[Digest, SelectionParameters], Selection] = {}
@@ -183,7 +186,8 @@ class Loop:
 
         `decoder` is the teacher with another vocabulary, and `transcribed` the corpus in that vocabulary.
         """
-        selection = self._labelled(decoder or self.teacher, choice or self._parameters, transcribed)
+        decoder = decoder or self._given.teacher(self.history.versions[-1])
+        selection = self._labelled(decoder, choice or self._parameters, transcribed)
         if not selection.seconds:
             raise _NothingSelected
         return Lesson(self.teacher, selection, self.seed_model)
@@ -200,13 +204,18 @@ class Loop:
         plan, current, max_error = self._plan, self.history.current, self._parameters.max_error
         if current.dev and not current.card.dev and not self.is_checked:
             current = self._calibrated(current, current.dev)
+        final, current = current.model, self._given.transcriber(current)
+        vote = None if current.model == final else current
         shards, examined = self._labelled(current.model, self._parameters).shards, None
         if current.dev not in (None, current.card.dev):  # It was tuned on another dev set.
             checking = cross_examine(current.model, self._corpus.transcribed)
             examined = plan.one("Checking its confidences on dev", checking)
         promised = plan.one("Setting the thresholds", promise(current.model, shards, examined))
         report = {"promise": promised.summary(max_error)} | self._report()
-        return Outcome(tuple(self.history.versions), current.model, shards, promised, max_error, report)
+        versions = (*self.history.versions, *filter(None, [vote]))
+        return Outcome(
+            versions, final, shards, promised, max_error, report, vote=vote.model if vote else None
+        )
 
     def _tuned(self, name: str, trained: Trained, evidence: Sequence[Digest]) -> Scored:
         self._warnings += trained.warnings
@@ -290,7 +299,10 @@ class _History:
 
     def is_worthy(self, candidate: Scored) -> bool:
         """No worse than its parent, or than the current model."""
-        rivals = [self.versions[-1].dev, self.current.dev] if self.versions else []
+        versions = [self.versions[-1], self.current] if self.versions else []
+        rivals = [
+            own.dev for own in versions if own.card.recipe != GIVEN_RECIPE
+        ]  # Those can't hear new audio.
         return all(
             rival is None or (candidate.dev and candidate.dev.is_no_worse_than(rival)) for rival in rivals
         )
