@@ -12,7 +12,7 @@ from gleaner_service.cursors import unindexed
 from gleaner_service.review_views import Advice
 from gleaner_service.views import DevScore
 from gleaner_store import ledger
-from gleaner_store.models import latest_promotion
+from gleaner_store.corpus import has_recogniser
 from gleaner_store.review_queue import seconds_to_calibrate
 from gleaner_store.rounds import promise_of, start_of
 from gleaner_store.tables.corpus import UtteranceRow
@@ -67,7 +67,7 @@ def _before_any_round(session: Session, project: Standing) -> Advice:
         return _advice("upload", "Add recordings", "Bring the audio, with any transcripts that it has.")
     if not project.pool_seconds:
         return _advice("upload", "Add untranscribed recordings", "Gleaner has nothing to transcribe yet.")
-    if project.seed_seconds >= FIRST_SECONDS or latest_promotion(session, project.project_id):
+    if project.seed_seconds >= FIRST_SECONDS or has_recogniser(session, project.project_id):
         gain = "Every recording gets a transcript. How good is known only once the round has measured it."
         return _advice("start-round", "Start the first round", "There is enough to learn from.", gain)
     wanted = min(FIRST_SECONDS - project.seed_seconds, project.pool_seconds)

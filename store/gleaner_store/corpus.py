@@ -23,6 +23,8 @@ from gleaner_store.tables.corpus import (
     ResourceRow,
     UtteranceRow,
 )
+from gleaner_store.tables.given import GivenRow
+from gleaner_store.tables.jobs import JobRow
 
 _IS_BIASED = (UtteranceRow.reviewed == "biased", UtteranceRow.role == "seed")
 
@@ -51,8 +53,15 @@ class NothingToLearnFrom(InputError):
 
 def require_seed_or_model(session: Session, project_id: int) -> None:
     seed = select(UtteranceRow.id).where(UtteranceRow.project_id == project_id, UtteranceRow.role == "seed")
-    if session.scalar(seed.limit(1)) is None and latest_promotion(session, project_id) is None:
+    if session.scalar(seed.limit(1)) is None and not has_recogniser(session, project_id):
         raise NothingToLearnFrom
+
+
+def has_recogniser(session: Session, project_id: int) -> bool:
+    """A model, or the transcripts that an outside one made."""
+    batches = select(JobRow.id).filter_by(project_id=project_id, parent_id=None)
+    given = select(GivenRow.batch_id).where(GivenRow.batch_id.in_(batches))
+    return bool(latest_promotion(session, project_id) or session.scalar(given.limit(1)))
 
 
 def normalising_of(session: Session, project_id: int) -> Normalising:

@@ -11,9 +11,8 @@ from gleaner_engine.corpus.utterance import Span
 from gleaner_engine.segmentation.first_clips import clips_in, windows_of
 from gleaner_engine.segmentation.passages import is_long
 from gleaner_engine.selection.review import FIRST_SECONDS
-from gleaner_store.corpus import utterances_in
+from gleaner_store.corpus import has_recogniser, utterances_in
 from gleaner_store.edits import utterance_at
-from gleaner_store.models import latest_promotion
 from gleaner_store.tables.listing import TotalRow
 from gleaner_workers.lease import Lease
 
@@ -25,7 +24,7 @@ def first_clips(lease: Lease, batch: Batch) -> list[Span]:
         seed = select(TotalRow.duration_ms).filter_by(project_id=project_id, speaker=None, role="seed")
         seconds = (session.scalar(seed) or 0) / 1000
         seconds += sum(own.utterance.span.seconds for own in batch.entries if own.role == "seed")
-        if seconds >= FIRST_SECONDS or latest_promotion(session, project_id):
+        if seconds >= FIRST_SECONDS or has_recogniser(session, project_id):
             return []
     recordings = {own.digest: own for own in batch.recordings}
     pool = (own.utterance for own in batch.entries if own.role == "pool")

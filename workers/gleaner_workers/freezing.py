@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 
 from sqlalchemy.orm import Session
@@ -17,6 +18,7 @@ from gleaner_engine.errors import InputError
 from gleaner_store.corpus import current_corpus, normalising_of
 from gleaner_store.store import Store
 from gleaner_store.tables.corpus import ResourceRow
+from gleaner_workers.hypotheses import given_systems
 from gleaner_workers.layout import copy_out
 
 
@@ -41,4 +43,5 @@ def frozen_corpus(
             except InputError as error:
                 raise InputError(f"{row.file} doesn't fit the project's normalising. {error}") from error
 
-    return with_words_apart(current_corpus(session, project_id, pool_batches, normalised), store.blobs)
+    corpus = with_words_apart(current_corpus(session, project_id, pool_batches, normalised), store.blobs)
+    return replace(corpus, hypotheses=given_systems(session, project_id, store.blobs))

@@ -11,7 +11,7 @@ from gleaner_engine.recipes.outcome import Outcome, Shard
 from gleaner_engine.recipes.runner import Json
 from gleaner_engine.selection.decision import Decision
 from gleaner_engine.selection.promise import Promise, Thresholds
-from gleaner_engine.transcript import Hypothesis
+from gleaner_engine.transcript import GIVEN_RECIPE, Hypothesis
 from gleaner_store import ledger
 from gleaner_store.corpus import utterances_in
 from gleaner_store.models import add_model, latest_promotion, promote
@@ -42,7 +42,7 @@ def record_outcome(lease: Lease, start: RoundRow, outcome: Outcome) -> None:
         replace_wholes(session, lease.store.blobs, start.project_id, outcome.cuts)
         models = _record_models(session, start, outcome)
         published = session.get_one(RoundRow, start.id)
-        published.is_published, published.final_model = True, outcome.final
+        published.is_published, published.final_model = True, outcome.vote or outcome.final
         published.promise = artifacts.to_json(Promise, outcome.promise)
         published.max_error = allowed_error(session, start.project_id, job.created_at) or outcome.max_error
         published.is_partial |= outcome.report["left_out_seconds"] > 0
@@ -111,6 +111,8 @@ def _record_models(session: Session, start: RoundRow, outcome: Outcome) -> Json:
 
 def _promote_unless_overruled(session: Session, start: RoundRow, final: ModelRow) -> str | None:
     """Returns why the final model is not current, if it isn't."""
+    if final.recipe == GIVEN_RECIPE:
+        return "No model was trained. To train one on these transcripts, start an `encoder` round."
     latest = latest_promotion(session, start.project_id)
     if latest is not None and latest.model_id == final.id:
         return None
