@@ -93,6 +93,8 @@ def read_comparison(call: Call, request: ReadComparison) -> Comparison:
         raise NotFound(f"Job {job.id} is not a comparison.")
     if job.state != "succeeded" or job.result is None:
         raise Conflict(f"Job {job.id} has no comparison until it has succeeded.")
+    if not job.result["first"]:
+        raise Conflict(f"Job {job.id}'s result went with a deleted recording. Start another comparison.")
     scores = {}
     for name in ("first", "second"):
         own = Score(**job.result[name])

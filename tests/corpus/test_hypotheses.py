@@ -49,6 +49,12 @@ def test_a_line_without_times_fills_its_recording_and_a_prediction_beats_the_tru
     assert transcript.said == (Said("a b", 0, 0, 9000, None),)
 
 
+@pytest.mark.parametrize(("sure", "unsure"), [("1", "0.005"), ("100", "0.5"), ("0", "-5.3")])
+def test_confidences_are_read_on_their_files_own_scale(tmp_path, sure, unsure):
+    [transcript], _ = read(tmp_path, {"h.ctm": f"c 1 0 1 a {sure}\nc 1 1 1 b {unsure}"})
+    assert [own.confidence for own in transcript.said] == pytest.approx([1, 0.005], abs=1e-4)
+
+
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [

@@ -60,17 +60,12 @@ def read_hypotheses(file: File) -> tuple[dict[str, list[Said]], list[Rejection]]
     cause = f"At line {faults[0][0]}, {faults[0][1]}" if faults else "It is empty."
     if not said:
         raise InputError(cause)
-    if not is_manifest(file) and all(own.channel for found in said.values() for own in found):
-        # NIST counts channels from 1, or A. Some programs count from 0.
-        said = {
-            audio: [replace(own, channel=own.channel - 1) for own in found] for audio, found in said.items()
-        }
     numbers = ", ".join(str(number) for number, _ in faults[:_FAULTS_SHOWN])
     more = f" and {len(faults) - _FAULTS_SHOWN} more" if faults[_FAULTS_SHOWN:] else ""
     left_out = Rejection(
         file.name, f"These lines were left out, and the rest taken: {numbers}{more}. {cause}"
     )
-    return said, [left_out] if faults else []
+    return _on_one_scale(said, is_ctm=not is_manifest(file)), [left_out] if faults else []
 
 
 def _ctm_rows(file: File) -> Iterator[tuple[int, str]]:
@@ -87,7 +82,7 @@ def _from_ctm(row: str) -> tuple[str, list[Said]]:
     confidence = None
     with suppress(ValueError):  # It may be NA.
         confidence = float((found["confidence"] or "").replace(",", "."))
-    return found["audio"], [Said(found["word"], channel, start_ms, start_ms + length_ms, _share(confidence))]
+    return found["audio"], [Said(found["word"], channel, start_ms, start_ms + length_ms, confidence)]
 
 
 def _from_record(file: File, record: Mapping[str, Any] | None) -> tuple[str, list[Said]]:
@@ -120,7 +115,7 @@ def _said(fields: Mapping[str, Any], channel: int) -> Said:
     if end_ms is not None and end_ms < start_ms:
         raise InputError("it ends before it starts.")
     confidence = float(fields["confidence"]) if "confidence" in fields else None
-    return Said(storable(fields["text"]), channel, start_ms, end_ms, _share(confidence))
+    return Said(storable(fields["text"]), channel, start_ms, end_ms, confidence)
 
 
 def _fields(record: Mapping[str, Any], aliases: Mapping[str, tuple[str, ...]]) -> dict[str, Any]:
@@ -135,12 +130,21 @@ def _ms(time: object) -> int:
     return milliseconds(f"{time:.3f}" if isinstance(time, int | float) else str(time))
 
 
-def _share(confidence: float | None) -> float | None:
-    """Only their order matters, so a log probability or a percentage will do."""
-    if confidence is None or not math.isfinite(confidence):
-        return None
-    return (
-        math.exp(confidence)
-        if confidence < 0
-        else min(confidence / 100 if confidence > 1.01 else confidence, 1.0)
-    )
+def _on_one_scale(said: Mapping[str, list[Said]], is_ctm: bool) -> dict[str, list[Said]]:
+    """With channels that count from 0, and confidences from 0 to 1. Only a whole file shows how it counts."""
+    every = [own for found in said.values() for own in found]
+    first_channel = int(is_ctm and all(own.channel for own in every))  # NIST counts from 1, or A.
+    given = [own.confidence for own in every if own.confidence is not None and math.isfinite(own.confidence)]
+    is_log, most = min(given, default=0) < 0, max([1, *given])
+
+    def scaled(own: Said) -> Said:
+        share = None
+        if own.confidence is not None and math.isfinite(own.confidence):
+            share = (
+                math.exp(min(own.confidence, 0))
+                if is_log
+                else min(own.confidence / (100 if most > 2 else 1), 1)
+            )
+        return replace(own, channel=own.channel - first_channel, confidence=share)
+
+    return {audio: list(map(scaled, found)) for audio, found in said.items()}
