@@ -26,9 +26,12 @@ def why_selected(
         return (
             "Nothing is selected until confidences are calibrated. Review a few minutes, and start a round."
         )
-    allowed, sure = f"{100 * max_error:.3g}% error", f"Its confidence, {_percent(confidence)},"
+    # Decimals only where two figures that differ would look the same.
+    rivals = {threshold, LEAST_CONFIDENCE} - {confidence}
+    digits = 2 * any(f"{confidence:.0%}" == f"{own:.0%}" for own in rivals)
+    allowed, sure = f"{100 * max_error:.3g}% error", f"Its confidence, {confidence:.{digits}%},"
     if confidence >= threshold:
-        return f"{sure} reaches the {_percent(threshold)} that keeps the selected {noun}s within {allowed}."
+        return f"{sure} reaches the {threshold:.{digits}%} that keeps the selected {noun}s within {allowed}."
     if reason is Reason.EMPTY:
         return "The model heard no words in it."
     if reason is Reason.UNFAMILIAR:
@@ -37,13 +40,8 @@ def why_selected(
         return f"{sure} makes it more likely wrong than right, so no allowed error would select it."
     if threshold == NOTHING:
         return f"No {noun} can be promised at {allowed}. Allow more error, or correct some lines."
-    return f"{sure} is below the {_percent(threshold)} that keeps the selected {noun}s within {allowed}."
+    return f"{sure} is below the {threshold:.{digits}%} that keeps the selected {noun}s within {allowed}."
 
 
 def why_trained(reason: Reason, is_with_its_line: bool = False) -> str:
     return "Lines are kept or left whole. " * is_with_its_line + _TRAINING[reason]
-
-
-def _percent(share: float) -> str:
-    """With all the digits that confidences have, so that two that differ never look the same."""
-    return f"{round(100 * share, 2):g}%"
