@@ -141,7 +141,7 @@ def main() -> None:
     print_table(["Request", "Items", "Best latency (ms)", "CPU (ms)", "Ratio of CPU"], rows)
     print(f"\nThe worst ratio is {worst:.2f}. The target is {TARGET}.")
     seconds = " and ".join(f"{response.elapsed.total_seconds():.1f}" for response in deletions)
-    print(f"Deleting a recording, which is no page and counts the project again, took {seconds} s.")
+    print(f"Deleting a recording, which is no page, took {seconds} s.")
     sys.exit(int(worst > TARGET))
 
 

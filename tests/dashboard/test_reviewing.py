@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.dashboard.looking import press
+from tests.dashboard.looking import follow, press
 from tests.service.client import eventually, items, ok
 
 PLAYER = "import('/dashboard/static/sound.js').then(({audio}) => %s)"
@@ -125,3 +125,16 @@ def test_what_was_typed_outlasts_a_lost_connection(desk, api):
     do(desk, "Enter")
     assert [own["text"] for own in changes(api)] == ["mine"]
     desk.faults[:] = [fault for fault in desk.faults if "ERR_INTERNET_DISCONNECTED" not in fault]
+
+
+def test_a_line_is_edited_from_a_list_and_its_history_undone(heard, visit):
+    page = visit("/corpus?speaker=Ada")
+    follow(page, "Edit")
+    expect(text(page)).to_have_value("heard2")
+    text(page).fill("mended")
+    page.keyboard.press("Enter")
+    expect(page.locator("spoken-line").first).to_contain_text("mended")
+    follow(page, "Edit")
+    page.get_by_text("This line's history").click()
+    press(page, "Undo the last change")
+    expect(text(page)).to_have_value("heard2")

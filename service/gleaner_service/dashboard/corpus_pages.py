@@ -54,7 +54,7 @@ def show_corpus(visit: Visit) -> Response:
 
 @router.get("/corpus/find")
 def show_hits(visit: Visit) -> Response:
-    asked = visit.given("word", "cursor")
+    asked = visit.given("word", "origin", "cursor")
     hits = visit.ask(finding.find_word, limit=_LINES, **asked) if "word" in asked else None
     return visit.show(
         "find.html", page=hits, page_size=_LINES, characters=visit.ask(overview.read_characters).items

@@ -109,7 +109,7 @@ def job_of(visit: Visit, job_id: int, kind: JobKind) -> Job:
 def _rounds(visit: Visit) -> dict[str, Any]:
     """People count rounds from 1, whatever their jobs' ids. One button repeats the last that succeeded."""
     past = visit.ask(jobs.list_jobs, kind="round", limit=_MOST).items
-    last = next((job for job in past if job.state == "succeeded"), None)
+    last = next((job for job in past if job.state == "succeeded"), past[0] if past else None)
     promise = visit.ask_if_there(transcripts.read_promise)
     return {
         "rounds": past,

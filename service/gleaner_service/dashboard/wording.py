@@ -125,6 +125,12 @@ def glyph(character: str) -> str:
     return f"◌{character}" if character and unicodedata.category(character[0]).startswith("M") else character
 
 
+def holds_any(word: str, wanted: str) -> bool:
+    """Whether a word of a search's result is one to point out."""
+    own, *others = (unicodedata.normalize("NFC", text).casefold() for text in (word, *wanted.split()))
+    return any(other in own for other in others)
+
+
 def axis(most: float) -> list[float]:
     """Three to six round figures from 0, which reach `most`."""
     power = 10 ** math.floor(math.log10(max(most, 1) / 5))
@@ -132,7 +138,18 @@ def axis(most: float) -> list[float]:
     return [round(step * index, 6) for index in range(math.ceil(max(most, 1) / step) + 1)]
 
 
-FILTERS: dict[str, Callable[..., Any]] = {
-    own.__name__: own
-    for own in (label, duration, clock, percent, counted, size, ago, time_left, stage_seconds, glyph, axis)
-}
+_FILTERS = (
+    label,
+    duration,
+    clock,
+    percent,
+    counted,
+    size,
+    ago,
+    time_left,
+    stage_seconds,
+    glyph,
+    holds_any,
+    axis,
+)
+FILTERS: dict[str, Callable[..., Any]] = {own.__name__: own for own in _FILTERS}

@@ -85,7 +85,7 @@ export class Editor {
     const offered = this.alternatives
       .filter((own) => own.first <= index && index < own.first + own.count && this.stretchOf(own))
       .slice(0, MOST_ALTERNATIVES);
-    const state = JSON.stringify([offered, this.isWordSelected]);
+    const state = JSON.stringify([offered, this.isWordSelected, this.hint]);
     if (state === this.offerState) return; // A button must outlast the click on it.
     Object.assign(this, { offered, offerState: state });
     const buttons = offered.map((own, number) => {
@@ -94,7 +94,12 @@ export class Editor {
       const title = `${percent(own.probability)} likely`;
       return element("button", { type: "button", title, onclick: () => this.take(own) }, key, label);
     });
-    this.offers.replaceChildren(...(offered.length ? [element("span", {}, "Or"), ...buttons] : []));
+    this.offers.replaceChildren(element("span", {}, offered.length ? "Or" : this.hint), ...buttons);
+  }
+
+  get hint() {
+    if (this.isWordSelected && this.current.index >= 0) return "The model heard nothing else here.";
+    return this.tokens.some(({ shade }) => shade !== "sure") ? "Pick a shaded word to see what else it may be." : "";
   }
 
   take(alternative) {

@@ -1,7 +1,7 @@
 // <spoken-line>: a line in a list. One at a time is open, with its waveform and why it is or isn't selected.
 
 import { ask } from "./api.js";
-import { element, percent, shade } from "./dom.js";
+import { element, shade } from "./dom.js";
 import { Clip, audio, play, timeIn } from "./sound.js";
 import "./wave.js";
 
@@ -14,10 +14,7 @@ let opened;
 customElements.define("spoken-line", class extends HTMLElement {
   connectedCallback() {
     this.words = [...this.querySelectorAll("[data-start]")];
-    for (const word of this.querySelectorAll("[data-confidence]")) {
-      word.classList.add(shade(word.dataset.confidence));
-      word.title = `${percent(word.dataset.confidence)} sure`;
-    }
+    for (const word of this.querySelectorAll("[data-confidence]")) word.classList.add(shade(word.dataset.confidence));
     this.onclick = ({ target }) => {
       const word = this.words.indexOf(target.closest("[data-start]"));
       if (word >= 0) this.hear(word);

@@ -1,4 +1,4 @@
-// The reviewer's queue. The next lines wait here with their audio, and changes go out behind the reviewer's back.
+// The reviewer's queue. The next lines wait here with their audio, and changes are sent in the background.
 
 import { ask } from "./api.js";
 import { Clip } from "./sound.js";
@@ -43,11 +43,13 @@ export class Queue {
   /** What can be undone, as {item, isSkip}, the latest last. */
   done = [];
   unsent = 0;
+  fetches = 0;
+  failure = "";
   turn = Promise.resolve();
 
   /** `changed` is called whenever the first item may be another, or has news. */
-  constructor(project, reviewer, changed) {
-    Object.assign(this, { project, reviewer, changed });
+  constructor(project, reviewer, only, changed) {
+    Object.assign(this, { project, reviewer, only, changed });
   }
 
   /** Requests go one at a time, so that the server sees them in the reviewer's order. */
@@ -60,12 +62,13 @@ export class Queue {
     this.changed();
   }
 
-  async open(id) {
-    await this.fetching(async () => this.items.push(new Item(await ask("GET", `/v1/utterances/${id}/transcript`), this.project)));
-  }
-
+  /** With `only`, the queue is that one line. */
   topUp() {
     return this.fetching(async () => {
+      if (this.only) {
+        if (this.items.length || this.done.length) return;
+        return this.items.push(new Item(await ask("GET", `/v1/utterances/${this.only}/transcript`), this.project));
+      }
       if (this.items.length > READY + 1) return;
       const query = new URLSearchParams({ limit: HELD, reviewer: this.reviewer });
       const { items } = await ask("GET", `${this.project}/review?${query}`);
@@ -75,7 +78,7 @@ export class Queue {
   }
 
   fetching(work) {
-    this.fetches = (this.fetches ?? 0) + 1;
+    this.fetches++;
     return this.inTurn(async () => {
       this.failure = await work().then(() => "", (error) => error.message);
       this.fetches--;
@@ -133,6 +136,18 @@ export class Queue {
         if (!isSkip) item.line = item.saved;
       }
       this.items = [item, ...this.items.filter(({ line }) => line.id !== item.line.id)];
+    });
+  }
+
+  /** Undo a change from before this visit. */
+  revert() {
+    const [item] = this.items;
+    return this.inTurn(async () => {
+      try {
+        this.items[0] = new Item(await this.send("POST", this.signed(`${item.url}/undo`), item.line), this.project);
+      } catch (error) {
+        item.fault = `That couldn't be undone. ${error.message}`;
+      }
     });
   }
 

@@ -1,7 +1,7 @@
 // The review page: hear, fix, Enter, next.
 
 import { ask } from "./api.js";
-import { duration, element, notify, shade } from "./dom.js";
+import { duration, element, shade } from "./dom.js";
 import { Editor } from "./editor.js";
 import { Queue } from "./queue.js";
 import { audio, play, timeIn } from "./sound.js";
@@ -31,12 +31,14 @@ const isOn = (name) => buttons(name)[0].ariaPressed === "true";
 
 // Browsers that share a key are told apart by this name, and so get different lines.
 $("reviewer").value = localStorage.reviewer ||= `Reviewer ${Math.floor(1000 + 9000 * Math.random())}`;
-const queue = new Queue(page.dataset.project, localStorage.reviewer, show);
+const only = Number(new URLSearchParams(location.search).get("line"));
+const queue = new Queue(page.dataset.project, localStorage.reviewer, only, show);
 const editor = new Editor(box, $("shading"), $("alternatives"), hearWord);
 let item;
 
 function show() {
   const first = queue.items[0];
+  if (only && queue.done.length && !queue.fetches) return leave();
   page.dataset.state = first ? "ready" : queue.fetches ? "loading" : queue.failure ? "failed" : "done";
   $("failure").textContent = queue.failure;
   const saved = queue.done.filter(({ isSkip }) => !isSkip).map(({ item: { draft } }) => draft.end - draft.start);
@@ -53,6 +55,7 @@ function present(next) {
   const { line, draft } = item;
   const reasons = [...line.merits, line.purpose].map((name) => REASONS[name]);
   reasons.push(MARKS[line.mark] ?? (line.origin === "human" && "Transcribed by a person"));
+  reasons.push(line.words.length && !line.calibrated && "Uncalibrated confidence");
   $("purpose").replaceChildren(...reasons.filter(Boolean).map((text) => element("span", { className: "tag" }, text)));
   $("audio").textContent = line.audio;
   $("speaker").value = draft.speaker;
@@ -91,7 +94,7 @@ function showFault(message) {
 
 async function showHistory(own) {
   $("past").hidden = true;
-  if (own.line.origin !== "human") return;
+  if (own.line.origin !== "human" && !own.line.mark) return;
   const { items } = await ask("GET", `${own.url}/history`).catch(() => ({ items: [] }));
   if (item !== own) return;
   const rows = items.reverse().map(({ action, text, mark, reviewer, author, created_at }) => {
@@ -102,6 +105,7 @@ async function showHistory(own) {
   });
   $("past").querySelector("ul").replaceChildren(...rows);
   $("past").hidden = !rows.length;
+  buttons("revert")[0].hidden = !items.some(({ action, is_undone }) => ["corrected", "marked"].includes(action) && !is_undone);
 }
 
 function hearLine(from = item.draft.start) {
@@ -133,12 +137,14 @@ function save() {
 }
 
 function finish(change) {
-  if (!item) return;
-  if (new URLSearchParams(location.search).has("line")) {
-    history.replaceState(null, "", page.dataset.queue);
-    notify("On to the queue. Go back for the list that you came from.");
-  }
-  queue.finish(change);
+  if (only && !change) leave();
+  else if (item) queue.finish(change);
+}
+
+/** A line that was opened from a list leads back to it. */
+function leave() {
+  if (history.length > 1 && document.referrer) history.back();
+  else location.search = "";
 }
 
 function toggle(name) {
@@ -156,6 +162,7 @@ const ACTIONS = {
   undo: () => queue.undo(),
   noise: () => finish({ mark: "not-speech" }),
   foreign: () => finish({ mark: "other-language" }),
+  revert: () => queue.revert(),
   retry: () => queue.topUp(),
 };
 
@@ -212,6 +219,8 @@ wave.addEventListener("pick", ({ detail: { word, time } }) => {
 });
 addEventListener("beforeunload", (event) => (queue.unsent || queue.items.some(({ fault }) => fault)) && event.preventDefault());
 
-const asked = new URLSearchParams(location.search).get("line");
-if (asked) queue.open(encodeURIComponent(asked));
-else queue.topUp();
+for (const name of ["play", "pause"]) {
+  audio.addEventListener(name, () => (buttons("play")[0].ariaPressed = String(!audio.paused)));
+}
+
+queue.topUp();

@@ -24,10 +24,9 @@ customElements.define("error-slider", class extends HTMLElement {
     const say = (name, text) => (this.querySelector(`[data-show=${name}]`).textContent = text);
     const { point, curve, range } = this;
     say("error", percent(point.max_error));
-    for (const level of ["lines", "words"]) {
-      say(level, duration(3600 * point[level].hours));
-      say(`${level}-share`, `${percent(point[level].hours / (curve.pool_hours || 1))} of ${duration(3600 * curve.pool_hours)}`);
-    }
+    for (const level of ["lines", "words"]) say(level, duration(3600 * point[level].hours));
+    say("share", `${percent(point.lines.hours / (curve.pool_hours || 1))} of the audio`);
+    say("count", `${point.words.words.toLocaleString("en")} words`);
     range.ariaValueText = `${percent(point.max_error)} error keeps ${duration(3600 * point.lines.hours)} of lines`;
     for (const end of ["x1", "x2"]) this.querySelector("line").setAttribute(end, range.value);
     if (this.keep) this.keep.disabled = percent(point.max_error) === percent(curve.max_error);
