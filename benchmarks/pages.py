@@ -8,6 +8,7 @@ import numpy as np
 import psutil
 
 from benchmarks.deployment import Deployment, parser, stack
+from benchmarks.finding_pages import index
 from benchmarks.harness import fresh, print_table
 from benchmarks.made_up_project import BATCH_UTTERANCES, SPEAKER_UTTERANCES, fill
 
@@ -76,7 +77,7 @@ def dashboard_paths(utterances: int) -> Iterator[tuple[str, str]]:
         "corpus by people": "/corpus?show=human",
         "corpus searched": "/corpus?text=word",
         "corpus searched in vain": "/corpus?text=nothing",
-        "a word found": "/corpus/find?word=word",
+        "a word found": "/corpus/find?word=okondzi&origin=machine",
         "a word not found": "/corpus/find?word=nothing",
         "sounds": "/corpus/sounds",
         "export": "/corpus/export",
@@ -104,7 +105,7 @@ def timed(server: Deployment, path: str) -> tuple[float, float, int]:
     responses = [server.api.get(path).raise_for_status() for _ in range(_REPEATS)]
     latency = min(response.elapsed.total_seconds() for response in responses)
     is_page = path.startswith("/dashboard")
-    items = responses[0].text.count("<li") if is_page else len(responses[0].json().get("items", [0]))
+    items = responses[0].text.count("<spoken-line") if is_page else len(responses[0].json().get("items", [0]))
     return (cpu_seconds() - before) / _REPEATS, latency, items
 
 
@@ -124,6 +125,8 @@ def main() -> None:
         servers = [running.enter_context(Deployment(fresh(given.work / str(own)), cluster)) for own in sizes]
         for server, size in zip(servers, sizes, strict=True):
             fill(server.store, size)
+            with server.store.writing() as session:
+                index(session, size // BATCH_UTTERANCES + 1, size)
             server.serve(workers=0)
         for (name, few), (_, many) in zip(*map(every_path, sizes), strict=True):
             pairs = list(zip(servers, (few, many), strict=True))
