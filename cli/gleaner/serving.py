@@ -1,6 +1,7 @@
 """The `serve`, `worker`, `demo` and `link` commands: the API, the sweeper and supervised workers."""
 
 import errno
+import gc
 import os
 import shlex
 import signal
@@ -172,6 +173,7 @@ def _answer(store: Store, host: str, listener: socket.socket, stop: threading.Ev
         server.should_exit = True
 
     threading.Thread(target=end, daemon=True).start()
+    gc.freeze()  # Or each full collection walks all that was imported, and stalls a request for 130 ms.
     try:
         server.run([listener])
     finally:

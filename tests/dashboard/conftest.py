@@ -19,14 +19,16 @@ PATIENCE_MS = int(os.environ.get("GLEANER_BROWSER_PATIENCE_MS", 600_000))
 
 
 @pytest.fixture(scope="package")
-def chromium():
+def chromium(pytestconfig):
+    if pytestconfig.getoption("--stack") == "cluster":
+        pytest.skip("A browser can't tell the stacks apart.")
     path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
     if path is None:
         assert not os.environ.get("GLEANER_REQUIRE_BROWSER"), "There is no chromium on PATH."
         pytest.skip("There is no chromium on PATH.")
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from gleaner_store.tables.jobs import JobRow
 from tests.dashboard.looking import assert_accessible, press
-from tests.service.client import items, job, ok
+from tests.service.client import items, job, ok, upload
 
 ROUND = 4
 
@@ -13,7 +13,7 @@ def asked(page, api, button):
     with page.expect_response("**/v1/projects/p/rounds") as answer:
         press(page, button)
     assert answer.value.status == 202
-    page.wait_for_url(lambda url: url.split("/")[-1] not in ("rounds", str(ROUND)))
+    page.wait_for_url(lambda url: url.split("/")[-1] not in ("p", "rounds", str(ROUND)))
     return job(api, page.url.split("/")[-1])["request"]
 
 
@@ -63,3 +63,10 @@ def test_a_mapping_is_edited_for_the_next_round(api, store, heard, visit):
     assert_accessible(page)
     request = asked(page, api, "Start a round with this mapping")
     assert request["parameters"]["phone_map"] == {"ω": "ɔ", "x": "x v2=k+s", "h": ""}
+
+
+def test_the_overviews_advice_repeats_the_last_round(api, work, clips, heard, visit):
+    upload(api, "pool", clips[8:9])
+    work()
+    page = visit()
+    assert asked(page, api, "Start a round") == job(api, ROUND)["request"]

@@ -91,13 +91,14 @@ def test_alternatives_and_special_characters_are_a_key_away(heard, api, visit):
     expect(text(page)).to_have_value("ko wa ámiώ1")
 
 
-def test_playback_is_the_line_to_the_sample_looped_and_slowed(desk):
-    desk.get_by_label("to", exact=True).fill("0.75")
+def test_playback_keeps_to_the_dragged_bounds_looped_and_slowed(desk):
+    desk.locator(".edge").last.drag_to(desk.locator("sound-wave"))
+    desk.get_by_label("From", exact=True).fill(f"{float(desk.locator('#end').input_value()) - 0.5:.2f}")
     text(desk).focus()
     desk.keyboard.press("Alt+l")
     desk.keyboard.press("Alt+s")
-    state = PLAYER % "[audio.duration, audio.loop, audio.playbackRate, audio.paused]"
-    eventually(lambda: desk.evaluate(state) == [0.75, True, 0.65, False])
+    state = PLAYER % "[Math.round(20 * audio.duration) / 20, audio.loop, audio.playbackRate, audio.paused]"
+    eventually(lambda: desk.evaluate(state) == [0.5, True, 0.65, False])
     desk.keyboard.press("Escape")
     assert desk.evaluate(state)[-1]
 

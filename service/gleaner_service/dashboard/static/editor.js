@@ -104,7 +104,9 @@ export class Editor {
 
   take(alternative) {
     let [start, end] = this.stretchOf(alternative);
-    if (!alternative.text) this.box.value[end] === " " ? end++ : (start = Math.max(start - 1, 0));
+    // A word that is left out takes one of its spaces with it.
+    if (!alternative.text && this.box.value[end] === " ") end++;
+    else if (!alternative.text) start = Math.max(start - 1, 0);
     this.box.setSelectionRange(start, end);
     type(this.box, alternative.text);
   }
@@ -112,7 +114,6 @@ export class Editor {
   /** Select one of the model's words, if it is still in the text. */
   select(index) {
     const token = this.tokens.find((own) => own.index === index);
-    this.box.focus();
     if (token) this.box.setSelectionRange(token.start, token.end);
     this.offer();
   }

@@ -5,7 +5,7 @@ import { Clip } from "./sound.js";
 
 const HELD = 8;
 const READY = 4; // The present line, and those after it.
-export const MARGIN_SECONDS = 1;
+const MARGIN_SECONDS = 1;
 const LONGEST_SECONDS = 590; // The server cuts no longer clip.
 
 /** A line, and what the reviewer has made of it so far. */
@@ -31,7 +31,8 @@ export class Item {
     const [{ recording_id, channel }, { start, end }] = [this.line, this.draft];
     const stop = Math.min(end, start + LONGEST_SECONDS) + MARGIN_SECONDS;
     try {
-      this.clip = await Clip.fetch(`${this.project}/recordings/${recording_id}/clip`, channel, start - MARGIN_SECONDS, stop);
+      const clip = await Clip.fetch(`${this.project}/recordings/${recording_id}/clip`, channel, start - MARGIN_SECONDS, stop);
+      if (start === this.draft.start && end === this.draft.end) this.clip = clip; // Or a later fetch has it.
     } catch (error) {
       Object.assign(this, { loading: null, audioFault: error.message });
     }
@@ -89,7 +90,7 @@ export class Queue {
   finish(change) {
     const entry = { item: this.items.shift(), isSkip: !change };
     const { item } = entry;
-    item.fault = "";
+    Object.assign(item, { fault: "", isUnsaved: false });
     this.done.push(entry);
     this.unsent++;
     this.inTurn(async () => {
@@ -108,7 +109,7 @@ export class Queue {
   }
 
   async bringBack(item, error) {
-    item.fault = `This line wasn't saved. ${error.message}`;
+    Object.assign(item, { fault: `This line wasn't saved. ${error.message}`, isUnsaved: true });
     const theirs = error.status === 412 && (await ask("GET", `${item.url}/transcript`).catch(() => null));
     if (theirs) {
       item.line = { ...item.line, etag: theirs.etag };

@@ -27,6 +27,7 @@ const [MODIFIER, MODIFIER_NAME] = IS_APPLE ? ["ctrlKey", "⌃"] : ["altKey", "Al
 const $ = (id) => document.getElementById(id);
 const [page, wave, box] = [$("review"), $("wave"), $("text")];
 const buttons = (name) => page.querySelectorAll(`[data-do=${name}]`);
+const focusText = () => box.focus({ preventScroll: true });
 const isOn = (name) => buttons(name)[0].ariaPressed === "true";
 
 // Browsers that share a key are told apart by this name, and so get different lines.
@@ -61,7 +62,7 @@ function present(next) {
   $("speaker").value = draft.speaker;
   item.isTouched = false;
   editor.load(draft.text, line.words);
-  box.focus({ preventScroll: true });
+  focusText();
   showAudio(item);
   item.alternatives.then((found) => item === next && editor.setAlternatives(found));
   showHistory(item);
@@ -118,12 +119,14 @@ function hearWord(index) {
 }
 
 /** The margin moves with the bounds, so an edge can be dragged any distance in steps. */
-function move(start, end) {
-  if (0 <= start && start < end) {
-    Object.assign(item.draft, { start, end });
-    Object.assign(item, { clip: null, loading: null });
-    showAudio(item);
-  } else showBounds();
+async function move(start, end) {
+  const own = item;
+  if (!(0 <= start && start < end)) return showBounds();
+  Object.assign(own.draft, { start, end });
+  showBounds();
+  own.loading = null;
+  await own.prepare();
+  if (item === own && own.draft.start === start && own.draft.end === end) showAudio(own);
 }
 
 function save() {
@@ -170,7 +173,10 @@ const ACTIONS = {
 const shortcuts = new Map();
 for (const button of page.querySelectorAll("[data-do]")) {
   const { do: name, key } = button.dataset;
-  button.onclick = () => (ACTIONS[name](), box.focus({ preventScroll: true }));
+  button.onclick = () => {
+    ACTIONS[name]();
+    focusText();
+  };
   if (["loop", "slow"].includes(name)) button.ariaPressed = "false";
   if (key) bind(button, key, key === "Escape" ? "Esc" : MODIFIER_NAME + key.toUpperCase());
 }
@@ -203,8 +209,15 @@ document.addEventListener("keydown", (event) => {
   else button?.click();
 });
 
-page.querySelector("form").onsubmit = (event) => (event.preventDefault(), save());
-box.addEventListener("input", () => Object.assign(Object.assign(item, { isTouched: true }).draft, { text: box.value }));
+page.querySelector("form").onsubmit = (event) => {
+  event.preventDefault();
+  save();
+};
+box.addEventListener("input", () => {
+  item.draft.text = box.value;
+  item.isTouched = true;
+  if (!item.isUnsaved) showFault((item.fault = ""));
+});
 $("speaker").oninput = () => (item.draft.speaker = $("speaker").value);
 $("start").onchange = () => move($("start").valueAsNumber, item.draft.end);
 $("end").onchange = () => move(item.draft.start, $("end").valueAsNumber);
@@ -213,12 +226,14 @@ $("reviewer").onchange = ({ target }) => {
 };
 wave.addEventListener("move", ({ detail }) => move(...detail.map((time) => Math.round(1000 * time) / 1000)));
 wave.addEventListener("pick", ({ detail: { word, time } }) => {
-  if (word < 0) return hearLine(time), box.focus({ preventScroll: true });
+  focusText();
+  if (word < 0) return hearLine(time);
   editor.select(word);
   hearWord(word);
 });
-addEventListener("beforeunload", (event) => (queue.unsent || queue.items.some(({ fault }) => fault)) && event.preventDefault());
-
+addEventListener("beforeunload", (event) => {
+  if (queue.unsent || queue.items.some(({ isUnsaved }) => isUnsaved)) event.preventDefault();
+});
 for (const name of ["play", "pause"]) {
   audio.addEventListener(name, () => (buttons("play")[0].ariaPressed = String(!audio.paused)));
 }
