@@ -22,12 +22,10 @@ def source(speech_corpus, tmp_path_factory):
 
 @pytest.fixture
 def bench(speech_corpus, tmp_path):
-    """With no seed. The pool is the seed's audio, whose voices the source knows."""
+    """With no seed. Dev and the pool have voices that the source knows."""
     bench = Bench(speech_corpus, tmp_path, recipe="cross-language", phone_map={"й": "j", "ў": "w"})
     text = (speech_corpus / "text.txt").read_text(encoding="utf-8").translate(CYRILLIC)
-    said = [replace(own, text=own.text.translate(CYRILLIC)) for own in bench.corpus.seed]
-    pool = tuple(replace(own, text=None) for own in said[6:30])
-    bench.corpus = replace(
-        bench.corpus, seed=(), dev=tuple(said[:6]), pool=pool, texts=(bench.blobs.put(text.encode()),)
-    )
+    dev = tuple(replace(own, text=own.text.translate(CYRILLIC)) for own in bench.corpus.dev[4::5])
+    pool = tuple(replace(own, text=None) for own in bench.corpus.seed[:20])
+    bench.corpus = replace(bench.corpus, seed=(), dev=dev, pool=pool, texts=(bench.blobs.put(text.encode()),))
     return bench

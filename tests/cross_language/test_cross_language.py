@@ -183,9 +183,9 @@ def test_a_server_takes_its_uploaded_models_as_sources(api, work, source, speech
     text = (speech_corpus / "text.txt").read_text(encoding="utf-8").translate(CYRILLIC)
     upload(api, "text", [("text.txt", text.encode())])
     upload(api, "pool", files_of(speech_corpus / "pool")[1:3])
-    assert "gleaner sources" in refused(start(), 400)
+    assert "gleaner sources" in refused(start(), 422)
     uploaded = ok(api.post("/v1/projects/p/models", files={"file": source}), 201)["id"]
-    assert "not this project's" in refused(start(sources=[uploaded + 1]), 400)
+    assert "not this project's" in refused(start(sources=[uploaded + 1]), 422)
     started = ok(start(rounds=0, phone_map={"ш": "ʃ v1=s"}), 202)["job"]["id"]
     work()
     report = job(api, started)["result"]["report"]

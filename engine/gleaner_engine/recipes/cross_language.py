@@ -27,7 +27,7 @@ from gleaner_engine.recipes.transfer_steps import Target, Transferred, Verdict, 
 from gleaner_engine.selection.a_stabil import least_agreement
 
 _LEAST_GROWTH = 1.05
-_FIRST_ITERATIONS, _LATER_ITERATIONS = 6, 4
+_FIRST_ITERATIONS, _LATER_ITERATIONS = 7, 5
 """Of EM, in a deciphering system."""
 
 

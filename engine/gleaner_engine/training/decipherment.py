@@ -31,6 +31,8 @@ _PRIOR_FRAMES = 15.0
 """How strongly a pair's mean is drawn to its second unit's."""
 _ACOUSTIC_SCALE = 0.12
 """Frames are far from independent. Unscaled, they drown the n-gram, and units drift to other sounds."""
+_FIRST_BOOST, _BOOST_DECAY = 2.0, 0.4
+"""Rough transcripts give means that lie too close together, so at first the audio counts for more."""
 _LEAST_LOG_LIKELIHOOD = -15.0
 _UNIT_BONUS = 0.7
 _MATCHING_RATE = 0.7
@@ -59,9 +61,16 @@ class Script:
 
     @cached_property
     def sound_of_state(self) -> Ints:
-        numbers = {pair: number for number, pair in enumerate(self.pairs, len(self.shares))}
         states = zip(self.graph.previous.tolist(), self.graph.unit.tolist(), strict=True)
-        return np.array([numbers.get(pair, pair[1]) for pair in states], np.uint32)
+        return np.array(list(map(self.sound, states)), np.uint32)
+
+    def sound(self, pair: tuple[int, int]) -> int:
+        """That of a unit after another."""
+        return self._sound_of_pair.get(pair, pair[1])
+
+    @cached_property
+    def _sound_of_pair(self) -> dict[tuple[int, int], int]:
+        return {pair: number for number, pair in enumerate(self.pairs, len(self.shares))}
 
 
 def script_of(sentences: Sequence[Sequence[str]], sounds: Mapping[str, Segments]) -> Script:
@@ -104,7 +113,8 @@ def rough_occupancy(script: Script, hypothesis: Hypothesis, weights: Sequence[fl
     label, weight = 2 * sounds + np.arange(frames) * _PAUSES // frames, np.ones(frames, np.float32)
     for token, own in zip(hypothesis.tokens, weights, strict=True):
         units = [script.unit_of[character] for character in token.word if character in script.unit_of]
-        halves = np.array([half * sounds + unit for unit in units for half in range(2)], int)
+        said = map(script.sound, pairwise([-1, *units]))
+        halves = np.array([half * sounds + sound for sound in said for half in range(2)], int)
         spoken = np.arange(frames)[
             (token.start_ms - start_ms) // FRAME_MS : (token.end_ms - start_ms) // FRAME_MS
         ]
@@ -132,7 +142,8 @@ def decipher(
     sums = np.float64(0) + sum(own.T @ clip for own, clip in zip(first, clips, strict=True))
     steering, to_unit = np.zeros(len(script.shares)), np.eye(len(script.shares), dtype=np.float32)
     for number in range(iterations):
-        scorer = _scorer(script, np.asarray(sums, float), frames)
+        scale = _ACOUSTIC_SCALE * (1 + _FIRST_BOOST * _BOOST_DECAY**number)
+        scorer = scale * _scorer(script, np.asarray(sums, float), frames)
         bonus = np.exp(_UNIT_BONUS + steering).astype(np.float32)[graph.unit[graph.target]]
         steered, sums, starts = graph._replace(chance=graph.chance * bonus), np.float64(0), []
         for done, clip in enumerate(clips, 1):
@@ -173,7 +184,7 @@ def as_ctc_outputs(script: Script, starts: Floats, alphabet: Sequence[str]) -> F
 
 
 def _scorer(script: Script, sums: Floats, frames: int) -> Floats:
-    """The scaled log likelihoods of the classes, as a linear function of a frame and a constant 1."""
+    """The log likelihoods of the classes, as a linear function of a frame and a constant 1."""
     units = len(script.shares)
     parent = np.concatenate(
         [script.unit_of_sound, units + script.unit_of_sound, 2 * units + np.arange(_PAUSES)]
@@ -184,7 +195,7 @@ def _scorer(script: Script, sums: Floats, frames: int) -> Floats:
     means = (sums[:, :-1] + _PRIOR_FRAMES * prior) / (sums[:, -1:] + _PRIOR_FRAMES)
     within = 1.001 * np.eye(means.shape[1]) - (means.T * sums[:, -1]) @ means / frames
     slopes = np.linalg.solve(within, means.T)
-    return (_ACOUSTIC_SCALE * np.vstack([slopes, -0.5 * (means.T * slopes).sum(axis=0)])).astype(np.float32)
+    return np.vstack([slopes, -0.5 * (means.T * slopes).sum(axis=0)]).astype(np.float32)
 
 
 def _expect(graph: UnitGraph, script: Script, scores: Floats) -> tuple[Floats, Floats]:
