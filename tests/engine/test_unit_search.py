@@ -7,14 +7,18 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
+from gleaner_engine.acoustic.hmm_set import monophones
 from gleaner_engine.blobs import digest_of, read_blob
 from gleaner_engine.card import UnitSettings
 from gleaner_engine.corpus.utterance import Span, Utterance
 from gleaner_engine.errors import InputError
 from gleaner_engine.language.ipa import sounds_of
-from gleaner_engine.language.lexicon import recoding
+from gleaner_engine.language.lexicon import lexicon_of, recoding, spell
 from gleaner_engine.model import load_model
 from gleaner_engine.recipes.parameters import parse_parameters
+from gleaner_engine.search.alignment import viterbi
+from gleaner_engine.search.phone_graph import transcript_graph
+from gleaner_engine.search.state_graph import Expander
 from gleaner_engine.unit_search import designs
 from gleaner_engine.unit_search.material import Spoken, folds_of
 from gleaner_engine.unit_search.phone_loop import align_chain, recognize_phones
@@ -48,6 +52,15 @@ def test_only_accuracy_counts_insertions():
     errors = count_errors(["abcde", "fghij"], ["axcde", "ghijkk"])
     assert (errors.substitutions, errors.deletions, errors.insertions) == (1, 1, 2)
     assert errors.figures == {"correct": 80, "accuracy": 60, "per": 40}
+
+
+@pytest.mark.parametrize(("states", "fewest_frames"), [(1, 1), (3, 3), (4, 3), (5, 3), (7, 4)])
+def test_in_words_a_long_unit_may_skip_states(states, fewest_frames):
+    hmm_set = monophones(["a"], [3, states])
+    graph = Expander(hmm_set).expand(transcript_graph(["a"], lexicon_of([spell("a")]), hmm_set.unit_ids))
+    paths = [viterbi(graph, graph.pdf, np.zeros((n, 10), np.float32), np.inf) for n in range(1, 8)]
+    assert [len(path) > 0 for path in paths] == [n >= fewest_frames for n in range(1, 8)]
+    assert graph.state[paths[fewest_frames - 1][[0, -1]]].tolist() == [0, states - 1]
 
 
 def planted(sounds, words, count=60):
@@ -94,9 +107,10 @@ def test_a_trial_never_learns_from_the_fold_that_it_tests():
     assert "z" not in {heard for _, heard in tally.matrix}
 
 
-def test_a_digraph_is_joined_first_and_only_within_words():
+def test_a_digraph_is_joined_first_and_never_with_a_vowel():
     spoken = planted({}, ["nga", "ngo", "ang", "oa", "on", "ga", "aon"], count=90)
-    assert designs.frequent_joins(spoken, 1) == (("n", "g"),)
+    joins = designs.frequent_joins(spoken, {"a": "vowel", "o": "vowel"}, 9)
+    assert joins[0] == ("n", "g") and set(joins[1:]) <= {("a", "o"), ("o", "a")}
     recode = recoding((("a", "á"),), (("n", "g"), ("n g", "a")))
     assert recode("ngángnng") == ("n g a", "n g", "n", "n g")
     assert recode(["nn", "g"]) == ("nn", "g")

@@ -71,9 +71,7 @@ def search_units(plan: Plan, build: Build, parameters: SearchingParameters) -> t
             "Trying merged units", {name: replace(race.best, groups=own) for name, own in groups.items()}
         )
     if parameters.join:
-        race.heat(
-            "Trying joined units", plan.one("Joining", joined_designs(material.spoken, race.best, most))
-        )
+        race.heat("Trying joined units", plan.one("Joining", joined_designs(material, race.best, most)))
     refining = refined_designs(material.spoken, race.best, race.tally(race.leader), most)
     race.heat("Trying refined topologies", plan.one("Refining", refining))
 

@@ -31,7 +31,7 @@ Designs = dict[str, UnitSettings]
 _CUTTING_PASSES = 44
 _BY_CLASS = (0, 1, 2)
 """States added to each unit of the paper's first topology."""
-_JOINS = (10, 25, 50)
+_JOINS = (6, 12, 24)
 _SECOND_SET_SHARE, _SECOND_SET_HOURS = 0.25, 0.5
 
 
@@ -47,7 +47,7 @@ class Material:
     """The phonetic class of each of the lexicon's units."""
 
 
-@step(version=1)
+@step(version=2)
 def cut_material(workspace: Workspace, build: Build, groups: str, folds: int, hours: float) -> Material:
     """Three-state monophones of the seed make the first cut. Dev is cut by them too, and teaches nothing."""
     builder = Builder(workspace, replace(build, units=None))
@@ -92,9 +92,11 @@ def uniform_name(states: int) -> str:
 
 
 @step(version=1)
-def joined_designs(workspace: Workspace, spoken: Digest, design: UnitSettings, most_states: int) -> Designs:
+def joined_designs(
+    workspace: Workspace, material: Material, design: UnitSettings, most_states: int
+) -> Designs:
     """A joined unit has the states of its parts."""
-    joins = designs.frequent_joins(_seed(workspace, spoken, design), max(_JOINS))
+    joins = designs.frequent_joins(_seed(workspace, material.spoken, design), material.classes, max(_JOINS))
     proposed = {}
     for count in sorted({min(own, len(joins)) for own in _JOINS} - {0}):
         states = {name: sum(design.states_of(name.split())) for name in map(" ".join, joins[:count])}

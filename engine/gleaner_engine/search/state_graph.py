@@ -10,6 +10,7 @@ import numpy as np
 
 from gleaner_engine.acoustic.hmm_set import FAR_LEFT, FAR_RIGHT, LEFT, RIGHT, SILENCE, HmmSet
 from gleaner_engine.arrays import Bools, Ints, offsets
+from gleaner_engine.card import USUAL_STATES
 from gleaner_engine.search.phone_graph import PhoneArc, PhoneGraph
 
 Classes = frozenset[int]
@@ -157,7 +158,15 @@ def _minimal_phone(sequences: dict[int, dict[int, list[int]]]) -> _Phone:
     def forwards(nodes: tuple[int, ...]) -> tuple[int, ...]:  # They were numbered last state first.
         return tuple(len(numbers) - 1 - node for node in nodes)
 
+    nodes = list(numbers)
+    # A transcript's phones can't be left out, so a long topology must still fit one that is hardly said.
+    may_skip = nodes[0].state >= USUAL_STATES
+
+    def reached(node: _Node) -> tuple[int, ...]:
+        skipping = (after for own in node.onward for after in nodes[own].onward if may_skip)
+        return forwards((*node.onward, *skipping))
+
     return _Phone(
-        [_Node(node.pdf, node.state, forwards(node.onward), node.rights) for node in reversed(numbers)],
+        [_Node(node.pdf, node.state, reached(node), node.rights) for node in reversed(nodes)],
         {left: forwards(nodes) for left, nodes in entries.items()},
     )

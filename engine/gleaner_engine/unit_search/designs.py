@@ -15,7 +15,7 @@ from gleaner_engine.unit_search.material import PAUSE, Spoken
 
 Confusions = Mapping[tuple[str, str], int]
 
-_CLASS_STATES = {"voiced plosive": 1, "approximant": 2, "other": 3, "cluster": 4}
+_CLASS_STATES = {"voiced plosive": 1, "approximant": 2, "vowel": 3, "other": 3, "diphthong": 4, "cluster": 4}
 """The paper's first topology by class, without the two states of each unit that emit nothing."""
 _PRIOR_PHONES = 20
 """Steadies the rates of a rare unit."""
@@ -34,11 +34,13 @@ def with_states(design: UnitSettings, states: Mapping[str, float], most: int) ->
 
 
 def sound_class(sound: Segments) -> str:
-    """Vowels, nasals, unvoiced plosives and fricatives are `other`, as is a unit of unknown sound."""
-    if len(sound) != 1:
-        return "cluster" if sound else "other"
-    has = dict(zip(feature_names(), features(sound[0]) > 0, strict=True))
-    if has["syl"] or has["nas"]:
+    """Nasals, unvoiced plosives and unvoiced fricatives are `other`, as is a unit of unknown sound."""
+    each = [dict(zip(feature_names(), features(segment) > 0, strict=True)) for segment in sound]
+    if any(has["syl"] for has in each):
+        return "diphthong" if each[1:] else "vowel"
+    if each[1:]:
+        return "cluster"
+    if not each or (has := each[0])["nas"]:
         return "other"
     if has["son"] or (has["cont"] and has["voi"]):
         return "approximant"
@@ -116,8 +118,17 @@ def confused_groups(confusions: Confusions, share: float) -> Groups:
     return tuple(sorted({group for group in group_of.values() if group[1:]}))
 
 
-def frequent_joins(spoken: Iterable[Spoken], most: int) -> Joins:
-    """Neighbours that are together far more often than by chance, as the letters of a digraph are."""
+def frequent_joins(spoken: Iterable[Spoken], classes: Mapping[str, str], most: int) -> Joins:
+    """Neighbours that are together far more often than by chance, as the letters of a digraph are.
+
+    A vowel never joins a consonant. Such syllables help phone recognition, but cost words, whose
+    triphones model them from more data.
+    """
+    vowels = {unit for unit, own in classes.items() if own in ("vowel", "diphthong")}
+
+    def may_join(parts: list[str]) -> bool:
+        return len(parts) <= _LONGEST_JOIN and len({part in vowels for part in parts}) == 1
+
     words = Counter(word for own in spoken for word in own.words if word != (PAUSE,))
     joins: list[tuple[str, str]] = []
     while len(joins) < most:
@@ -132,7 +143,7 @@ def frequent_joins(spoken: Iterable[Spoken], most: int) -> Joins:
         gains = {
             (left, right): count * math.log(count * total / (units[left] * units[right]))
             for (left, right), count in pairs.items()
-            if count >= _LEAST_JOINED and len(f"{left} {right}".split()) <= _LONGEST_JOIN
+            if count >= _LEAST_JOINED and may_join(f"{left} {right}".split())
         }
         if max(gains.values(), default=0) <= 0:
             break
