@@ -79,6 +79,9 @@ def list_review(call: Call, request: ListReview) -> Review:
     # Cutting a clip out of a recording would undo the work of a round that is cutting all of it.
     may_cut = is_editor and not queue.round_id and not _has_round_under_way(session, project_id)
     free = _free(project_id, me, may_cut)
+    if queue.corrections and session.execute(free.limit(1)).first() is None:
+        queue.is_stale = True  # New boundaries may have left pieces that were never ranked.
+        queue = ranked_queue(session, project_id)
     held = select(HoldRow.utterance_id).where(me.holds, HoldRow.until > now())
     held = held.filter_by(project_id=project_id, round_id=queue.round_id)
     mine = session.execute(free.where(AskRow.utterance_id.in_(held)).limit(request.limit)).all()

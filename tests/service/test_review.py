@@ -352,6 +352,14 @@ def test_a_round_of_the_last_release_gets_its_queue_and_hours(api, store, heard,
     old.engine.dispose()
 
 
+def test_what_new_boundaries_leave_over_is_asked_for_in_the_end(api, heard):
+    longest = max(heard.values(), key=lambda line: line["end"])
+    for line in queue(api):
+        ok(put(api, line, text="fixed", **({"end": 0.5} if line["id"] == longest["id"] else {})))
+    [rest] = queue(api)
+    assert (rest["start"], rest["end"], rest["text"]) == (0.5, longest["end"], "")
+
+
 def test_a_queue_that_is_worked_through_draws_a_new_sample(api, work, filled, monkeypatch):
     monkeypatch.setattr(review_queue, "SAMPLE", 3)
     monkeypatch.setattr(review_queue, "_MOST_CORRECTIONS", 2)
