@@ -79,15 +79,11 @@ def test_the_papers_framework_ends_in_an_hmm_and_dev_chooses_nothing(bench, sour
 def test_mixed_sources_end_in_an_encoder_model_that_goes_on_without_a_seed(bench, sources, tiny_encoder):
     small = {"encoder": f"{tiny_encoder('whisper')}@1", "effort": 0.01}
     bench.parameters |= small
-    first = bench.play(
-        sources=sources[:1], parameters={"rounds": 1, "bootstraps": 1, "adaptations": 0}, dev=()
-    )
+    first = bench.play(sources=sources[:1], parameters={"rounds": 1, "adaptations": 0}, dev=())
     assert isinstance(loaded(bench, first.final).recognizer, CtcRecognizer)
 
     both = [sources[0], Source("head", first.final)]
-    mixed = bench.play(
-        sources=both, parameters={"rounds": 1, "bootstraps": 1, "adaptations": 1, "agreement": 0.4}
-    )
+    mixed = bench.play(sources=both, parameters={"rounds": 1, "adaptations": 1, "agreement": 0.4})
     assert [own["kind"] for own in mixed.report["sources"]] == ["hmm", "encoder"]
     assert [own["step"] for own in mixed.report["iterations"]] == ["initial", "initial", "final"]
 

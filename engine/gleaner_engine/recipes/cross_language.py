@@ -160,9 +160,9 @@ class _Bootstrap:
         return verdicts
 
     def _deciphered(self, needs: Needs, drawn: Digest, verdicts: list[Verdict]) -> tuple[None, list[Verdict]]:
-        """The final step, with target systems on the encoder's features."""
+        """The final step, with target systems on the encoder's features. EM iterates within each."""
         whitened = self.plan.one("Whitening the features", steps.whiten(drawn, needs.encoder))
-        for number in range(self.parameters.bootstraps):
+        for number in range(self.parameters.bootstraps or 1):
             iterations = ceil(self.parameters.effort * (_LATER_ITERATIONS if number else _FIRST_ITERATIONS))
             training = [steps.decipher(self._target, whitened, own, verdicts, iterations) for own in verdicts]
             verdicts = self._judged(
@@ -173,7 +173,7 @@ class _Bootstrap:
     def _hmms(self, drawn: Digest, verdicts: list[Verdict]) -> tuple[Digest, list[Verdict]]:
         """The final step as the paper has it. The system that agrees most with the others stands for them."""
         models: list[Digest] = []
-        for _ in range(self.parameters.bootstraps):
+        for _ in range(self.parameters.bootstraps or 2):
             pairs = zip_longest(verdicts, models)
             training = [steps.bootstrap_hmm(self._target, own, self.sources, last) for own, last in pairs]
             models = self.plan.each("Training target systems", training)

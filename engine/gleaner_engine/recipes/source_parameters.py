@@ -76,6 +76,9 @@ class BootstrapParameters(BaseModel):
         description="The A-stabil that selects a word. By default, a little more than one source can give.",
     )
     adaptations: int = Field(default=5, ge=0, le=20, description="The most times that sources are adapted.")
-    bootstraps: int = Field(
-        default=2, ge=1, le=10, description="How many times a target system is trained for each source."
+    bootstraps: int | None = Field(
+        default=None,
+        ge=1,
+        le=10,
+        description="How many times each target system is trained. By default once, or for `hmm` twice.",
     )
