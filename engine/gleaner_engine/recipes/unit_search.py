@@ -35,7 +35,7 @@ from gleaner_engine.unit_search.designs import confused_groups, with_states
 from gleaner_engine.unit_search.material import DEV, PAUSE
 from gleaner_engine.unit_search.tally import Point, Tally
 
-_HEAT_GAUSSIANS = 16
+_HEAT_GAUSSIANS = 32
 _LAPS = (0.2, 0.5)
 """The shares of the folds that a heat has tried when it drops its poor designs, and when it ends."""
 _SURVIVORS = 2

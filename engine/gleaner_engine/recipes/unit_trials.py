@@ -11,7 +11,6 @@ from gleaner_engine.errors import InputError
 from gleaner_engine.features.cepstra import Cepstra
 from gleaner_engine.language.ipa import sounds_of
 from gleaner_engine.language.lexicon import Lexicon, lexicon_of
-from gleaner_engine.packing import load_packed, save_packed
 from gleaner_engine.recipes.gmm_systems import Build, Builder
 from gleaner_engine.recipes.language_pair import is_spelled
 from gleaner_engine.recipes.preparation import sample
@@ -22,7 +21,15 @@ from gleaner_engine.training import ladder
 from gleaner_engine.training.example import human_example
 from gleaner_engine.training.training_set import TrainingSet
 from gleaner_engine.unit_search import designs
-from gleaner_engine.unit_search.material import DEV, PAUSE, Spoken, cut_into_phones, folds_of
+from gleaner_engine.unit_search.material import (
+    DEV,
+    PAUSE,
+    Spoken,
+    cut_into_phones,
+    folds_of,
+    load_spoken,
+    save_spoken,
+)
 from gleaner_engine.unit_search.tally import Tally
 from gleaner_engine.unit_search.trial import run_trial
 
@@ -38,7 +45,7 @@ _SECOND_SET_SHARE, _SECOND_SET_HOURS = 0.25, 0.5
 @dataclass(frozen=True)
 class Material:
     spoken: Digest
-    """A packed `tuple[Spoken, ...]`."""
+    """As `save_spoken` stores it."""
     folds: int
     has_dev: bool
     groups: Groups
@@ -47,7 +54,7 @@ class Material:
     """The phonetic class of each of the lexicon's units."""
 
 
-@step(version=2)
+@step(version=3)
 def cut_material(workspace: Workspace, build: Build, groups: str, folds: int, hours: float) -> Material:
     """Three-state monophones of the seed make the first cut. Dev is cut by them too, and teaches nothing."""
     builder = Builder(workspace, replace(build, units=None))
@@ -75,7 +82,7 @@ def cut_material(workspace: Workspace, build: Build, groups: str, folds: int, ho
     sounds = sounds_of(language.lexicon.units, {}, is_spelled(corpus, workspace.blobs))
     classes = {unit: designs.sound_class(sound) for unit, sound in sounds.items()}
     return Material(
-        save_packed(workspace.blobs, spoken), min(folds, len(cut)), bool(held_out), merged, classes
+        save_spoken(workspace.blobs, spoken), min(folds, len(cut)), bool(held_out), merged, classes
     )
 
 
@@ -124,7 +131,7 @@ def refined_designs(
 
 @step(version=1)
 def try_design(workspace: Workspace, spoken: Digest, design: UnitSettings, fold: int) -> Tally:
-    return run_trial(load_packed(workspace.blobs, tuple[Spoken, ...], spoken), design, fold, workspace.report)
+    return run_trial(load_spoken(workspace.blobs, spoken), design, fold, workspace.report)
 
 
 def second_phone_set(plan: Plan, build: Build) -> Groups:
@@ -145,7 +152,7 @@ def lacks_lexicon(workspace: Workspace, build: Build) -> bool:
 
 
 def _seed(workspace: Workspace, spoken: Digest, design: UnitSettings) -> list[Spoken]:
-    loaded = load_packed(workspace.blobs, tuple[Spoken, ...], spoken)
+    loaded = load_spoken(workspace.blobs, spoken)
     return [own.recoded(design) for own in loaded if own.fold != DEV]
 
 

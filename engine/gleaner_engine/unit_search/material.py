@@ -1,5 +1,6 @@
 """What every trial reads: the features of transcribed speech, a first cut into phones, and folds."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -10,9 +11,11 @@ import numpy as np
 from gleaner_engine.acoustic.acoustic_model import AcousticModel
 from gleaner_engine.acoustic.hmm_set import ENDS_WORD, POSITION, STATE, UNIT
 from gleaner_engine.arrays import Floats, Ints, offsets
+from gleaner_engine.blobs import Blobs, Digest
 from gleaner_engine.card import UnitSettings
 from gleaner_engine.corpus.utterance import Utterance
 from gleaner_engine.language.lexicon import recoding
+from gleaner_engine.packing import load_packed, save_packed
 from gleaner_engine.training.training_set import TrainingSet
 
 DEV = -1
@@ -37,6 +40,18 @@ class Spoken:
         spoken = replace(self, words=tuple(map(recoding(design.groups, design.joins), self.words)))
         firsts = offsets([1 + unit.count(" ") for unit in spoken.phones])[:-1]
         return replace(spoken, frames=np.add.reduceat(self.frames, firsts))
+
+
+def save_spoken(blobs: Blobs, spoken: Iterable[Spoken]) -> Digest:
+    """Words are kept as JSON, which every trial reads far faster than nested tuples."""
+    return save_packed(
+        blobs, tuple((own.features, json.dumps(own.words), own.frames, own.fold) for own in spoken)
+    )
+
+
+def load_spoken(blobs: Blobs, digest: Digest) -> list[Spoken]:
+    rows = load_packed(blobs, tuple[tuple[Floats, str, Ints, int], ...], digest)
+    return [Spoken(features, tuple(map(tuple, json.loads(words))), *rest) for features, words, *rest in rows]
 
 
 def cut_into_phones(data: TrainingSet, model: AcousticModel) -> Iterator[tuple[Utterance, Spoken]]:

@@ -2,14 +2,16 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
 from itertools import pairwise
+from operator import add
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
 from gleaner_engine.acoustic.gmm import Gmm
 from gleaner_engine.acoustic.gmm_update import maximum_likelihood, split
-from gleaner_engine.acoustic.occupancy import Occupancy, moments, viterbi_occupancy
+from gleaner_engine.acoustic.occupancy import Moments, moments, viterbi_occupancy
 from gleaner_engine.arrays import Floats, Ints, offsets
 from gleaner_engine.card import UnitSettings
 from gleaner_engine.language.lexicon import recoding
@@ -18,6 +20,8 @@ from gleaner_engine.unit_search.phone_loop import align_chain, recognize_phones
 from gleaner_engine.unit_search.tally import GAUSSIANS, PENALTIES, Errors, Point, Tally
 
 _FIRST_ALIGNMENTS, _PASSES = 2, 3
+_CHUNK_FRAMES = 8192
+"""Few enough to stay in the processor's cache."""
 _ALIGNED_UP_TO = 8
 """Gaussians. Aligning with more costs much, and moves few frames."""
 
@@ -93,11 +97,10 @@ class _Chains:
 
     def grown(self, sizes: Sequence[int]) -> Iterator[Gmm]:
         """Viterbi training, to each number of Gaussians a state in turn, as far as the frames allow."""
-        random, states = np.random.default_rng(0), np.arange(self._states)
-        gmm = maximum_likelihood(moments(self._occupancy(), self._features), states)
+        random, gmm = np.random.default_rng(0), self._fitted(None)
         for _ in range(_FIRST_ALIGNMENTS):
             self._align(gmm)
-            gmm = maximum_likelihood(moments(self._occupancy(), self._features), states)
+            gmm = self._fitted(None)
         yield gmm
         for size in sizes[1:]:
             frames = np.bincount(self._labels, minlength=self._states).astype(float)
@@ -105,12 +108,20 @@ class _Chains:
             for number in range(1, _PASSES + 1):
                 if number == _PASSES and size <= _ALIGNED_UP_TO:
                     self._align(gmm)
-                occupancy = gmm.gaussian_occupancy(self._features, self._occupancy())
-                gmm = maximum_likelihood(moments(occupancy, self._features), gmm.pdf_of_gaussian)
+                gmm = self._fitted(gmm)
             yield gmm
 
-    def _occupancy(self) -> Occupancy:
-        return viterbi_occupancy(self._labels, np.ones(len(self._labels)), self._states)
+    def _fitted(self, gmm: Gmm | None) -> Gmm:
+        """One step of EM from these Gaussians, or else a single Gaussian for each state."""
+
+        def statistics(start: int) -> Moments:
+            chunk = slice(start, start + _CHUNK_FRAMES)
+            labels, features = self._labels[chunk], self._features[chunk]
+            states = viterbi_occupancy(labels, np.ones(len(labels)), self._states)
+            return moments(gmm.gaussian_occupancy(features, states) if gmm else states, features)
+
+        total = reduce(add, map(statistics, range(0, len(self._labels), _CHUNK_FRAMES)))
+        return maximum_likelihood(total, gmm.pdf_of_gaussian if gmm else np.arange(self._states))
 
     def _align(self, gmm: Gmm) -> None:
         """An utterance with fewer frames than states keeps its even shares."""
