@@ -10,8 +10,9 @@ import pytest
 from gleaner_engine.acoustic.hmm_set import monophones
 from gleaner_engine.blobs import digest_of, read_blob
 from gleaner_engine.card import UnitSettings
-from gleaner_engine.corpus.utterance import Span, Utterance
+from gleaner_engine.corpus.utterance import Pronunciation, Span, Utterance
 from gleaner_engine.errors import InputError
+from gleaner_engine.language.fragments import Fragment
 from gleaner_engine.language.ipa import sounds_of
 from gleaner_engine.language.lexicon import lexicon_of, recoding, spell
 from gleaner_engine.model import load_model
@@ -114,6 +115,15 @@ def test_a_digraph_is_joined_first_and_never_with_a_vowel():
     recode = recoding((("a", "á"),), (("n", "g"), ("n g", "a")))
     assert recode("ngángnng") == ("n g a", "n g", "n", "n g")
     assert recode(["nn", "g"]) == ("nn", "g")
+
+
+def test_new_words_and_fragments_can_have_joined_units():
+    recode = recoding((), (("n", "g"),))
+    lexicon = lexicon_of(
+        Pronunciation(word, recode(word)) for word in ["nga", "ango", "nago", "gona", "ongan"]
+    )
+    assert lexicon.guess("nongo") == ("n", "o", "n g", "o")
+    assert len(Fragment(False, recode("nga"), False).name.split()) == 1
 
 
 def test_states_follow_durations_and_errors():

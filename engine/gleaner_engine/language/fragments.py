@@ -20,7 +20,8 @@ class Fragment(NamedTuple):
 
     @property
     def name(self) -> str:
-        return "[+"[self.continues] + "·".join(self.units) + "]+"[self.is_unfinished]
+        units = "·".join(self.units).replace(" ", "‿")  # It stands for a word, and a joined unit has spaces.
+        return "[+"[self.continues] + units + "]+"[self.is_unfinished]
 
 
 @dataclass(frozen=True)

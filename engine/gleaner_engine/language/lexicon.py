@@ -9,6 +9,7 @@ from functools import cache, cached_property
 
 from gleaner_engine.card import Groups, Joins
 from gleaner_engine.corpus.utterance import Pronunciation
+from gleaner_engine.language.letter_to_sound import LetterToSound, learn_letter_to_sound
 
 _LETTER = "[^-=~\u02e5-\u02e9\u200c\u200d]"
 """Morpheme joiners, tone letters and invisible joiners take no time to say."""
@@ -35,6 +36,14 @@ class Lexicon:
     @cached_property
     def _parts(self) -> tuple[set[str], set[str]]:
         return set(self.continuing), set(self.unfinished)
+
+    def guess(self, word: str) -> tuple[str, ...]:
+        """How the entries suggest that another word is said. Nothing if it has a letter that they lack."""
+        return self._rules.units_of(word)
+
+    @cached_property
+    def _rules(self) -> LetterToSound:
+        return learn_letter_to_sound(self.entries)
 
     @cached_property
     def units(self) -> tuple[str, ...]:

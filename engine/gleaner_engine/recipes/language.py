@@ -4,7 +4,7 @@ import io
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 from itertools import chain
 
 from gleaner_engine import artifacts
@@ -15,7 +15,6 @@ from gleaner_engine.corpus.utterance import Corpus, Pronunciation
 from gleaner_engine.errors import InputError
 from gleaner_engine.language.arpa import read_arpa
 from gleaner_engine.language.kneser_ney import estimate
-from gleaner_engine.language.letter_to_sound import learn_letter_to_sound
 from gleaner_engine.language.lexicon import Lexicon, lexicon_of, recoding, spell
 from gleaner_engine.language.ngram import SPECIAL_SYMBOLS, NgramModel
 
@@ -80,7 +79,7 @@ def pronounced(corpus: Corpus, listed: Sequence[Pronunciation], words: set[str])
             f"The lexicon has none of the seed's words, such as {first.words[0]!r} in {first.audio}. "
             "Check that it is for this language, or leave it out to say words as they are spelled."
         )
-    guess = _by_rules(given) if known else _by_spelling(corpus)
+    guess = given.guess if known else _by_spelling(corpus)
     lexicon = given | lexicon_of(Pronunciation(word, guess(word)) for word in words - known.keys())
 
     def lack(word: str) -> str:
@@ -139,11 +138,6 @@ def given_language_model(corpus: Corpus, blobs: Blobs) -> NgramModel | None:
         return None
     with io.TextIOWrapper(blobs.open(corpus.arpa), "utf-8") as lines:
         return read_arpa(lines, "The ARPA model", str)  # Its words were normalised when it came in.
-
-
-def _by_rules(lexicon: Lexicon) -> Guess:
-    rules = cache(partial(learn_letter_to_sound, lexicon.entries))  # Learned only if a word needs them.
-    return lambda word: rules().units_of(word)
 
 
 def _by_spelling(corpus: Corpus) -> Guess:
