@@ -8,6 +8,7 @@ from pathlib import Path
 
 import av
 import numpy as np
+import psutil
 from scipy.signal import correlate
 
 from benchmarks.browser import new_page
@@ -83,6 +84,7 @@ def main() -> None:
             turns.append(page.evaluate(_PRESS_ENTER))
         fetching, decoding, lag_ms = last_clip(server, path)
     ready, shown, playing = np.array(turns).T
+    print(f"The machine's load was {psutil.getloadavg()[0]:.1f}, on {psutil.cpu_count()} cores.\n")
     print_table(
         [f"In an MP3 of {given.hours:g} hours", "Result"],
         [

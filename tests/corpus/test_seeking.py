@@ -5,6 +5,7 @@ import io
 import numpy as np
 import pytest
 
+from gleaner_engine.blobs import digest_of
 from gleaner_engine.corpus import seeking
 from gleaner_engine.corpus.audio import Blocks, read_spans
 from gleaner_engine.corpus.utterance import Span
@@ -14,6 +15,7 @@ from tests.corpus.sounds import encoded
 @pytest.fixture(autouse=True)
 def _seek_early(monkeypatch):
     monkeypatch.setattr(seeking, "_NEAR_MS", 3000)
+    monkeypatch.setattr(seeking, "_LANDMARK_SECONDS", 2)
 
 
 def noise(rate, seconds=12):
@@ -26,7 +28,7 @@ def both_ways(data):
     """The last second, sought and decoded."""
     blocks = Blocks(io.BytesIO(data))
     list(blocks)
-    span = Span("0" * 64, 0, blocks.duration_ms - 1000, blocks.duration_ms)
+    span = Span(digest_of(data), 0, blocks.duration_ms - 1000, blocks.duration_ms)
     [decoded] = read_spans(io.BytesIO(data), [span])
     return seeking.read_clip(io.BytesIO(data), span, blocks.duration_ms), decoded
 
@@ -52,3 +54,15 @@ def test_files_that_were_joined_keep_the_engines_times(container, codec):
     parts = (encoded(noise(rate, 6), rate, container, codec) for rate in (48_000, 24_000))
     sought, decoded = both_ways(b"".join(parts))
     assert np.corrcoef(sought, decoded)[0, 1] > 0.99
+
+
+@pytest.mark.parametrize("rate", [22_050, 44_100])
+def test_an_mp3_is_read_through_only_for_its_first_clip(monkeypatch, rate):
+    data = encoded(noise(rate), rate, "mp3", "libmp3lame", title="An ID3 tag moves every byte")
+    both_ways(data)
+    monkeypatch.setattr(seeking, "_sought", None)
+    monkeypatch.setattr(seeking, "read_spans", None)
+    for start_ms in (3100, 4000, 7777, 11_000):
+        span = Span(digest_of(data), 0, start_ms, start_ms + 1000)
+        [decoded] = read_spans(io.BytesIO(data), [span])
+        assert np.corrcoef(seeking.read_clip(io.BytesIO(data), span, 12_000), decoded)[0, 1] > 0.99

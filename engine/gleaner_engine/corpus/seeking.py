@@ -1,14 +1,18 @@
 """Reading one short stretch of a long recording at once, and at the very time that the engine gives it."""
 
+import io
+from bisect import bisect
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from itertools import chain, islice
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import av
 from av.container import InputContainer
 
 from gleaner_engine.arrays import Floats
+from gleaner_engine.blobs import Digest
 from gleaner_engine.corpus.audio import (
     SAMPLES_PER_MS,
     frames_of,
@@ -19,16 +23,23 @@ from gleaner_engine.corpus.audio import (
     stretches,
 )
 from gleaner_engine.corpus.utterance import SAMPLE_RATE, Span
+from gleaner_engine.errors import InputError
 
 _NEAR_MS = 60_000
 """Up to here, decoding from the start is as quick as seeking."""
 _RUN_UP_SECONDS = 2.0
 """A lossy decoder needs the packets before a frame to get it right."""
 _AGREEMENT_SECONDS = 0.003
+_LANDMARK_SECONDS = 20
 
 
 class _BadClock(Exception):
     """The file's timestamps don't tell the time that counting its samples does."""
+
+
+class _Landmark(NamedTuple):
+    seconds: float
+    byte: int
 
 
 def read_clip(file: BinaryIO, span: Span, duration_ms: int) -> Floats:
@@ -36,13 +47,25 @@ def read_clip(file: BinaryIO, span: Span, duration_ms: int) -> Floats:
 
     The engine's times are counts of samples, and seeking goes by timestamps. They part in a file that was
     joined or whose clock was reset, which shows at its end, and such a file is decoded from its start.
-    FFmpeg seeks in an MP3 by counting its frames, not by the rough table that browsers use.
     """
     if span.start_ms > _NEAR_MS:
-        with suppress(_BadClock, av.FFmpegError), opened(file) as container:
-            return _sought(container, span, duration_ms / 1000)
+        with suppress(_BadClock, av.FFmpegError, InputError):
+            if landmarks := _known_landmarks(span.recording):
+                return _between(landmarks, file, span)
+            with opened(file) as container:
+                return _sought(container, span, duration_ms / 1000)
     [samples] = read_spans(file, [span])
     return samples
+
+
+@lru_cache(maxsize=1000)
+def _known_landmarks(recording: Digest) -> list[_Landmark]:
+    """Filled by an MP3's first clip.
+
+    FFmpeg seeks in an MP3 by counting its frames, not by the rough table that browsers use. That is exact,
+    but reads the whole file, so it is done once.
+    """
+    return []
 
 
 def _sought(container: InputContainer, span: Span, duration: float) -> Floats:
@@ -51,8 +74,35 @@ def _sought(container: InputContainer, span: Span, duration: float) -> Floats:
     end = time + sum(frame.samples / frame.sample_rate for frame in frames)
     if abs(end - origin - duration) > _AGREEMENT_SECONDS:
         raise _BadClock
+    if container.format.name == "mp3":
+        times = range(0, int(duration), _LANDMARK_SECONDS)
+        _known_landmarks(span.recording)[:] = [_landmark(container, origin, time) for time in times]
     time, frames = _before(container, origin + span.start_ms / 1000)
-    passed = round((time - origin) * SAMPLE_RATE)
+    return _cut(time - origin, frames, span)
+
+
+def _landmark(container: InputContainer, origin: float, seconds: float) -> _Landmark:
+    stream = container.streams.audio[0]
+    container.seek(round((origin + seconds) / (stream.time_base or 1)), stream=stream)
+    packet = next(container.demux(stream))
+    if packet.pts is None or packet.pos is None:
+        raise _BadClock
+    return _Landmark(float(packet.pts * packet.time_base) - origin, packet.pos)
+
+
+def _between(landmarks: list[_Landmark], file: BinaryIO, span: Span) -> Floats:
+    """Any run of an MP3's frames is an MP3."""
+    first = landmarks[bisect(landmarks, (span.start_ms / 1000 - _RUN_UP_SECONDS,)) - 1]
+    later = landmarks[bisect(landmarks, (span.end_ms / 1000 + _RUN_UP_SECONDS,)) :]
+    file.seek(first.byte)
+    with opened(io.BytesIO(file.read(later[0].byte - first.byte if later else -1))) as container:
+        time, frames = _timed(frames_of(container))
+        return _cut(first.seconds + time, frames, span)
+
+
+def _cut(seconds: float, frames: Iterator[av.AudioFrame], span: Span) -> Floats:
+    """`seconds` is the time of the first frame."""
+    passed = round(seconds * SAMPLE_RATE)
     times = span.start_ms * SAMPLES_PER_MS - passed, span.end_ms * SAMPLES_PER_MS - passed
     return signal_of(span, next(stretches(resampled(frames), [times])))
 
