@@ -35,5 +35,7 @@ def test_two_recognisers_vote_and_the_word_that_lost_is_still_found(speech_corpu
     assert [(own["heard"], own["start"], own["is_written"]) for own in hits[0]["places"]] == [
         ("moto", 0.2, False)
     ]
+    command("export", out, "--format", "textgrid", "--include", "all", "--out", tmp_path / "export")
+    assert any('"mwana"' in own.read_text(encoding="utf-8") for own in tmp_path.glob("export/**/*.TextGrid"))
     with pytest.raises(InputError, match="can't hear new ones"):
         command("transcribe", out / "final.model", speech_corpus / "dev")

@@ -10,6 +10,7 @@ from gleaner_engine.corpus.utterance import Utterance
 from gleaner_engine.export.options import Summary
 from gleaner_engine.export.transcribed import Line, Transcribed, Word
 from gleaner_engine.features.cache_settings import cache_budget_bytes, cache_dir
+from gleaner_engine.transcript import GIVEN_RECIPE
 
 if TYPE_CHECKING:
     from gleaner_engine.features.cache import FeatureCache
@@ -81,6 +82,8 @@ def aligner(blobs: Blobs, model: Digest, threads: int, report: Callable[[], None
     def align(utterances: Sequence[Utterance]) -> Iterator[tuple[Utterance, tuple[Word, ...]]]:
         from gleaner_engine.segmentation.word_times import align_words
 
+        if loaded()[0].card.recipe == GIVEN_RECIPE:  # A run that trained no model has none to align with.
+            return
         for utterance, timed in align_words(loaded()[0], utterances, loaded()[1], threads):
             report()
             words = []

@@ -30,6 +30,8 @@ from gleaner_engine.transcript import GIVEN_RECIPE, Hypothesis, Token
 
 _USUAL_CONFIDENCE = 0.8
 """Of a word that came without one."""
+_UNTESTED_SHARE = 0.5
+"""The vote of a model that no dev has tested. It casts doubt on a given word, but can't overrule it."""
 _LEAST_DEV_COVER = 0.8
 """Of the share of the pool that a system covers, how much of dev it must cover to be tested there."""
 
@@ -131,12 +133,13 @@ def join_given(
         }
         seconds = max(seconds, round(sum(span.seconds for span in found), 2))
         given.append(given_recognizer(list(found.values()), unigrams))
-    joined = Model(Card(GIVEN_RECIPE, 0.0, seconds), (Member(_even_vote(given)),))
+    joined = Model(Card(GIVEN_RECIPE, 0.0, seconds), (Member(_vote((), 1, given)),))
     if model is not None:
         own = stored_model(workspace, model)
+        share = 1 if own.card.dev else _UNTESTED_SHARE
         # Each witness votes too, so that confidence hears whether the systems agree.
         voting = (
-            replace(one, recognizer=_even_vote([*_voters(one.recognizer), *given])) for one in own.members
+            replace(one, recognizer=_vote(_voters(one.recognizer), share, given)) for one in own.members
         )
         card = Card(GIVEN_RECIPE, own.card.human_seconds, max(own.card.machine_seconds, seconds), (model,))
         joined = Model(card, (*own.members, *voting), learned=own.learned)
@@ -147,8 +150,9 @@ def _voters(recognizer: System) -> tuple[Voter, ...]:
     return recognizer.voters if isinstance(recognizer, CombinedRecognizer) else (recognizer,)
 
 
-def _even_vote(voters: Sequence[Voter]) -> System:
-    return CombinedRecognizer(tuple(voters), Voting((1.0,) * len(voters))) if len(voters) > 1 else voters[0]
+def _vote(ours: Sequence[Voter], our_share: float, given: Sequence[Voter]) -> System:
+    shares = (*(our_share / len(ours) for _ in ours), *(1.0 for _ in given))
+    return CombinedRecognizer((*ours, *given), Voting(shares)) if len(shares) > 1 else given[0]
 
 
 def _words_of(transcript: GivenTranscript, known: Collection[str]) -> list[_Word]:
