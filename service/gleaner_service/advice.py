@@ -23,8 +23,8 @@ from gleaner_store.tables.rounds import RoundRow
 _SITTING_SECONDS, _SITTING_LINES = 600, 300
 _WORTH_A_ROUND = 0.15
 """The share by which the seed has grown."""
-_POWERS = (0.1, 0.3)
-"""Errors fall as a power of the transcribed audio. docs/review.md has the measurements behind the range."""
+_POWERS = (0.1, 0.4)
+"""Errors fall as a power of the transcribed audio. docs/review.md says how far the range holds."""
 
 
 @dataclass(frozen=True)
