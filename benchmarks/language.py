@@ -4,6 +4,7 @@ Found text is made of the second half of the corpus's text, twice, and the files
 """
 
 import random
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -55,7 +56,7 @@ def decoding_rows(builder: Builder, recognizer: HmmRecognizer, whole: Lexicon) -
     lexicons = {
         "Whole": whole,
         "Without a fifth of its words": lexicon_of(rest),
-        "Those by letter-to-sound": pronounced(builder.corpus, rest, held_out).lexicon,
+        "Those by letter-to-sound": pronounced(builder.corpus, rest, Counter(held_out)).lexicon,
     }
     for name, lexicon in lexicons.items():
         cache = feature_cache(builder.workspace)

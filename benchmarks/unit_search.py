@@ -18,7 +18,7 @@ from gleaner_engine.arrays import Floats
 from gleaner_engine.corpus.audio import Blocks, mix
 from gleaner_engine.corpus.utterance import SAMPLE_RATE
 
-_SEARCH_STEPS = ("cut_material", "try_design", "joined_designs", "refined_designs")
+_SEARCH_STEPS = ("cut_material", "try_design", "merged_designs", "joined_designs", "refined_designs")
 
 
 def samples_of(path: Path) -> Floats:

@@ -52,6 +52,7 @@ def test_letter_to_sound_learns_planted_rules():
     assert [rules.units_of(word) for word in WORDS[300:]] == [said(word).units for word in WORDS[300:]]
     assert rules.units_of("shí-xa") == said("shixa").units
     assert rules.units_of("shaz") == rules.units_of("ta4") == rules.units_of("-") == ()
+    assert learn_letter_to_sound([Pronunciation("w", tuple("DAHBALYU"))]).units_of("ww") == ()
 
 
 def test_letter_to_sound_reads_a_syllabary():
@@ -163,6 +164,13 @@ def test_words_that_the_lexicon_lacks_are_said_by_its_rules_and_reported(project
     assert {warning.reason for warning in language.warnings} == {
         f"The lexicon lacks {WORDS[0]!r} (taken to be {' '.join(said(WORDS[0]).units)})."
     }
+
+
+def test_only_the_commonest_unlisted_words_of_a_text_are_added(project, monkeypatch):
+    corpus, blobs = project
+    monkeypatch.setattr("gleaner_engine.recipes.language._MOST_GUESSED", 1)
+    language = language_of(corpus([[(WORDS[-1], WORDS[-2], WORDS[-2])]], [map(said, WORDS[:-2])]), blobs, 2)
+    assert language.lexicon.pronunciations.keys() == set(WORDS[:-1])
 
 
 def test_only_the_last_model_reads_found_text_and_dev_weighs_the_sources(project):

@@ -2,6 +2,7 @@
 
 import io
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -19,6 +20,9 @@ from gleaner_engine.language.lexicon import Lexicon, lexicon_of, recoding, spell
 from gleaner_engine.language.ngram import SPECIAL_SYMBOLS, NgramModel
 
 Guess = Callable[[str], tuple[str, ...]]
+
+_MOST_GUESSED = 20_000
+"""Of the texts' words that a lexicon lacks. The rarer ones of a large text are mostly typos."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +61,7 @@ class Pronounced:
 def language_of(corpus: Corpus, blobs: Blobs, order: int) -> Language:
     """Nothing from the dev set goes into it."""
     given = given_language_model(corpus, blobs)
-    words = {word for sentence in sentences(corpus, blobs) for word in sentence}
+    words = Counter(chain.from_iterable(sentences(corpus, blobs)))
     words.update(given.symbols[len(SPECIAL_SYMBOLS) :] if given else ())
     said = pronounced(corpus, list(given_pronunciations(corpus, blobs)), words)
     known = said.lexicon.pronunciations
@@ -66,12 +70,12 @@ def language_of(corpus: Corpus, blobs: Blobs, order: int) -> Language:
     return said.with_model(given or estimate(sentences(corpus, blobs), known, order))
 
 
-def pronounced(corpus: Corpus, listed: Sequence[Pronunciation], words: set[str]) -> Pronounced:
-    """The listed words and these, with a warning for each seed utterance that has an unlisted one.
+def pronounced(corpus: Corpus, listed: Sequence[Pronunciation], words: Counter[str]) -> Pronounced:
+    """The listed words and the counted ones, with a warning for each seed utterance that has others.
 
     A word with no pronunciation is said by letter-to-sound, or as it is spelled if none has one.
     """
-    given, words = lexicon_of(listed), words | {entry.word for entry in listed}
+    given = lexicon_of(listed)
     known = given.pronunciations
     if known and not any(word in known for utterance in corpus.seed for word in utterance.words):
         first = corpus.seed[0]
@@ -80,7 +84,10 @@ def pronounced(corpus: Corpus, listed: Sequence[Pronunciation], words: set[str])
             "Check that it is for this language, or leave it out to say words as they are spelled."
         )
     guess = given.guess if known else _by_spelling(corpus)
-    lexicon = given | lexicon_of(Pronunciation(word, guess(word)) for word in words - known.keys())
+    unlisted = sorted(words.keys() - known.keys(), key=lambda word: (-words[word], word))
+    wanted = {*unlisted[: _MOST_GUESSED if known else None], *(entry.word for entry in listed)}
+    wanted.update(word for utterance in corpus.seed for word in utterance.words)
+    lexicon = given | lexicon_of(Pronunciation(word, guess(word)) for word in wanted - known.keys())
 
     def lack(word: str) -> str:
         ways = lexicon.pronunciations.get(word)

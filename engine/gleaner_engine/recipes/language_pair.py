@@ -1,5 +1,6 @@
 """The language side of `multi-pass`: two phone sets, and interpolated models without and with found text."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -65,7 +66,9 @@ def language_pair(corpus: Corpus, blobs: Blobs, order: int, pairing: Pairing) ->
 
     files, given = _lexicon_files(corpus, blobs), corpus.arpa and language_of(corpus, blobs, order)
     first_words = _words(chain(*sources.values())) | {entry.word for entry in chain(*files)}
-    wanted = set(given.lexicon.pronunciations) if given else first_words | _words(chain(*web.values()))
+    every = (word for text in (sources | web).values() for sentence in text for word in sentence)
+    wanted = Counter(given.lexicon.pronunciations.keys() if given else every)
+    wanted.update(entry.word for entry in chain(*files))
     names, one, other = _phone_sets(corpus, files, wanted)
     if given:
         models, figures = [given.model], []
@@ -153,7 +156,7 @@ def _lexicon_files(corpus: Corpus, blobs: Blobs) -> list[list[Pronunciation]]:
 
 
 def _phone_sets(
-    corpus: Corpus, files: list[list[Pronunciation]], words: set[str]
+    corpus: Corpus, files: list[list[Pronunciation]], words: Counter[str]
 ) -> tuple[list[str], Pronounced, Pronounced | None]:
     """What the two are, and each with the words that both can say. A merged set is left to the caller."""
     main, rival = _rival_lexicons([lexicon for lexicon in map(lexicon_of, files) if lexicon.entries])

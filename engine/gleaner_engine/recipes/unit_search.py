@@ -11,6 +11,7 @@ from operator import add
 
 from gleaner_engine.blobs import Digest
 from gleaner_engine.card import USUAL_STATES, UnitSettings
+from gleaner_engine.language.lexicon import recoding
 from gleaner_engine.recipes.gmm_systems import Build
 from gleaner_engine.recipes.hmm import HmmTrainer
 from gleaner_engine.recipes.noise import noise_report
@@ -27,11 +28,12 @@ from gleaner_engine.recipes.unit_trials import (
     cut_material,
     first_designs,
     joined_designs,
+    merged_designs,
     refined_designs,
     try_design,
     uniform_name,
 )
-from gleaner_engine.unit_search.designs import confused_groups, with_states
+from gleaner_engine.unit_search.designs import with_states
 from gleaner_engine.unit_search.material import DEV, PAUSE
 from gleaner_engine.unit_search.tally import Point, Tally
 
@@ -41,7 +43,6 @@ _LAPS = (0.2, 0.5)
 _SURVIVORS = 2
 _MOST_BEHIND = 2.0
 """Points of accuracy. A design that is further from the best is dropped, whatever its place."""
-_MERGED_SHARES = {"A": 0.1, "B": 0.2, "C": 0.3}
 _BASELINE = uniform_name(USUAL_STATES)
 
 
@@ -65,54 +66,35 @@ def search_units(plan: Plan, build: Build, parameters: SearchingParameters) -> t
     race.heat("Trying topologies", first_designs(material, most))
     plain = race.leader
     if not material.groups:
-        confusions = race.tally(plain).matrix
-        groups = {f"groups {name}": confused_groups(confusions, own) for name, own in _MERGED_SHARES.items()}
-        race.heat(
-            "Trying merged units", {name: replace(race.best, groups=own) for name, own in groups.items()}
-        )
+        race.heat("Trying merged units", plan.one("Merging", merged_designs(race.best, race.tally(plain))))
     if parameters.join:
         race.heat("Trying joined units", plan.one("Joining", joined_designs(material, race.best, most)))
     refining = refined_designs(material.spoken, race.best, race.tally(race.leader), most)
     race.heat("Trying refined topologies", plan.one("Refining", refining))
 
-    usual = with_states(
-        race.designs[plain], dict.fromkeys([PAUSE, *material.classes], USUAL_STATES), USUAL_STATES
-    )
-    finalists = {_BASELINE: usual} | {name: race.designs[name] for name in (plain, race.leader)}
+    three = dict.fromkeys([PAUSE, *material.classes], USUAL_STATES)
+    finalists = {_BASELINE: with_states(race.designs[plain], three, USUAL_STATES)}
+    finalists |= {name: race.designs[name] for name in (plain, race.leader)}
     finals = race.final(finalists)
     eligible = [name for name in finals if name != _BASELINE or most >= USUAL_STATES]
     name = min(eligible, key=lambda name: finals[name].best.errors.total)
-    tuned = {
-        own: replace(finalists[own], gaussians=tally.best.gaussians, insertion_penalty=tally.best.penalty)
-        for own, tally in finals.items()
-    }
-    checked = {"winner": tuned[name], "three_states": tuned[_BASELINE]}
-    trials = [try_design(material.spoken, own, DEV) for own in checked.values() if material.has_dev]
-    on_dev = dict(zip(checked, plan.each("Checking the winner on dev", trials), strict=False))
+    winner, baseline = (_tuned(finalists[own], finals[own].best) for own in (name, _BASELINE))
 
-    winner = tuned[name]
-    first = {unit: group[0] for group in winner.groups for unit in group}
-    units, joined = sorted({*material.classes, *first}), [" ".join(pair) for pair in winner.joins]
-    return winner, {
-        "states_per_unit": dict(
-            zip(units, winner.states_of(first.get(own, own) for own in units), strict=True)
-        ),
-        "unit_search": {
-            "winner": name,
-            "folds": material.folds,
-            "groups": [list(group) for group in winner.groups],
-            "states_per_joined_unit": dict(zip(joined, winner.states_of(joined), strict=True)),
-            "gaussians": winner.gaussians,
-            "insertion_penalty": winner.insertion_penalty,
-            "designs": race.rows(),
-            "finalists": [
-                {"name": own, **_figures(tally.best), "sizes": list(map(_figures, tally.best_of_each_size))}
-                for own, tally in finals.items()
-            ],
-            "held_out": {own: _figures(tally.at(checked[own])) for own, tally in on_dev.items()},
-            "confusions": [list(own) for own in on_dev.get("winner", finals[name]).confusions],
-        },
+    checked = {"winner": winner, "three_states": baseline} if material.has_dev else {}
+    trials = [try_design(material.spoken, design, DEV) for design in checked.values()]
+    on_dev = dict(zip(checked, plan.each("Checking the winner on dev", trials), strict=True))
+    search = {
+        "winner": name,
+        "folds": material.folds,
+        "designs": race.rows(),
+        "finalists": [
+            {"name": own, **_figures(tally.best), "sizes": list(map(_figures, tally.best_of_each_size))}
+            for own, tally in finals.items()
+        ],
+        "held_out": {own: _figures(tally.at(checked[own])) for own, tally in on_dev.items()},
+        "confusions": [list(own) for own in on_dev.get("winner", finals[name]).confusions],
     }
+    return winner, {"states_per_unit": _states(winner, material), "unit_search": _settings(winner) | search}
 
 
 @dataclass
@@ -180,3 +162,23 @@ class _Race:
 def _figures(point: Point) -> Json:
     settings = {"gaussians": point.gaussians, "penalty": point.penalty, "phones": point.errors.phones}
     return settings | point.errors.figures | {"as_merged": point.as_merged.figures}
+
+
+def _tuned(design: UnitSettings, point: Point) -> UnitSettings:
+    return replace(design, gaussians=point.gaussians, insertion_penalty=point.penalty)
+
+
+def _states(winner: UnitSettings, material: Material) -> dict[str, int]:
+    """For each of the lexicon's own units. The members of a group have the same."""
+    units = sorted({*material.classes}.union(*winner.groups))
+    return dict(zip(units, winner.states_of(recoding(winner.groups)(units)), strict=True))
+
+
+def _settings(winner: UnitSettings) -> Json:
+    joined = [" ".join(pair) for pair in winner.joins]
+    return {
+        "groups": [list(group) for group in winner.groups],
+        "states_per_joined_unit": dict(zip(joined, winner.states_of(joined), strict=True)),
+        "gaussians": winner.gaussians,
+        "insertion_penalty": winner.insertion_penalty,
+    }

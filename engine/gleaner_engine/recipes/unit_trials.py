@@ -38,6 +38,7 @@ Designs = dict[str, UnitSettings]
 _CUTTING_PASSES = 44
 _BY_CLASS = (0, 1, 2)
 """States added to each unit of the paper's first topology."""
+_MERGED_SHARES = {"A": 0.1, "B": 0.2, "C": 0.3}
 _JOINS = (6, 12, 24)
 _SECOND_SET_SHARE, _SECOND_SET_HOURS = 0.25, 0.5
 
@@ -96,6 +97,14 @@ def first_designs(material: Material, most_states: int) -> Designs:
 
 def uniform_name(states: int) -> str:
     return f"all {states}"
+
+
+@step(version=1)
+def merged_designs(workspace: Workspace, design: UnitSettings, tally: Tally) -> Designs:
+    return {
+        f"groups {name}": replace(design, groups=designs.confused_groups(tally.matrix, share))
+        for name, share in _MERGED_SHARES.items()
+    }
 
 
 @step(version=1)
