@@ -32,6 +32,7 @@ from gleaner_engine.transcript import Hypothesis
 
 MINUTES = (13, 20)
 SEEDS = (1, 2, 3)
+HEADS = (20, 50, 100)
 ORDERS = {"The queue": "tab:blue", "At random": "tab:orange"}
 ERRORS_TARGET = 1.5
 
@@ -45,6 +46,16 @@ class Point:
     dev: Score
 
 
+@dataclass(frozen=True)
+class Simulation:
+    start: Score
+    """The seed model's errors on dev."""
+    pool: Score
+    heads: dict[int, list[Score]]
+    """The errors in so many of the queue's first lines, for each random seed."""
+    points: list[Point]
+
+
 def first_minutes(lines: Sequence[Hypothesis], minutes: float) -> list[Hypothesis]:
     elapsed = accumulate(own.utterance.span.seconds for own in lines)
     return [own for own, seconds in zip(lines, elapsed, strict=True) if seconds <= 60 * minutes]
@@ -54,8 +65,7 @@ def errors_in(lines: Iterable[Hypothesis], truth: dict[str, list[str]]) -> Score
     return score((truth[own.utterance.audio], [token.word for token in own.tokens]) for own in lines)
 
 
-def simulate(folder: Path, work: Path, effort: float) -> tuple[Score, Score, list[Point]]:
-    """The seed model's errors on dev and on the pool, and a point for each order, length and random seed."""
+def simulate(folder: Path, work: Path, effort: float) -> Simulation:
     plan, workspace, corpus = prepared_plan(folder, work)
     blobs, truth, parameters = workspace.blobs, pool_truth(folder), EncoderParameters()
 
@@ -71,12 +81,13 @@ def simulate(folder: Path, work: Path, effort: float) -> tuple[Score, Score, lis
     pool = [own for digest in decoded for own in artifacts.load(blobs, list[Hypothesis], digest)]
     given, line_at = artifacts.load(blobs, Corpus, corpus.transcribed), {h.utterance.span: h for h in pool}
 
+    lots = [random.Random(seed).sample(pool, len(pool)) for seed in SEEDS]
+    thresholds = promised.thresholds(parameters.max_error)
+    queues = [[line_at[ask.span] for ask in review_order(lot, [], given.seed, thresholds)] for lot in lots]
     points = []
     for minutes in MINUTES[::-1]:
-        for seed in SEEDS:
-            drawn = random.Random(seed).sample(pool, len(pool))
-            asks = review_order(drawn, [], given.seed, promised.thresholds(parameters.max_error))
-            for order, lines in zip(ORDERS, ([line_at[ask.span] for ask in asks], drawn), strict=True):
+        for seed, *both in zip(SEEDS, queues, lots, strict=True):
+            for order, lines in zip(ORDERS, both, strict=True):
                 done = first_minutes(lines, minutes)
                 typed = (replace(h.utterance, text=" ".join(truth[h.utterance.audio])) for h in done)
                 grown = artifacts.save(blobs, Corpus, replace(given, seed=(*given.seed, *typed)))
@@ -85,7 +96,8 @@ def simulate(folder: Path, work: Path, effort: float) -> tuple[Score, Score, lis
                 points.append(Point(order, minutes, errors_in(done, truth), dev))
                 print(f"Random seed {seed}: {points[-1]}", file=sys.stderr, flush=True)
     assert start.dev is not None
-    return start.dev, errors_in(pool, truth), points
+    heads = {count: [errors_in(queue[:count], truth) for queue in queues] for count in HEADS}
+    return Simulation(start.dev, errors_in(pool, truth), heads, points)
 
 
 def at(points: Sequence[Point], order: str, minutes: int) -> list[Point]:
@@ -116,7 +128,8 @@ def main() -> None:
     arguments.add_argument("--plot", type=Path, required=True, help="the picture to write")
     arguments.add_argument("--effort", type=float, default=1.0, help="as in the `encoder` recipe")
     given = arguments.parse_args()
-    start, pool, points = simulate(given.corpora[0], given.work, given.effort)
+    found = simulate(given.corpora[0], given.work, given.effort)
+    start, pool, points = found.start, found.pool, found.points
     rows, cer, fixed = [], {}, {}
     for key in ((order, minutes) for minutes in MINUTES for order in ORDERS):
         runs = at(points, *key)
@@ -131,6 +144,9 @@ def main() -> None:
     ratio = fixed[queue] / fixed[chance]
     print(f"\nThe seed model has {start.cer:.2f} CER on dev, and {pool.cer:.1f} on the pool.")
     print(f"The queue fixes {ratio:.2f} times as many characters. The target is {ERRORS_TARGET}.")
+    for count, heads in found.heads.items():
+        head = mean(own.cer for own in heads)
+        print(f"The queue's first {count} lines have {head:.1f} CER, {head / pool.cer:.2f} times the pool's.")
     plot(start, points, given.plot)
     sys.exit(int(ratio < ERRORS_TARGET or cer[queue] > cer[chance]))
 
