@@ -17,8 +17,6 @@ Speller: TypeAlias = Callable[[str], tuple[str, ...]]
 
 EVEN_VOTE = Weights(lm_weight=1.0)
 """Reads a combination as the likeliest choice in each slot."""
-_SHARPNESS = 0.7
-"""Posteriors are flattened, since a recogniser that is sure and wrong would outvote the others."""
 _MOST_GAP_MS = 200
 """Slots that are further apart are never the same word."""
 _TIME_COST = 0.3
@@ -36,7 +34,7 @@ class Ballot:
 
     @cached_property
     def network(self) -> list[Slot]:
-        return confusion_network(self.lattice, self.weights, _SHARPNESS)
+        return confusion_network(self.lattice, self.weights)
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from gleaner_engine.segmentation.voices import with_speakers
 STAGES = (1, 2, 3)
 FIRST_WEIGHTS = Weights(lm_weight=22.0, word_penalty=1.0)
 """The first stage searches with these, and each later one with those that read the stage before it."""
-_EFFORT = (0.2, 0.25, 0.6)
+_EFFORT = (0.4, 0.5, 0.8)
 """The share of the tokens that each stage searches with. Earlier ones only teach the next."""
 
 

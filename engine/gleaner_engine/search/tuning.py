@@ -14,7 +14,7 @@ _LM_WEIGHT_STEP = 1.15
 _WORD_PENALTY_STEP = 0.5
 _UNIT_PENALTY_STEP = 0.2
 _MOST_STEPS = 6
-_POWERS = (1.0, 3.0, 8.0)
+_POWERS = (3.0, 8.0, 16.0)
 _LEAST_GAIN = 0.005
 """Weights stay as they are unless others remove this share of the errors: less is noise."""
 
