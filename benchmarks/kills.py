@@ -19,6 +19,7 @@ from benchmarks.cluster import Cluster, kill_all
 from benchmarks.deployment import Deployment, corpus_of, eventually, parser, stack
 from benchmarks.harness import fresh, print_table
 from gleaner_store.tables.corpus import HumanTranscriptRow, RecordingRow, ResourceRow, UtteranceRow
+from gleaner_store.tables.finding import SpotRow
 from gleaner_store.tables.jobs import JobRow
 from gleaner_store.tables.models import ModelRow, PromotionRow
 from gleaner_store.tables.rounds import ConfidenceRow, HypothesisRow, RoundRow
@@ -32,6 +33,7 @@ _TABLES = (
     RoundRow,
     HypothesisRow,
     ConfidenceRow,
+    SpotRow,
 )
 _ROUND = {"rounds": 1, "size": 0.3}
 _VICTIMS = ("worker", "API", "worker", "worker", "whole server")
