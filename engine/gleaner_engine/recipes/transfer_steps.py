@@ -138,7 +138,7 @@ def transfer(workspace: Workspace, source: Source, target: Target, is_modified: 
         )
     else:
         sounds, own = language.phones, recognizer.lexicon
-        is_spelled = 2 * sum("".join(entry.units) == entry.word for entry in own.entries) > len(own.entries)
+        is_spelled = 2 * sum(map(_is_spelling, own.entries)) > len(own.entries)
         heard, acoustic = [entry.units for entry in own.entries], recognizer.acoustic
         mapping = map_units(sounds, sounds_of(own.units, given, is_spelled), heard, chosen, source.name)
         lexicon = respelled(language.lexicon, {unit: match.units for unit, match in mapping.items()})
@@ -155,6 +155,11 @@ def transfer(workspace: Workspace, source: Source, target: Target, is_modified: 
         mapping,
         round(polyphone_coverage((said.get(word, ()) for word in language.counts.elements()), heard), 4),
     )
+
+
+def _is_spelling(entry: Pronunciation) -> bool:
+    """A unit search may have joined letters, with a space between them."""
+    return "".join(entry.units).replace(" ", "") == entry.word
 
 
 def seeds(lexicon: Lexicon, mapping: Mapping[str, Match]) -> dict[str, tuple[str, ...]]:
