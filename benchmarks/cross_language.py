@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -30,6 +30,7 @@ from gleaner_engine.folder_blobs import FolderBlobs
 from gleaner_engine.parallel import usable_cores
 from gleaner_engine.recipes.catalog import execute
 from gleaner_engine.recipes.evaluation import evaluate
+from gleaner_engine.recipes.preparation import sample
 from gleaner_engine.recipes.runner import Workspace
 from gleaner_engine.recipes.step import Plan
 from gleaner_engine.recipes.transfer_steps import Target, transfer
@@ -139,7 +140,7 @@ def table_3(run: Finished) -> Iterator[list[str]]:
         yield [f"{number} ({iteration['step']})", *cells]
 
 
-def tables_2_and_4(run: Finished, given: Sequence[str]) -> Iterator[list[str]]:
+def tables_2_and_4(run: Finished, given: Sequence[str], minutes: float) -> Iterator[list[str]]:
     """On dev. Target systems on an encoder's features are no models, so only HMMs have table 4."""
     workspace = Workspace(run.blobs, cache_dir(), cache_budget_bytes(), usable_cores(), lambda _: None)
     plan = Plan(LocalRunner(run.out / ".gleaner-run" / "done", workspace, execute))
@@ -147,12 +148,11 @@ def tables_2_and_4(run: Finished, given: Sequence[str]) -> Iterator[list[str]]:
         None, None, run.corpus / "dev", *(resources(run.corpus, own) for own in ("text", "lexicon"))
     )
     read = read_inputs(inputs, run.blobs, run.out / ".gleaner-run" / "scratch", usable_cores(), [])
-    dev = artifacts.save(run.blobs, Corpus, read.corpus)
-    for number, source in enumerate(read_sources(given, run.blobs)):
+    dev = artifacts.save(run.blobs, Corpus, replace(read.corpus, dev=sample(read.corpus.dev, 60 * minutes)))
+    finals = [one for own in run.report["iterations"] if own["step"] == "final" for one in own["systems"]]
+    for source in read_sources(given, run.blobs):
         ways = plan.each("Transferring", [transfer(source, Target(dev, {}), own) for own in (False, True)])
-        targets = [
-            own["systems"][number]["model"] for own in run.report["iterations"] if own["step"] == "final"
-        ]
+        targets = [own["model"] for own in finals if own["source"] == source.name]
         models = [*(own.model for own in ways), *filter(None, targets)]
         scores = plan.each("Scoring on dev", [evaluate(model, dev) for model in models])
         yield [source.name, f"{ways[0].polyphone_coverage:.1%}", *(both(own.dev) for own in scores)]
@@ -184,7 +184,9 @@ def main() -> None:
     arguments.add_argument(
         "--prompts", type=Path, help="first make CORPUS, named as a language, from this root"
     )
-    arguments.add_argument("--transfers", action="store_true", help="score tables 2 and 4 on dev")
+    arguments.add_argument(
+        "--transfers", type=float, metavar="MINUTES", help="score tables 2 and 4 on this much of dev"
+    )
     given = arguments.parse_args()
     [corpus] = given.corpora
     if given.prompts:
@@ -207,7 +209,7 @@ def main() -> None:
     print_table(["Iteration", *run.first_decode], table_3(run))
     if given.transfers:
         print("\nTables 2 and 4, as WER / CER on dev:\n")
-        rows = list(tables_2_and_4(run, given.source))
+        rows = list(tables_2_and_4(run, given.source, given.transfers))
         targets = (f"Target system {number + 1}" for number in range(len(rows[0]) - 4))
         print_table(["Source", "Polyphone coverage", "Original", "Modified", *targets], rows)
 

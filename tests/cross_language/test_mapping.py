@@ -21,6 +21,7 @@ CLEAN = {"h": "", "ng": "ŋ", "ώ": "ɔ es=o"}
         "ώ\tɔ\tes=o\nng\tŋ\nh\t-\n",
         "\r\nω\u0301  /ɔ/ es=o # open\r\n\r\nng = [ŋ]\r\nh\t\r\nng\tŋ",
         'Our letters, 2024\n\nLetter;IPA;\n"ώ";"ɔ";"es=o"\nng;ŋ;\n;;\nh;;\n',
+        "Mboshi Letters\t\n```tsv\nώ\tƆ\tes=o\nng\tŋ\nh\t-\n```\n",
         "ipa,letter\nɔ es=o,ώ\nŋ,ng\n,h\n",
         "unit\tipa\tnotes\nώ\tɔ es=o\tas in law\nng\tŋ\tsing\nh\t\tnot said\n",
     ],
@@ -35,6 +36,7 @@ def test_a_phone_map_reads_the_same_however_it_is_saved(text):
     [
         ("a\tb\nω\tO1", "line 2.*'O', which is not IPA"),
         ("a\tb\n\na\td", "line 3.*both 'b' and 'd'"),
+        ("a\nb\n", "no entries"),
         ("# nothing\n", "no entries"),
         ("a" * 2000, "too long"),
     ],
@@ -44,6 +46,10 @@ def test_a_faulty_phone_map_names_the_cause(text, cause):
         read_phone_map(text, "map")
     with pytest.raises(InputError, match=cause):
         parse_parameters("cross-language", {"phone_map": text})
+
+
+def test_a_choice_alone_does_not_silence_its_unit():
+    assert read_phone_map("w\tes=u\nh\t-\ny\tj\tes=i", "map").ipa == {"h": "", "y": "j"}
 
 
 def test_units_map_to_the_nearest_by_features_unless_chosen():

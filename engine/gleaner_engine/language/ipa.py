@@ -62,6 +62,11 @@ def unaccented(letters: str) -> str:
     return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", letters))
 
 
+def forms_of(unit: str) -> tuple[str, ...]:
+    """The entries of a phone map that may speak for a unit, best first."""
+    return unit, unaccented(unit), unit.upper(), unaccented(unit).upper(), unit.lower()
+
+
 def sounds_of(units: Collection[str], given: Mapping[str, str], is_spelled: bool) -> dict[str, Segments]:
     """The segments of each of a language's units, which are letters or a lexicon's phones.
 
@@ -76,7 +81,7 @@ def sounds_of(units: Collection[str], given: Mapping[str, str], is_spelled: bool
     )
 
     def sound(unit: str) -> Segments:
-        for form in (unit, unaccented(unit), unit.upper(), unaccented(unit).upper(), unit.lower()):
+        for form in forms_of(unit):
             if form in given and (form == unit or form not in units or is_spelled):
                 return segments(given[form])
         if is_arpabet and bare[unit] in _ARPABET:

@@ -4,14 +4,17 @@ import csv
 import re
 import unicodedata
 from collections.abc import Mapping
+from itertools import dropwhile
 
 from gleaner_engine.errors import InputError
 from gleaner_engine.language.ipa import strangers
 
 MOST_ENTRIES = 10_000
 _LONGEST_ENTRY = 1000
+_LONGEST_FIRST_UNIT = 5
+"""What is longer, above the first entry, is a title."""
 _HEADING = re.compile(r"\bipa\b", re.IGNORECASE)
-_COMMENT = re.compile(r"(^|[\s,;])\"?#.*")
+_COMMENT = re.compile(r"(^|[\s,;])\"?#.*|^```.*")
 _SILENT = {"-", "∅"}
 
 
@@ -23,7 +26,9 @@ class PhoneMap(dict[str, str]):
 
     @property
     def ipa(self) -> dict[str, str]:
-        return {unit: " ".join(w for w in value.split() if "=" not in w) for unit, value in self.items()}
+        """An entry that has choices alone says nothing of its unit's sound."""
+        words = {unit: [own for own in value.split() if "=" not in own] for unit, value in self.items()}
+        return {unit: " ".join(own) for unit, own in words.items() if own or not self[unit]}
 
     def choices(self) -> dict[str, dict[str, tuple[str, ...]]]:
         """For each source that is named, the units of it that were chosen for some of the target's."""
@@ -52,14 +57,15 @@ def read_phone_map(text: str, name: str) -> PhoneMap:
     if headings:
         column = next(at for at, cell in enumerate(rows[headings[-1]][1]) if _HEADING.search(cell))
     entries: dict[str, str] = {}
-    for number, cells in rows[headings[-1] + 1 if headings else 0 :]:
+    body = rows[headings[-1] + 1 if headings else 0 :]
+    for number, cells in dropwhile(lambda row: len(row[1][0]) > _LONGEST_FIRST_UNIT, body):
         try:
             unit, value = _entry(*_unit_and_value(cells, column))
             if entries.setdefault(unit, value) != value:
                 raise ValueError(f"{unit!r} is given as both {entries[unit]!r} and {value!r}")
         except ValueError as error:
             raise InputError(f"{name}, line {number}: {error}.") from error
-    if not entries:
+    if not any(entries.values()) and not any(_SILENT.intersection(cells) for _, cells in body):
         raise InputError(f"{name} has no entries. Give a letter, a tab and its IPA on each line.")
     return PhoneMap(sorted(entries.items()))
 
@@ -88,6 +94,7 @@ def _entry(unit: str, value: str) -> tuple[str, str]:
     if not unit or len(unit) + len(value) > _LONGEST_ENTRY:
         raise ValueError(f"{unit[:20]!r} is empty or too long")
     ipa = [word.strip("/[]") for word in words if "=" not in word and word not in _SILENT]
+    ipa = [word if word.isascii() else word.lower() for word in ipa]  # ASCII capitals may be X-SAMPA.
     if found := strangers("".join(ipa)):
         raise ValueError(f"{' '.join(ipa)!r}, given for {unit!r}, holds {found[0]!r}, which is not IPA")
     return unit, " ".join([*ipa, *(word for word in words if "=" in word)])

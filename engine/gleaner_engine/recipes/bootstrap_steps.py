@@ -1,4 +1,4 @@
-"""The steps of the cross-language paper's section 4.2 that train: adapting sources, and target systems."""
+"""The steps of the cross-language paper's section 4.2 that train: adapting sources, and target HMMs."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -9,34 +9,27 @@ import numpy as np
 
 from gleaner_engine import artifacts
 from gleaner_engine.acoustic.acoustic_model import AcousticModel
-from gleaner_engine.acoustic.ctc_head import FIRST_CHARACTER, CtcHead
 from gleaner_engine.acoustic.hmm_set import monophones
 from gleaner_engine.acoustic.occupancy import Moments, moments
 from gleaner_engine.acoustic.transfer import Inventory, less_blank, map_adapted, seeded_model
-from gleaner_engine.arrays import Floats
 from gleaner_engine.blobs import Digest
 from gleaner_engine.card import Card
 from gleaner_engine.corpus.utterance import Corpus, Utterance
 from gleaner_engine.errors import InputError
 from gleaner_engine.features.cepstra import Cepstra
-from gleaner_engine.features.encoder.frozen import FrozenEncoder
-from gleaner_engine.features.encoder.packing import unpack
 from gleaner_engine.features.front_end import with_deltas
 from gleaner_engine.language.lexicon import Lexicon
 from gleaner_engine.model import FOLDS, Member, Model, dump_model
-from gleaner_engine.packing import load_packed, save_packed
 from gleaner_engine.recipes.labelling import selected_examples
 from gleaner_engine.recipes.preparation import overlaps, sample, save_shards
 from gleaner_engine.recipes.runner import Workspace
 from gleaner_engine.recipes.self_training import Lesson, Trained
 from gleaner_engine.recipes.source_parameters import CROSS_LANGUAGE
 from gleaner_engine.recipes.step import step
-from gleaner_engine.recipes.stored import feature_cache, report_between, scratch_folder, stored_model
+from gleaner_engine.recipes.stored import feature_cache, scratch_folder, stored_model
 from gleaner_engine.recipes.transfer_steps import (
     HMM_BEAMS,
     HMM_WEIGHTS,
-    QUICK_BEAM,
-    QUICK_TOKENS,
     Target,
     TargetLanguage,
     Transferred,
@@ -48,21 +41,15 @@ from gleaner_engine.search.alignment import align
 from gleaner_engine.search.beam_search import Beams
 from gleaner_engine.search.ctc import CtcRecognizer
 from gleaner_engine.search.hmm_recognizer import HmmRecognizer
-from gleaner_engine.search.lattice import Weights
 from gleaner_engine.search.phone_graph import transcript_graph
-from gleaner_engine.search.recognizer import speaker_groups
 from gleaner_engine.search.state_graph import Expander
-from gleaner_engine.selection.a_stabil import Readings, readings
-from gleaner_engine.training import decipherment, ladder
+from gleaner_engine.training import ladder
 from gleaner_engine.training.ctc_schedule import ADAPTATION
 from gleaner_engine.training.example import Example, machine_example
 from gleaner_engine.training.training_set import Block, TrainingSet
 from gleaner_engine.transcript import Hypothesis
 
 _MAP_PASSES = 8
-_UNSELECTED_WEIGHT, _POOLED_SHARE = 0.3, 0.5
-"""In a deciphering system's first estimate: its own words that were not selected, and all systems' words."""
-_SPELLING_WEIGHTS = Weights(lm_weight=1.0, word_penalty=-1.0, unit_penalty=-1.5)
 _NATIVE_SECONDS, _NATIVE_SHARE = 120, 0.4
 _LONG_WORD, _LEAST_LONG_WORDS = 4, 20
 """Any source hits on short words by chance."""
@@ -142,11 +129,6 @@ def bootstrap_hmm(
 ) -> Digest:
     """A target system, on alignments by the `last` one, or else by the pooled inventory."""
     language, examples = TargetLanguage(target, workspace.blobs), _selected(workspace, verdict)
-    if not examples:
-        raise InputError(
-            "The sources agree on no word, so there is nothing to train on. "
-            "Check the phone mapping, add sources, or lower `agreement`."
-        )
     size = ladder.size_for(verdict.selected_seconds)
     with _training_set(workspace, examples, language.lexicon, ladder.REBUILDING_PASSES) as data:
         if last:
@@ -175,68 +157,6 @@ def teach_hmm(workspace: Workspace, transcribed: Digest, lesson: Lesson, aligner
     members = (witness, Member(replace(last, acoustic=acoustic, beams=Beams()), FOLDS))
     card = Card(CROSS_LANGUAGE, 0.0, data.seconds(is_human=False), (lesson.teacher,))
     return Trained(workspace.blobs.put(dump_model(Model(card, members))), ())
-
-
-@dataclass(frozen=True)
-class Whitened:
-    """The sample, as deciphering systems hear it."""
-
-    drawn: Digest
-    encoder: FrozenEncoder
-    projection: Digest
-
-
-@step(version=1)
-def whiten(workspace: Workspace, drawn: Digest, encoder: FrozenEncoder) -> Whitened:
-    groups = (np.concatenate(clips) for _, clips in _speakers(workspace, drawn, encoder))
-    return Whitened(drawn, encoder, save_packed(workspace.blobs, decipherment.whitening(groups)))
-
-
-@step(version=1)
-def decipher(
-    workspace: Workspace,
-    target: Target,
-    whitened: Whitened,
-    verdict: Verdict,
-    pooled: Sequence[Verdict],
-    iterations: int,
-) -> Digest:
-    """An artifact of `list[Readings]`, by a target system that starts from one selection and all systems."""
-    blobs, language = workspace.blobs, TargetLanguage(target, workspace.blobs)
-    script, projection = (
-        decipherment.script_of(language.sentences, language.letters),
-        load_packed(blobs, Floats, whitened.projection),
-    )
-    clips = {
-        utterance: clip @ projection
-        for group, own in _speakers(workspace, whitened.drawn, whitened.encoder)
-        for utterance, clip in zip(group, own, strict=True)
-    }
-    own, *every = (
-        {line.utterance: line for line in artifacts.load(blobs, list[Hypothesis], one.hypotheses)}
-        for one in (verdict, *pooled)
-    )
-
-    def first(utterance: Utterance) -> Floats:
-        def occupancy(line: Hypothesis) -> Floats:
-            weights = [
-                1 if word.confidence >= verdict.threshold else _UNSELECTED_WEIGHT for word in line.tokens
-            ]
-            return decipherment.rough_occupancy(script, line, weights, len(clips[utterance]))
-
-        mean = np.mean([occupancy(lines[utterance]) for lines in every], axis=0)
-        return (1 - _POOLED_SHARE) * occupancy(own[utterance]) + _POOLED_SHARE * mean
-
-    report = report_between(workspace, (0, 0.8))
-    starts = decipherment.decipher(script, list(clips.values()), map(first, clips), iterations, report)
-    speller, heard = _speller(whitened.encoder, language, workspace), []
-    for utterance, begun in zip(clips, starts, strict=True):
-        log_probs, span = decipherment.as_ctc_outputs(script, begun, speller.alphabet), utterance.span
-        heard.append(
-            readings(utterance, speller.search(log_probs, span.end_ms - span.start_ms), speller.weights)
-        )
-        workspace.report(0.8 + 0.2 * len(heard) / len(clips))
-    return artifacts.save(blobs, list[Readings], heard)
 
 
 @step(version=1)
@@ -315,23 +235,3 @@ def _align_by(workspace: Workspace, inventory: Inventory, data: TrainingSet) -> 
         return len(alignments)
 
     data.total(align_block)
-
-
-def _speakers(
-    workspace: Workspace, drawn: Digest, encoder: FrozenEncoder
-) -> Iterator[tuple[list[Utterance], list[Floats]]]:
-    """Each speaker's utterances, and their centred features."""
-    cache = feature_cache(workspace)
-    for group in speaker_groups(artifacts.load(workspace.blobs, list[Utterance], drawn)):
-        workspace.report(0)
-        packed = cache.features(encoder, [utterance.span for utterance in group])
-        yield group, decipherment.centred(list(map(unpack, packed)))
-
-
-def _speller(encoder: FrozenEncoder, language: TargetLanguage, workspace: Workspace) -> CtcRecognizer:
-    """A recogniser whose head is empty, for its search alone."""
-    outputs, nothing = FIRST_CHARACTER + len(language.letters), np.zeros(encoder.dimensions, np.float32)
-    kernel, bias = np.zeros((outputs, 1, len(nothing)), np.float32), np.zeros(outputs, np.float32)
-    head = CtcHead(tuple(language.letters), nothing, nothing, (kernel,), (bias,))
-    vocabulary = open_vocabulary_of(language.corpus, workspace.blobs)
-    return CtcRecognizer(encoder, (head,), vocabulary, _SPELLING_WEIGHTS, QUICK_BEAM, QUICK_TOKENS)

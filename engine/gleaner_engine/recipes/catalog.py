@@ -44,8 +44,8 @@ def run_recipe(
 ) -> Outcome:
     """Play a recipe on a `Corpus` artifact, from the model `start` if there is one.
 
-    `sources` are models of other languages. It does no work itself, and
-    asks for the same calls whenever it gets the same results.
+    `sources` are models of other languages. It does no work itself, and asks for the same calls whenever
+    it gets the same results.
     """
     if recipe == CROSS_LANGUAGE and not sources:
         raise InputError(NO_SOURCE)

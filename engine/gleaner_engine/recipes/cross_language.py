@@ -11,9 +11,11 @@ from math import ceil
 from gleaner_engine.artifacts import to_json
 from gleaner_engine.blobs import Digest
 from gleaner_engine.corpus.batch import Rejection
-from gleaner_engine.language.ipa import unaccented
+from gleaner_engine.errors import InputError
+from gleaner_engine.language.ipa import forms_of
 from gleaner_engine.language.phone_map import PhoneMap
 from gleaner_engine.recipes import bootstrap_steps as steps
+from gleaner_engine.recipes.decipherment_steps import decipher, whiten
 from gleaner_engine.recipes.encoder import Students, ready_encoder
 from gleaner_engine.recipes.encoder_needs import Needs, extract
 from gleaner_engine.recipes.outcome import Outcome
@@ -27,6 +29,8 @@ from gleaner_engine.recipes.transfer_steps import Target, Transferred, Verdict, 
 from gleaner_engine.selection.a_stabil import least_agreement
 
 _LEAST_GROWTH = 1.05
+_CPU_SHARE = 0.045
+"""What each source takes for a second of the sample, in all its passes."""
 _FIRST_ITERATIONS, _LATER_ITERATIONS = 7, 5
 """Of EM, in a deciphering system."""
 
@@ -36,21 +40,24 @@ def cross_language(
 ) -> Outcome:
     target, is_modified = Target(corpus.transcribed, parameters.phone_map), parameters.transfer == "modified"
     sources = plan.each("Mapping phones", [transfer(own, target, is_modified) for own in corpus.sources])
-    corpus = replace(
-        corpus, warnings=(*corpus.warnings, *mapping_warnings(sources, PhoneMap(parameters.phone_map)))
-    )
-    is_encoded = parameters.target == "encoder" and parameters.rounds != 0
-    needs = ready_encoder(plan, corpus, parameters) if is_encoded else None
+    warnings = mapping_warnings(sources, PhoneMap(parameters.phone_map))
+    corpus, needs = replace(corpus, warnings=(*corpus.warnings, *warnings)), None
+    if parameters.target == "encoder" and parameters.rounds != 0:
+        seconds = len(sources) * _CPU_SHARE * min(corpus.pool_seconds, 3600 * parameters.bootstrap_hours)
+        more = f" Bootstrapping from the sources adds about {ceil(seconds / 60)} minutes."
+        needs = ready_encoder(plan, corpus, parameters, more)
 
-    loop, bootstrap = (
-        Loop(plan, corpus, parameters, is_blind=True),
-        _Bootstrap(plan, corpus, parameters, sources, needs),
-    )
+    loop = Loop(plan, corpus, parameters, is_blind=True)
+    bootstrap = _Bootstrap(plan, corpus, parameters, target, sources, needs)
     # The paper's table 2: the more polyphones a source covers, the better it transfers. Heads beat HMMs.
     first = max(sources, key=lambda own: (own.kind == "encoder", own.polyphone_coverage))
     loop.add_seed(Trained(first.model, ()))
     plan.expected_stages = len(plan.timings) + 30
     run_rounds(loop, bootstrap, parameters)
+    if parameters.rounds != 0 and len(loop.history.versions) == 1:
+        raise InputError(
+            "No word was heard in the pool. Check that it is speech, and check the phone mapping."
+        )
     if start is not None and start not in [own.model for own in corpus.sources]:
         loop.keep_if_better(start)
     outcome = loop.outcome()
@@ -73,17 +80,13 @@ def describe(own: Transferred) -> Json:
 
 def mapping_warnings(sources: Sequence[Transferred], given: PhoneMap) -> list[Rejection]:
     ipa = {unit: sound for own in sources for unit, sound in own.ipa.items()}
-    forms = {
-        unit: {unit, unaccented(unit), unit.upper(), unaccented(unit).upper(), unit.lower()} for unit in ipa
-    }
+    silent = [own for own in ipa if own.isalpha() and not ipa[own] and given.keys().isdisjoint(forms_of(own))]
+    unused = given.keys() - {form for unit in ipa for form in forms_of(unit)}
+    unknown = given.choices().keys() - {own.source.name for own in sources}
     found = {
-        "No sound is known for {}, so each is taken to be silent. If not, give its IPA.": [
-            unit for unit in ipa if not ipa[unit] and unit.isalpha() and forms[unit].isdisjoint(given)
-        ],
-        "{}: no such unit is in use, so the entry has no effect.": given.keys()
-        - set[str]().union(*forms.values()),
-        "{}: no source has that name, so its choices have no effect.": given.choices().keys()
-        - {own.source.name for own in sources},
+        "{}: no sound is known, so each is taken to be silent. If it isn't, give its IPA.": silent,
+        "{}: no such unit is in use, so the entry has no effect.": unused,
+        "{}: no source has that name, so its choices have no effect.": unknown,
     }
     return [
         Rejection("The phone map", reason.format(", ".join(map(repr, sorted(own)))))
@@ -99,48 +102,72 @@ class _Bootstrap:
     plan: Plan
     corpus: Prepared
     parameters: CrossLanguageParameters
+    target: Target
     sources: Sequence[Transferred]
     needs: Needs | None
     patience: int = 1
     log: list[Json] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self._target = Target(self.corpus.transcribed, self.parameters.phone_map)
-        self._students = self.needs and Students(
-            self.plan, self.corpus, self.needs, self.parameters.effort, CROSS_LANGUAGE
-        )
+        effort = self.parameters.effort
+        self._students = self.needs and Students(self.plan, self.corpus, self.needs, effort, CROSS_LANGUAGE)
 
     def teach(self, loop: Loop, name: str) -> None:
-        aligner, labels = (
-            self._from_sources(loop) if len(loop.history.versions) == 1 else (loop.teacher, None)
-        )
-        lesson = loop.lesson_from(labels) if labels else loop.lesson()
+        is_first = not self.log
         if self._students:
+            lesson = loop.lesson_from(self._deciphered(self._students.needs)) if is_first else loop.lesson()
             self._students.learn(loop, name, lesson)
-        else:
-            teaching = steps.teach_hmm(self.corpus.transcribed, lesson, aligner)
-            loop.add(name, self.plan.one(f"Training {name}", teaching))
+            return
+        aligner, transcripts = self._hmms() if is_first else (loop.teacher, None)
+        lesson = loop.lesson_from(transcripts) if transcripts else loop.lesson()
+        teaching = steps.teach_hmm(self.corpus.transcribed, lesson, aligner)
+        loop.add(name, self.plan.one(f"Training {name}", teaching))
 
-    def _from_sources(self, loop: Loop) -> tuple[Digest, Digest | None]:
-        """A model that can align the sample, and the sample's transcripts."""
-        plan, corpus, seconds = self.plan, self.corpus, 3600 * self.parameters.bootstrap_hours
-        drawn = plan.one("Drawing a sample", steps.draw_sample(corpus.shards, corpus.transcribed, seconds))
-        if self.needs:
-            plan.each("Encoding the sample", [extract(self.needs.encoder, own) for own in drawn.shards])
-            if native := self._from_native(drawn.whole):
-                return loop.teacher, native.hypotheses
+    def _deciphered(self, needs: Needs) -> Digest:
+        """The sample's transcripts, by target systems on the encoder's features. EM iterates within each."""
+        plan, drawn, effort = self.plan, self._sample(), self.parameters.effort
+        plan.each("Encoding the sample", [extract(needs.encoder, own) for own in drawn.shards])
+        if native := self._from_native(drawn.whole):
+            return native.hypotheses
         verdicts = self._initial_step(drawn.whole)
-        aligner, verdicts = (
-            self._deciphered(self.needs, drawn.whole, verdicts)
-            if self.needs
-            else self._hmms(drawn.whole, verdicts)
+        whitened = plan.one("Whitening the features", whiten(drawn.whole, needs.encoder))
+        for number in range(self.parameters.bootstraps or 1):
+            iterations = ceil(effort * (_LATER_ITERATIONS if number else _FIRST_ITERATIONS))
+            training = [decipher(self.target, whitened, own, verdicts, iterations) for own in verdicts]
+            verdicts = self._judged("final", self.sources, plan.each("Training target systems", training))
+        return plan.one("Choosing transcripts", steps.consensus(verdicts))
+
+    def _hmms(self) -> tuple[Digest, Digest]:
+        """The target system that agrees most with the others, and the sample's transcripts."""
+        drawn, sources, last = self._sample().whole, self.sources, dict[str, Digest]()
+        verdicts = self._initial_step(drawn)
+        for _ in range(self.parameters.bootstraps or 2):
+            pairs = [pair for pair in zip(sources, verdicts, strict=True) if pair[1].selected_words]
+            if not pairs:
+                raise InputError(
+                    "The sources agree on no word, so there is nothing to train on. "
+                    "Check the phone mapping, add sources, or lower `agreement`."
+                )
+            training = [
+                steps.bootstrap_hmm(self.target, verdict, self.sources, last.get(own.source.name))
+                for own, verdict in pairs
+            ]
+            sources, models = [own for own, _ in pairs], self.plan.each("Training target systems", training)
+            last = {own.source.name: model for own, model in zip(sources, models, strict=True)}
+            verdicts = self._judged("final", sources, self._listen(models, drawn), models)
+        best, _ = max(zip(models, verdicts, strict=True), key=lambda pair: pair[1].agreement)
+        return best, self.plan.one("Choosing transcripts", steps.consensus(verdicts))
+
+    def _sample(self) -> steps.Drawn:
+        corpus, seconds = self.corpus, 3600 * self.parameters.bootstrap_hours
+        return self.plan.one(
+            "Drawing a sample", steps.draw_sample(corpus.shards, corpus.transcribed, seconds)
         )
-        return aligner or loop.teacher, plan.one("Choosing transcripts", steps.consensus(verdicts))
 
     def _from_native(self, drawn: Digest) -> Verdict | None:
         """A source that speaks the language already is a better teacher than any bootstrapped system."""
         heads = [own for own in self.sources if own.kind == "encoder"]
-        trying = [steps.as_native(own.source.model, drawn, self._target) for own in heads]
+        trying = [steps.as_native(own.source.model, drawn, self.target) for own in heads]
         for source, model in zip(heads, self.plan.each("Trying the sources", trying), strict=True):
             if model:
                 return self._judged("native", [source], self._listen([model], drawn))[0]
@@ -158,27 +185,6 @@ class _Bootstrap:
             if sum(own.selected_seconds for own in verdicts) <= _LEAST_GROWTH * before:
                 break
         return verdicts
-
-    def _deciphered(self, needs: Needs, drawn: Digest, verdicts: list[Verdict]) -> tuple[None, list[Verdict]]:
-        """The final step, with target systems on the encoder's features. EM iterates within each."""
-        whitened = self.plan.one("Whitening the features", steps.whiten(drawn, needs.encoder))
-        for number in range(self.parameters.bootstraps or 1):
-            iterations = ceil(self.parameters.effort * (_LATER_ITERATIONS if number else _FIRST_ITERATIONS))
-            training = [steps.decipher(self._target, whitened, own, verdicts, iterations) for own in verdicts]
-            verdicts = self._judged(
-                "final", self.sources, self.plan.each("Training target systems", training)
-            )
-        return None, verdicts
-
-    def _hmms(self, drawn: Digest, verdicts: list[Verdict]) -> tuple[Digest, list[Verdict]]:
-        """The final step as the paper has it. The system that agrees most with the others stands for them."""
-        models: list[Digest] = []
-        for _ in range(self.parameters.bootstraps or 2):
-            pairs = zip_longest(verdicts, models)
-            training = [steps.bootstrap_hmm(self._target, own, self.sources, last) for own, last in pairs]
-            models = self.plan.each("Training target systems", training)
-            verdicts = self._judged("final", self.sources, self._listen(models, drawn), models)
-        return max(zip(models, verdicts, strict=True), key=lambda pair: pair[1].agreement)[0], verdicts
 
     def _listen(self, models: Sequence[Digest], drawn: Digest) -> list[Digest]:
         return self.plan.each("Transcribing the sample", [listen(model, drawn) for model in models])

@@ -68,8 +68,8 @@ def _without_seed(plan: Plan, corpus: Prepared, start: Digest, parameters: Encod
     return replace(outcome, report={"needs": needs.statement} | outcome.report)
 
 
-def ready_encoder(plan: Plan, corpus: Prepared, parameters: EncoderParameters) -> Needs:
-    """Say what the encoder will take, fetch it, and encode what is transcribed."""
+def ready_encoder(plan: Plan, corpus: Prepared, parameters: EncoderParameters, more: str = "") -> Needs:
+    """Say what the encoder will take and any `more`, fetch it, and encode what is transcribed."""
     plan.gpu_steps = _ENCODING_STEPS
     checking = check_needs(
         parameters.encoder,
@@ -80,6 +80,7 @@ def ready_encoder(plan: Plan, corpus: Prepared, parameters: EncoderParameters) -
         plan.runner.round_name,
     )
     needs = plan.one("Checking what the encoder needs", checking)
+    needs = replace(needs, statement=needs.statement + more)
     plan.runner.announce(needs.statement)
     if needs.has_new_audio:
         plan.one("Fetching the encoder", fetch(needs.encoder, plan.runner.round_name))

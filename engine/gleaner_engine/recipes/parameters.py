@@ -10,6 +10,7 @@ from gleaner_engine.recipes.searching_parameters import SearchingParameters
 from gleaner_engine.recipes.segmenting_parameters import SegmentingParameters
 from gleaner_engine.recipes.source_parameters import (
     CROSS_LANGUAGE,
+    MOST_SOURCES,
     BootstrapParameters,
     JuryParameters,
     PhoneMapParameters,
@@ -205,6 +206,15 @@ class EncoderParameters(WordSelfTrainingParameters):
 
 class CrossLanguageParameters(BootstrapParameters, EncoderParameters):
     """A recogniser from no transcripts at all, by way of models of other languages."""
+
+    rounds: int | None = Field(
+        default=None, ge=0, le=50, description="By default 2. With 0 there is only the first decode."
+    )
+    sources: tuple[int, ...] = Field(
+        default=(),
+        max_length=MOST_SOURCES,
+        description="On a server, the ids of models of other languages. By default, all uploaded ones.",
+    )
 
 
 RECIPES: dict[str, type[Parameters]] = {

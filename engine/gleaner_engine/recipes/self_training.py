@@ -219,11 +219,8 @@ class Loop:
 
     def _tuned(self, name: str, trained: Trained, evidence: Sequence[Digest]) -> Scored:
         self._warnings += trained.warnings
-        model, transcribed, ipa = (
-            trained.model,
-            self._corpus.transcribed,
-            PhoneMap(self._parameters.phone_map).ipa,
-        )
+        model, transcribed = trained.model, self._corpus.transcribed
+        ipa = PhoneMap(self._parameters.phone_map).ipa
         if ipa or not self.is_checked:
             model = self._plan.one(f"Describing {name}", annotate(model, transcribed, ipa))
         scoring = tune(model, transcribed, evidence) if self.is_checked else evaluate(model, transcribed)
@@ -300,9 +297,8 @@ class _History:
     def is_worthy(self, candidate: Scored) -> bool:
         """No worse than its parent, or than the current model."""
         versions = [self.versions[-1], self.current] if self.versions else []
-        rivals = [
-            own.dev for own in versions if own.card.recipe != GIVEN_RECIPE
-        ]  # Those can't hear new audio.
+        # Another recogniser's stored transcripts can't hear new audio, so they are no rival.
+        rivals = [own.dev for own in versions if own.card.recipe != GIVEN_RECIPE]
         return all(
             rival is None or (candidate.dev and candidate.dev.is_no_worse_than(rival)) for rival in rivals
         )
