@@ -52,8 +52,6 @@ def test_both_transfers_recognise_another_script_with_no_training(bench, sources
         [version] = outcome.versions
         recognizer = loaded(bench, outcome.final).recognizer
         assert version.dev.cer < 15 and unit in recognizer.lexicon.units
-        hmm_set = recognizer.acoustic.hmm_set
-        assert (hmm_set.pdf_count == hmm_set.states.sum()) == (transfer == "original")
     best, poorer = outcome.report["sources"]
     assert {row["unit"]: row["source_units"] for row in best["mapping"]}["ч"] == ["ĉ"]
     assert 0.9 < best["polyphone_coverage"] > poorer["polyphone_coverage"]

@@ -58,7 +58,7 @@ def read_phone_map(text: str, name: str) -> PhoneMap:
         column = next(at for at, cell in enumerate(rows[headings[-1]][1]) if _HEADING.search(cell))
     entries: dict[str, str] = {}
     body = rows[headings[-1] + 1 if headings else 0 :]
-    for number, cells in dropwhile(lambda row: len(row[1][0]) > _LONGEST_FIRST_UNIT, body):
+    for number, cells in dropwhile(lambda row: not headings and len(row[1][0]) > _LONGEST_FIRST_UNIT, body):
         try:
             unit, value = _entry(*_unit_and_value(cells, column))
             if entries.setdefault(unit, value) != value:
