@@ -2,7 +2,6 @@
 
 import csv
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -145,7 +144,7 @@ def tables_2_and_4(run: Finished, given: Sequence[str], minutes: float) -> Itera
     workspace = Workspace(run.blobs, cache_dir(), cache_budget_bytes(), usable_cores(), lambda _: None)
     plan = Plan(LocalRunner(run.out / ".gleaner-run" / "done", workspace, execute))
     inputs = Inputs(
-        None, None, run.corpus / "dev", *(resources(run.corpus, own) for own in ("text", "lexicon"))
+        None, None, run.corpus / "dev", resources(run.corpus, "text"), resources(run.corpus, "lexicon")
     )
     read = read_inputs(inputs, run.blobs, run.out / ".gleaner-run" / "scratch", usable_cores(), [])
     dev = artifacts.save(run.blobs, Corpus, replace(read.corpus, dev=sample(read.corpus.dev, 60 * minutes)))
@@ -197,7 +196,7 @@ def main() -> None:
     command += [
         part for own in ("text", "lexicon") for path in resources(corpus, own) for part in (f"--{own}", path)
     ]
-    subprocess.run([sys.executable, "-m", "gleaner", *map(os.fspath, command)], check=True, stdout=sys.stderr)
+    subprocess.run([sys.executable, "-m", "gleaner", *map(str, command)], check=True, stdout=sys.stderr)
 
     print(f"CPU seconds: {sum(step['cpu_seconds'] for step in run.report['steps']):.0f}\n")
     print_table(["WER / CER", "Dev", "The sample", "The pool"], headline(run))

@@ -81,8 +81,13 @@ def run_job(inputs: Inputs, recipe: str, parameters: Parameters, folder: Path, t
             "batches": artifacts.to_json(list[Report], read.reports),
         }
         out.write("report.json", [json.dumps(report, ensure_ascii=False, indent=2).encode(), b"\n"])
-    if "sources" in report:
-        say(*(line.expandtabs() for line in mapping_lines(report["sources"], PhoneMap(parameters.phone_map))))
+    if "sources" in outcome.report:
+        say(
+            *(
+                line.expandtabs()
+                for line in mapping_lines(outcome.report["sources"], PhoneMap(parameters.phone_map))
+            )
+        )
     _summarise(outcome, tally, len(rejected), folder)
 
 

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Collection, Mapping
 from functools import cache
 from importlib.metadata import distribution
+from pathlib import Path
 
 import numpy as np
 from anyascii import anyascii
@@ -137,5 +138,5 @@ def _weights() -> Floats:
 
 def _rows(name: str) -> list[dict[str, str]]:
     """panphon's own loader takes seconds, and reads its tables in the locale's encoding."""
-    table = distribution("panphon").locate_file(f"panphon/data/{name}")
+    table = Path(str(distribution("panphon").locate_file(f"panphon/data/{name}")))
     return list(csv.DictReader(table.read_text(encoding="utf-8").splitlines()))

@@ -78,7 +78,10 @@ def script_of(sentences: Sequence[Sequence[str]], sounds: Mapping[str, Segments]
     names = {own: f"{unaccented(own)} {''.join(ipa)}" for own, ipa in sounds.items() if ipa}
     number = {name: index for index, name in enumerate(sorted(set(names.values())))}
     stride = 1 + sum(len(word) for sentence in sentences for word in sentence) // _MOST_TEXT_UNITS
-    lines = [[names[own] for own in "".join(line) if own in names] for line in sorted(sentences)[::stride]]
+    lines = [
+        [names[own] for own in "".join(line) if own in names]
+        for line in sorted(map(tuple, sentences))[::stride]
+    ]
     counts = Counter(name for line in lines for name in line)
     pairs = Counter((number[first], number[second]) for line in lines for first, second in pairwise(line))
     shares = np.array([counts[name] + 0.1 for name in number])
@@ -145,7 +148,8 @@ def decipher(
         scale = _ACOUSTIC_SCALE * (1 + _FIRST_BOOST * _BOOST_DECAY**number)
         scorer = scale * _scorer(script, np.asarray(sums, float), frames)
         bonus = np.exp(_UNIT_BONUS + steering).astype(np.float32)[graph.unit[graph.target]]
-        steered, sums, starts = graph._replace(chance=graph.chance * bonus), np.float64(0), []
+        steered, sums = graph._replace(chance=graph.chance * bonus), np.float64(0)
+        starts: list[Floats] = []
         for done, clip in enumerate(clips, 1):
             occupancy, own = _expect(steered, script, clip @ scorer)
             sums += occupancy.T @ clip
