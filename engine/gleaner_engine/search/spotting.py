@@ -88,7 +88,7 @@ def proxies(word: str, letters: str) -> dict[str, int]:
     choices = (dict.fromkeys([letter, *kin[_base(letter)]]) for letter in spelling)
     accented = map("".join, islice(product(*choices), _MOST_ACCENTINGS))
     # On dev, a proxy was right about this often, for each time that it was said.
-    weights = {}
+    weights: dict[str, int] = {}
     for spellings, weight in (
         (_one_letter_away(spelling, letters[:_MOST_LETTERS]), min((len(spelling) / 12) ** 3, 0.5)),
         (accented, min((len(spelling) / 10) ** 2, 0.7)),

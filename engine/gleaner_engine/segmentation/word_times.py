@@ -80,14 +80,15 @@ def aligned_line(utterance: Utterance, words: Iterable[TimedWord]) -> dict[str, 
 
 
 def lexicon_for(recognizer: HmmRecognizer, words: Iterable[str]) -> Lexicon:
-    """These words as the recogniser says them. If its units are letters, it can say new words too."""
+    """These words as the recogniser says them. New ones are spelled, or said by letter-to-sound."""
     known, units = recognizer.lexicon.pronunciations, set(recognizer.lexicon.units)
     spelled = (_letters(own.word) == _letters("".join(own.units)) for own in recognizer.lexicon.entries)
     is_spelled = sum(spelled) > 0.9 * len(recognizer.lexicon.entries)
     return lexicon_of(
         Pronunciation(word, way)
         for word in words
-        for way in known.get(word) or ([tuple(_spelled_with(units, word))] if is_spelled else [])
+        for way in known.get(word)
+        or [tuple(_spelled_with(units, word)) if is_spelled else recognizer.lexicon.guess(word)]
     )
 
 
