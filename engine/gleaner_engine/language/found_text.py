@@ -19,6 +19,8 @@ _MOST_OWN_SENTENCES = 20_000
 _OWN_PERCENTILE = 99
 _SHARES = (1, 0.8, 0.6, 0.4, 0.2, 0.1)
 """Of the sentences, nearest first. The one that predicts the project's own text best is kept."""
+_LEAST_GAIN = 0.005
+"""In log likelihood for each word. Dropping sentences loses their words, so it must gain more than noise."""
 
 
 @dataclass(frozen=True)
@@ -98,8 +100,10 @@ class Sieve:
         own_costs = held_out_costs(self._learned)
 
         def cost_with(text: list[Sentence]) -> float:
-            costs = np.array([own_costs, held_out_costs(text)])
-            return -np.log(mixture_weights(costs) @ np.exp(-costs)).mean()
+            both = np.array([own_costs, held_out_costs(text)])
+            return -np.log(mixture_weights(both) @ np.exp(-both)).mean()
 
         nearest = (np.sort(ranked[: round(share * len(ranked))]) for share in _SHARES)
-        return min(([sentences[place] for place in places] for places in nearest), key=cost_with)
+        texts = [[sentences[place] for place in places] for places in nearest]
+        costs = np.array(list(map(cost_with, texts)))
+        return texts[np.argmax(costs <= costs.min() + _LEAST_GAIN)]
