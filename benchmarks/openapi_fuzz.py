@@ -29,7 +29,7 @@ def before_call(context, case, kwargs):
     if 0 < len(str(path.get("project", ""))) < 4096:
         path["project"] = "p"
     # Only one recording has audio, and with no workers only the stream of a job that has ended ends.
-    pinned = {"audio": 1, "events": 4}.get(case.path.rpartition("/")[2])
+    pinned = {"audio": 1, "clip": 1, "events": 4}.get(case.path.rpartition("/")[2])
     if pinned and str(path.get("id")).isdecimal() and 0 < int(path["id"]) < 2**63:
         path["id"] = pinned
 """
@@ -55,9 +55,10 @@ def furnish(server: Deployment, folder: Path) -> None:
     fill(server.store, 3000)
     server.serve(workers=0)
     audio = server.store.blobs.put_file(min(folder.glob("pool/*.wav")))
+    text = server.store.blobs.put("ngá yé\n".encode())
     with server.store.writing() as session:
         session.execute(update(RecordingRow).filter_by(id=1).values(digest=audio))
-        session.add(ResourceRow(project_id=1, batch_id=1, kind="text", digest=audio, file="a.txt", size=1))
+        session.add(ResourceRow(project_id=1, batch_id=1, kind="text", digest=text, file="a.txt", size=1))
     model = write_model_file(ModelFile(Card("hmm", 1.0, 0.0), {}, {}))
     server.ask("POST", "/projects/p/models", files={"file": model})
     server.ask("POST", "/projects/p/sources", json={"path": str(folder.absolute() / "pool")})
