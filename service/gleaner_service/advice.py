@@ -117,9 +117,9 @@ def _lower(score: DevScore | None, before_seconds: float, after_seconds: float) 
         return None
     least, most = (score.cer * (before_seconds / after_seconds) ** power for power in _POWERS)
     if score.cer - most < 0.2:
-        return "That is too little new speech to change the error on dev by much."
+        return "That is too little new speech to change the error on the test set by much."
     return (
-        f"The next round may lower the character error on dev from {score.cer:.1f}% to between "
+        f"The next round may lower the test set's character error from {score.cer:.1f}% to between "
         f"{most:.1f}% and {least:.1f}%. That is a rule of thumb from other corpora, not a measurement."
     )
 

@@ -46,8 +46,9 @@ class KnownUtterance:
 class NothingToLearnFrom(InputError):
     def __init__(self) -> None:
         super().__init__(
-            "The project has no transcribed seed and no model. Upload a batch with role=seed, "
-            "or a model, and start the round again. Audio that is in dev doesn't count as seed."
+            "The project has no transcribed seed and no model. Add transcribed recordings (role=seed), "
+            "or transcribe some in review, and start the round again; the test set (dev) doesn't count. "
+            "With no transcripts at all, add models of other languages and choose the recipe cross-language."
         )
 
 
