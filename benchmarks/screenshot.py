@@ -25,14 +25,15 @@ def main() -> None:
             picture = _corpus_page(link)
         finally:
             demo.terminate()
-    palette = Image.open(io.BytesIO(picture)).convert("RGB").quantize(256, dither=Image.Dither.NONE)
+    colours = Image.open(io.BytesIO(picture)).convert("RGB")
+    palette = colours.quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=50, dither=Image.Dither.NONE)
     palette.save(given.out, optimize=True)
 
 
 def _corpus_page(link: str) -> bytes:
     with new_page(viewport={"width": 1280, "height": 800}, device_scale_factor=1.5) as page:
         page.goto(f"{link}&next=/dashboard/p/demo/corpus")
-        page.locator("spoken-line", has=page.locator(".doubtful, .unsure")).first.locator(".verdict").click()
+        page.locator(".verdict").nth(1).click()
         page.locator("sound-wave svg").wait_for()
         page.locator(".why strong").wait_for()
         page.mouse.move(0, 0)

@@ -90,7 +90,6 @@ def correct_a_line(page, _):
     page.get_by_label("Transcript", exact=True).fill(CORRECTION)
     with page.expect_response(lambda answer: answer.request.method == "PUT"):
         page.keyboard.press("Enter")
-    page.wait_for_load_state("networkidle")
     follow(page, "History")
     expect(page.get_by_text(CORRECTION)).to_be_visible()
     assert_accessible(page)

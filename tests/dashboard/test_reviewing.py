@@ -31,11 +31,11 @@ def changes(api):
 
 
 def test_the_next_line_and_its_audio_are_there_before_they_are_asked_for(desk):
-    desk.wait_for_load_state("networkidle")
-    held = []
-    desk.route("**/v1/**", lambda route: held.append(route))  # From here on the server answers nothing.
-    seen = []
-    for _ in range(3):
+    clips = "performance.getEntriesByType('resource').filter(own => own.name.includes('/clip')).length"
+    eventually(lambda: desk.evaluate(clips) == 4)
+    desk.route("**/v1/**", lambda route: None)  # From here on the server answers nothing.
+    seen = [(text(desk).input_value(), desk.evaluate(PLAYER % "audio.src"))]
+    for _ in range(2):
         desk.keyboard.press("Enter")
         assert desk.locator("sound-wave svg").count() == 1
         seen.append((text(desk).input_value(), desk.evaluate(PLAYER % "audio.src")))
@@ -117,7 +117,6 @@ def test_another_reviewers_change_is_never_silently_replaced(desk, api):
 
 
 def test_what_was_typed_outlasts_a_lost_connection(desk, api):
-    desk.wait_for_load_state("networkidle")
     desk.context.set_offline(True)
     text(desk).fill("mine")
     desk.keyboard.press("Enter")

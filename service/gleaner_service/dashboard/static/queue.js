@@ -59,8 +59,13 @@ export class Queue {
   }
 
   settle() {
-    for (const item of this.items.slice(0, READY)) item.prepare();
     this.changed();
+    this.fetchAhead();
+  }
+
+  /** In order, so that the nearest line never waits for a later one. */
+  async fetchAhead() {
+    for (const item of this.items.slice(0, READY)) await item.prepare();
   }
 
   /** With `only`, the queue is that one line. */
