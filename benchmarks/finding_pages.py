@@ -71,7 +71,7 @@ def index(session: Session, round_id: int, utterances: int) -> float:
 
 @contextmanager
 def project(home: Path, utterances: int) -> Iterator[tuple[TestClient, int, float]]:
-    store = open_store(Settings(home=home, api_key=_KEY))
+    store = open_store(Settings.model_validate({"home": home, "api_key": _KEY}))
     fill(store, utterances)
     with store.writing() as session:
         install_first_key(session, store.settings)

@@ -103,7 +103,7 @@ def read_comparison(call: Call, request: ReadComparison) -> Comparison:
         )
     rows, cursor = page_by_id(call.session, _findings(job.id), FindingRow.number, request)
     items = [Difference(**fields) for fields in _fields(rows)]
-    return Comparison(**(job.result | scores), items=items, next_cursor=cursor)
+    return Comparison.model_validate(job.result | scores | {"items": items, "next_cursor": cursor})
 
 
 def _findings(job_id: int) -> Any:
