@@ -2,6 +2,8 @@
 
 import re
 from datetime import timedelta
+from queue import Queue
+from types import SimpleNamespace
 
 import pytest
 from fastapi.testclient import TestClient
@@ -125,3 +127,17 @@ def test_the_link_command_prints_one_that_works(api, store, capsys, monkeypatch)
     serving.link(None, "localhost", 80)
     client = stranger(api)
     assert client.get(capsys.readouterr().out.strip().replace(":80", "")).status_code == 200 and is_in(client)
+
+
+@pytest.mark.parametrize(("address", "has_link"), [("127.0.0.1", True), ("::1", True), ("0.0.0.0", False)])
+def test_the_log_of_a_server_that_others_can_reach_holds_no_link(store, capsys, address, has_link):
+    listener = SimpleNamespace(getsockname=lambda: (address, 80))
+    assert ("link=" in serving._invitation(store, "http://localhost", listener)) == has_link
+
+
+def test_the_demo_opens_a_link_that_works(api, store, monkeypatch):
+    opened = Queue()
+    monkeypatch.setenv("BROWSER", "any")
+    monkeypatch.setattr(serving.webbrowser, "open", opened.put)
+    serving._open_dashboard(store, "http://localhost")
+    assert stranger(api).get(opened.get(timeout=600)).url.path == "/dashboard/p/p"

@@ -13,7 +13,8 @@ export function refusal(status, body = "") {
   try {
     return new Refusal(status, JSON.parse(body).detail);
   } catch {
-    return new Refusal(status, `The server answered with status ${status}.`);
+    const onErrorPage = new DOMParser().parseFromString(body, "text/html").getElementById("detail");
+    return new Refusal(status, onErrorPage?.textContent ?? `The server answered with status ${status}.`);
   }
 }
 
