@@ -89,7 +89,6 @@ def main() -> None:
         [f"In an MP3 of {given.hours:g} hours", "Result"],
         [
             ("Lines that were ready, with their audio, at Enter", f"{ready.sum():.0f} of {_LINES}"),
-            ("The turns that were not", " ".join(map(str, 1 + np.flatnonzero(ready == 0))) or "None"),
             ("Enter to the next line, median and worst", f"{np.median(shown):.0f} and {shown.max():.0f} ms"),
             ("Enter to its sound", f"{np.median(playing):.0f} and {playing.max():.0f} ms"),
             ("The last five seconds, served", f"{fetching:.2f} s"),

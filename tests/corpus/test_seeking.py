@@ -7,7 +7,7 @@ import pytest
 
 from gleaner_engine.blobs import digest_of
 from gleaner_engine.corpus import seeking
-from gleaner_engine.corpus.audio import Blocks, read_spans
+from gleaner_engine.corpus.audio import Blocks, opened, read_spans
 from gleaner_engine.corpus.utterance import Span
 from tests.corpus.sounds import encoded
 
@@ -66,3 +66,14 @@ def test_an_mp3_is_read_through_only_for_its_first_clip(monkeypatch, rate):
         span = Span(digest_of(data), 0, start_ms, start_ms + 1000)
         [decoded] = read_spans(io.BytesIO(data), [span])
         assert np.corrcoef(seeking.read_clip(io.BytesIO(data), span, 12_000), decoded)[0, 1] > 0.99
+
+
+def test_an_mp3_of_many_frames_has_a_landmark_at_every_step(monkeypatch):
+    monkeypatch.setattr(seeking, "_LANDMARK_SECONDS", 20)
+    with opened(io.BytesIO(encoded(np.zeros(48_000), 48_000, "mp3", "libmp3lame"))) as container:
+        frame = bytes(list(container.demux())[5])
+    duration_ms = 24 * 100_000
+    span = Span("many frames", 0, duration_ms - 1000, duration_ms)
+    seeking.read_clip(io.BytesIO(frame * 100_000), span, duration_ms)
+    seconds = [own.seconds for own in seeking._known_landmarks("many frames")]
+    assert seconds == pytest.approx(range(0, 2400, 20), abs=0.025)

@@ -144,9 +144,9 @@ def mix(channels: Floats) -> Floats:
 
 
 @contextmanager
-def opened(file: BinaryIO) -> Iterator[InputContainer]:
+def opened(file: BinaryIO, **more_options: str) -> Iterator[InputContainer]:
     """A recording whose first audio stream can be decoded."""
-    options = _OPTIONS | {"ignore_length": "1"} if _outgrew_its_header(file) else _OPTIONS
+    options = _OPTIONS | more_options | ({"ignore_length": "1"} if _outgrew_its_header(file) else {})
     file.seek(0)
     try:
         container = av.open(_Nameless(file), "r", container_options=options, metadata_errors="ignore")

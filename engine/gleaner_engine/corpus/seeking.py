@@ -31,6 +31,8 @@ _RUN_UP_SECONDS = 2.0
 """A lossy decoder needs the packets before a frame to get it right."""
 _AGREEMENT_SECONDS = 0.003
 _LANDMARK_SECONDS = 20
+_INDEX_BYTES = 100_000_000
+"""For a day of MP3. With less, FFmpeg thins its index until a seek into the first hour lands at its start."""
 
 
 class _BadClock(Exception):
@@ -52,7 +54,7 @@ def read_clip(file: BinaryIO, span: Span, duration_ms: int) -> Floats:
         with suppress(_BadClock, av.FFmpegError, InputError):
             if landmarks := _known_landmarks(span.recording):
                 return _between(landmarks, file, span)
-            with opened(file) as container:
+            with opened(file, indexmem=str(_INDEX_BYTES)) as container:
                 return _sought(container, span, duration_ms / 1000)
     [samples] = read_spans(file, [span])
     return samples
