@@ -195,6 +195,11 @@ def test_each_line_of_rolling_captions_is_said_once(read, name, cues):
     assert not batch.rejected and not any(entry.is_overlapped for entry in batch.entries)
 
 
+def test_a_line_that_is_said_twice_is_kept_twice(read):
+    cues = "00:00:00,000 --> 00:00:02,000\nwa\n\n00:00:02,000 --> 00:00:04,000\nwa\nbea\n"
+    assert [text for *_, text in part(read({"a.wav": clip(1, 4), "a.srt": cues}))] == ["wa", "wa bea"]
+
+
 @pytest.mark.parametrize(
     ("names", "rows", "expected"),
     [

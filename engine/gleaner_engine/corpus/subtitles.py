@@ -15,7 +15,7 @@ MAX_PLAIN_MB = 20
 """More than can be said in the longest recording."""
 _MOST_ROWS = 4
 _SCROLL_MS = 100
-"""Between two rolling cues, one that is no longer may show the finished line alone."""
+"""Between two rolling cues, a cue as brief as this may show the finished line alone."""
 
 _TIMING = re.compile(r"\s*(\d[\d:.,]*)\s*--?>\s*(\d[\d:.,]*)(\s.*)?")
 _MARKUP = re.compile(
@@ -82,8 +82,8 @@ def _unrolled(cues: list[Annotation]) -> list[Annotation]:
     """Rolling captions leave each line up beside the next: they repeat it, or its cue lasts that long."""
     shown = [[line.strip() for line in cue.text.split("\n") if line.strip()] for cue in cues]
     repeats = [0, *(_repeated(*pair) for pair in pairwise(shown))]
-    tall = [repeat for lines, repeat in zip(shown, repeats, strict=False) if len(lines) > 1]
-    if 2 * sum(map(bool, tall)) > len(tall):
+    tall = sum(len(lines) > 1 for lines in shown)
+    if sum(map(bool, repeats)) > max(tall / 2, len(cues) / 4, 1):  # A speaker repeats only now and then.
         return [
             replace(cue, text="\n".join(lines[repeat:]))
             for cue, lines, before, repeat in zip(cues, shown, [[], *shown], repeats, strict=False)
