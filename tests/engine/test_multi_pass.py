@@ -14,16 +14,18 @@ from gleaner_engine.model import load_model
 from gleaner_engine.recipes.gmm_systems import Build, Builder
 from gleaner_engine.recipes.parameters import HmmParameters
 from gleaner_engine.recipes.stored import feature_cache
+from gleaner_engine.search.ctc import CtcRecognizer
 from gleaner_engine.search.multi_pass import MultiPassRecognizer
 from gleaner_engine.selection.error_rates import score
 from gleaner_engine.training import ladder, mmi
 from tests.engine.bench import Bench
+from tests.engine.test_stored_models import FORMATS
 
 
 @pytest.fixture(scope="module")
 def bench(speech_corpus, tmp_path_factory):
     folder = tmp_path_factory.mktemp("bench")
-    made = Bench(speech_corpus, folder, recipe="multi-pass", most_tokens=600, context=5, distributions=2)
+    made = Bench(speech_corpus, folder, recipe="multi-pass", most_tokens=300, context=5, distributions=2)
     made.corpus = replace(made.corpus, pool=made.corpus.pool[:12])
     return made
 
@@ -73,6 +75,16 @@ def test_clips_with_no_speaker_are_grouped_by_voice_and_keep_none(bench, outcome
     groups = recognizer.groups(speaker_of, feature_cache(bench.workspace))
     assert {own for group in groups for own in group} == speaker_of.keys()
     assert 1 < len(groups) < len(clips) / 3
+
+
+def test_an_encoder_model_that_the_round_starts_from_joins_the_last_vote(bench, outcome, monkeypatch):
+    monkeypatch.setenv("GLEANER_ENCODER_FOLDER", str(FORMATS / "tiny-encoder"))
+    start = bench.blobs.put((FORMATS / "encoder-format-1.model").read_bytes())
+    joined = bench.play(start=start, parameters={"automatic_text": True}, pool=bench.corpus.pool[:2])
+    model = model_of(bench, joined.final)
+    assert [type(voter) for voter in model.recognizer.voters] == [MultiPassRecognizer, CtcRecognizer]
+    assert model.card.parents == (start,) and joined.report["passes"]
+    assert model.card.dev.wer <= min(joined.versions[0].dev.wer, outcome.versions[0].dev.wer + 2)
 
 
 def test_mmi_raises_its_objective(bench):
