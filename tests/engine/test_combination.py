@@ -52,10 +52,11 @@ def test_a_word_far_away_is_no_vote_for_its_namesake():
     )
 
 
-def test_a_lattice_with_no_words_abstains():
-    silent = Ballot(empty_lattice(100), EVEN_VOTE)
-    assert outcome([silent, ballot("a"), silent])[:2] == ("a", pytest.approx(1))
-    assert outcome([silent, silent])[0] == ""
+def test_hearing_silence_is_a_vote_and_not_having_listened_is_none():
+    silent, absent = Ballot(empty_lattice(100), EVEN_VOTE), Ballot(empty_lattice(0), EVEN_VOTE)
+    assert outcome([absent, ballot("a"), absent])[:2] == ("a", pytest.approx(1))
+    assert outcome([silent, ballot("a"), silent])[0] == outcome([silent, absent])[0] == ""
+    assert outcome([ballot("a"), silent, ballot("a")])[:2] == ("a", pytest.approx(2 / 3))
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -7,14 +7,20 @@ import numpy as np
 import pytest
 
 from gleaner_engine import artifacts, checkpoints
+from gleaner_engine.acoustic.hmm_set import monophones
 from gleaner_engine.blobs import read_blob
 from gleaner_engine.corpus.utterance import Corpus
 from gleaner_engine.features.cepstra import Cepstra
-from gleaner_engine.model import load_model
+from gleaner_engine.fingerprints import fingerprints
+from gleaner_engine.language.kneser_ney import estimate
+from gleaner_engine.language.lexicon import lexicon_of, spell
+from gleaner_engine.model import dump_model, load_model
 from gleaner_engine.recipes.gmm_systems import Build, Builder
 from gleaner_engine.recipes.parameters import HmmParameters
 from gleaner_engine.recipes.stored import feature_cache
+from gleaner_engine.search.beam_search import Beams, Decoder
 from gleaner_engine.search.ctc import CtcRecognizer
+from gleaner_engine.search.lattice import Weights
 from gleaner_engine.search.multi_pass import MultiPassRecognizer
 from gleaner_engine.selection.error_rates import score
 from gleaner_engine.training import ladder, mmi
@@ -85,6 +91,27 @@ def test_an_encoder_model_that_the_round_starts_from_joins_the_last_vote(bench, 
     assert [type(voter) for voter in model.recognizer.voters] == [MultiPassRecognizer, CtcRecognizer]
     assert model.card.parents == (start,) and joined.report["passes"]
     assert model.card.dev.wer <= min(joined.versions[0].dev.wer, outcome.versions[0].dev.wer + 2)
+
+
+def test_an_encoder_model_that_learned_dev_has_no_vote(bench, monkeypatch):
+    monkeypatch.setenv("GLEANER_ENCODER_FOLDER", str(FORMATS / "tiny-encoder"))
+    guest = load_model((FORMATS / "encoder-format-1.model").read_bytes(), "it")
+    start = bench.blobs.put(dump_model(replace(guest, learned=fingerprints(bench.corpus.dev[:1]))))
+    joined = bench.play(start=start, parameters={"automatic_text": True}, pool=bench.corpus.pool[:2])
+    assert isinstance(model_of(bench, joined.final).recognizer, MultiPassRecognizer)
+
+
+@pytest.mark.parametrize("states", [3, 5])
+def test_rivals_are_aligned_as_search_aligned_them(states):
+    hmm_set, lexicon = monophones("ab", states), lexicon_of(map(spell, ["a", "ab", "ba"]))
+    scores = np.random.default_rng(0).normal(0, 5, (30, hmm_set.pdf_count)).astype(np.float32)
+    decoder = Decoder(lexicon, hmm_set, estimate([["a", "ab", "ba"]], lexicon.pronunciations, 1))
+    [lattice] = decoder.lattices([scores], 10, Weights(3.0), Beams(1000, 10_000, 1000, 8))
+    rivals = mmi.rivals_in(lattice, hmm_set, scores)
+    assert len(lattice.label) > 10
+    np.testing.assert_allclose(
+        rivals.arcs @ scores[rivals.cells.nonzero()], -lattice.acoustic_cost, atol=1e-3
+    )
 
 
 def test_mmi_raises_its_objective(bench):

@@ -4,11 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
+import numpy as np
+
 from gleaner_engine import artifacts
 from gleaner_engine.blobs import Digest
 from gleaner_engine.card import Card
 from gleaner_engine.corpus.utterance import Corpus
+from gleaner_engine.errors import InputError
 from gleaner_engine.features.cepstra import Cepstra
+from gleaner_engine.fingerprints import fingerprints
 from gleaner_engine.model import FOLDS, Member, Model, dump_model
 from gleaner_engine.packing import load_packed, save_packed
 from gleaner_engine.recipes.gmm_systems import Build, Builder
@@ -100,7 +104,7 @@ def join_systems(
         later_shift_ms=parameters.later_shift_ms,
     )
     last, parents = Member(recognizer, FOLDS if lesson else ()), [lesson.teacher] if lesson else []
-    if start and (guests := _encoder_members(stored_model(workspace, start))):
+    if start and (guests := _guests(builder, start)):
         guest = guests[-1].recognizer
         assert isinstance(guest, CtcRecognizer)
         combined = CombinedRecognizer((recognizer, guest), Voting((1.0, 1.0)))
@@ -122,5 +126,12 @@ def describe_passes(workspace: Workspace, build: Build, model: Digest) -> Json:
     return {"passes": passes} | Builder(workspace, build).pair.report
 
 
-def _encoder_members(model: Model) -> list[Member]:
+def _guests(builder: Builder, start: Digest) -> list[Member]:
+    """Its encoder recognisers, unless it can't run here, or dev would flatter it and so the calibration."""
+    try:
+        model = stored_model(builder.workspace, start)
+    except InputError:
+        return []  # The loop has warned of it.
+    if np.isin(fingerprints(builder.corpus.dev), model.learned).any():
+        return []
     return [member for member in model.members if isinstance(member.recognizer, CtcRecognizer)]

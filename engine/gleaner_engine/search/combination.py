@@ -27,7 +27,7 @@ _POSTERIOR, _START, _END = range(3)
 
 @dataclass(frozen=True, eq=False)
 class Ballot:
-    """What one recogniser makes of an utterance. With no word in its lattice, it abstains."""
+    """What one recogniser makes of an utterance. It abstains by a lattice that covers no time."""
 
     lattice: Lattice
     weights: Weights
@@ -61,7 +61,7 @@ class Voting:
         """
         duration_ms = max(int(ballot.lattice.node_ms[-1]) for ballot in ballots)
         by_share = sorted(zip(self.shares, ballots, strict=True), key=lambda pair: -pair[0])
-        cast = [(share, ballot) for share, ballot in by_share if ballot.lattice.words]
+        cast = [(share, ballot) for share, ballot in by_share if ballot.lattice.node_ms[-1]]
         choices = [choice for _, ballot in cast for slot in ballot.network for choice in slot.choices]
         if not choices:
             return empty_lattice(duration_ms)

@@ -12,6 +12,7 @@ from gleaner_engine.acoustic.gmm_update import extended_baum_welch
 from gleaner_engine.acoustic.hmm_set import LEFT, RIGHT, SILENCE, STATE, UNIT, HmmSet
 from gleaner_engine.acoustic.occupancy import Moments, Occupancy, moments
 from gleaner_engine.arrays import Floats, Ints, offsets
+from gleaner_engine.card import USUAL_STATES
 from gleaner_engine.compiled import kernel
 from gleaner_engine.features.cepstra import FRAME_MS
 from gleaner_engine.language.kneser_ney import estimate
@@ -114,7 +115,8 @@ def rivals_in(lattice: Lattice, hmm_set: HmmSet, scores: Floats) -> Rivals:
     _join_words(states, first_state, lattice)
     frames = lattice.node_ms // FRAME_MS
     start, end = frames[lattice.source], frames[lattice.target]
-    cell = _align_arcs(scores, hmm_set.pdfs(states), first_state, start, end)
+    reach = 1 + ((hmm_set.states[states[:, UNIT]] > USUAL_STATES) & (states[:, STATE] > 1))  # As in search.
+    cell = _align_arcs(scores, hmm_set.pdfs(states), reach, first_state, start, end)
     distinct, column = np.unique(cell, return_inverse=True)
     frame, pdf = np.divmod(distinct, scores.shape[1])
     entries = (
@@ -164,21 +166,30 @@ def _join_words(states: Ints, first_state: Ints, lattice: Lattice) -> None:
 
 
 @kernel
-def _align_arcs(scores: Floats, pdfs: Ints, first_state: Ints, start: Ints, end: Ints) -> Ints:
-    """Arc after arc, the place in `scores` of each frame on the best path through the arc's states."""
+def _align_arcs(scores: Floats, pdfs: Ints, reach: Ints, first_state: Ints, start: Ints, end: Ints) -> Ints:
+    """Arc after arc, the place in `scores` of each frame on the best path through the arc's states.
+
+    A state may be entered from as many states back as its `reach`.
+    """
     cells, used = np.empty((end - start).sum(), np.int64), 0
     for arc in range(len(start)):
-        own, frames = pdfs[first_state[arc] : first_state[arc + 1]], end[arc] - start[arc]
-        best, has_moved = np.full(len(own) + 1, -1e30), np.zeros((frames, len(own)), np.bool_)
+        first, states, frames = (
+            first_state[arc],
+            first_state[arc + 1] - first_state[arc],
+            end[arc] - start[arc],
+        )
+        best, moves = np.full(states + 1, -1e30), np.zeros((frames, states), np.int8)
         best[0] = 0.0
         for frame in range(frames):
-            for state in range(min(frame, len(own) - 1), -1, -1):
-                has_moved[frame, state] = best[state] > best[state + 1]
-                best[state + 1] = max(best[state], best[state + 1]) + scores[start[arc] + frame, own[state]]
+            for state in range(states - 1, -1, -1):
+                for move in range(1, reach[first + state] + 1):
+                    if best[state + 1 - move] > best[state + 1]:
+                        best[state + 1], moves[frame, state] = best[state + 1 - move], move
+                best[state + 1] += scores[start[arc] + frame, pdfs[first + state]]
             best[0] = -1e30
-        state = min(frames, len(own)) - 1
+        state = states - 1
         for frame in range(frames - 1, -1, -1):
-            cells[used + frame] = (start[arc] + frame) * scores.shape[1] + own[state]
-            state -= has_moved[frame, state]
+            cells[used + frame] = (start[arc] + frame) * scores.shape[1] + pdfs[first + max(state, 0)]
+            state -= moves[frame, max(state, 0)]
         used += frames
     return cells
