@@ -20,6 +20,7 @@ from sqlalchemy.orm import Session
 from gleaner_engine.blobs import Digest
 from gleaner_store import ledger
 from gleaner_store.blob_storage import BlobStorage, StoredObject
+from gleaner_store.chunks import chunks
 from gleaner_store.installation import require_own_storage
 from gleaner_store.store import Store
 from gleaner_store.tables.columns import Row, now
@@ -113,9 +114,15 @@ def _needed_digests(session: Session, blobs: BlobStorage, is_step: ColumnElement
         if table.info.get("holds_blobs", True) and column.info.get("holds_blobs", True)
         for digest in session.scalars(select(column).execution_options(yield_per=10_000))
     }
-    needed.update(_named_in(session, JobRow.request, JobRow.parent_id.is_(None), JobRow.state != "succeeded"))
-    asks_for_tiers = JobRow.result["unclear_tiers", 0, "name"].as_string().is_not(None)
-    needed.update(_named_in(session, JobRow.request, JobRow.kind == "batch", asks_for_tiers))
+    # A round's request names only models, which go when their rows do.
+    may_run = JobRow.parent_id.is_(None), JobRow.state != "succeeded", JobRow.kind != "round"
+    needed.update(_named_in(session, JobRow.request, *may_run))
+    # Not by a JSON operator: PostgreSQL's refuse a whole document if a file's name in it holds a NUL.
+    reports = select(JobRow.id, JobRow.result).filter_by(kind="batch").execution_options(yield_per=100)
+    asking = [job_id for job_id, report in session.execute(reports) if report and report.get("unclear_tiers")]
+    needed.update(
+        d for some in chunks(asking) for d in _named_in(session, JobRow.request, JobRow.id.in_(some))
+    )
     needed.update(_named_in(session, JobRow.result, JobRow.kind.in_(("export", "transcription"))))
 
     reached = {*_named_in(session, JobRow.request, is_step), *_named_in(session, JobRow.result, is_step)}

@@ -13,6 +13,7 @@ from sqlalchemy import ColumnElement, Select, delete, func, insert, select, unio
 from sqlalchemy.orm import Session, undefer
 
 from gleaner_engine.blobs import Digest
+from gleaner_engine.corpus.finder import stem_of
 from gleaner_store import collection, ledger
 from gleaner_store.cascade import delete_with_dependents
 from gleaner_store.chunks import chunks
@@ -152,18 +153,22 @@ def _batches(recording_ids: list[int]) -> Any:
 def _clean_jobs(session: Session, project_id: int, batch_ids: set[int | None], names: set[str]) -> None:
     """Any upload may be an archive that holds the audio, and any report may quote it."""
     ended = select(JobRow).filter_by(project_id=project_id).where(JobRow.state.not_in(ledger.UNFINISHED))
+    stems = set(map(stem_of, names))
     for job in session.scalars(ended.options(undefer(JobRow.request), undefer(JobRow.result))):
         if job.request.get("files"):
             job.request = job.request | {"files": []}
+        report = job.result or {}
+        refused = {stem_of(own["file"]) for own in report.get("rejected", ())}
+        may_quote = report.get("unclear_tiers") or refused & stems
         if job.kind != "round" and job.result:
-            if job.id in batch_ids or job.state != "succeeded" or _names_any(job.result, names):
+            if may_quote or job.id in batch_ids or job.state != "succeeded" or _names_any(report, names):
                 job.result = {name: _only_figures(value) for name, value in job.result.items()} | {
                     name: job.result[name] for name in job.result.keys() & {"role"}
                 }
         elif job.result:
             job.result = _without(job.result, names)
-        if job.error and any(name in job.error for name in names if len(name) > 3):
-            job.error = "The reason named a recording that has since been deleted."
+        if job.error and (may_quote or any(name in job.error for name in names if len(name) > 3)):
+            job.error = "The reason may have quoted a recording that has since been deleted."
 
 
 def _only_figures(value: Any) -> Any:

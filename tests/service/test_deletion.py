@@ -11,12 +11,13 @@ from gleaner_engine.features.cache import FeatureCache
 from gleaner_engine.fingerprints import fingerprints
 from gleaner_engine.model_file import ModelFile, write_model_file
 from gleaner_store import ledger
-from gleaner_store.collection import Collector
+from gleaner_store.collection import Collector, collect
 from gleaner_store.feature_eraser import FeatureEraser
 from gleaner_store.tables.columns import Row
 from gleaner_store.tables.corpus import UtteranceRow
 from gleaner_store.tables.jobs import JobRow
 from gleaner_store.totals import recount
+from tests.corpus.annotations import grid
 from tests.service.client import (
     files_of,
     items,
@@ -282,6 +283,32 @@ def test_a_text_goes_with_the_search_queries_that_may_quote_it(api, work, store,
         session.get(JobRow, done["id"]).result = {"report": {"search_queries": ["unheard of"]}}
     ok(api.delete(f"/v1/jobs/{text}"))
     assert b"unheard" not in everything(store)
+
+
+@pytest.mark.parametrize("is_answered", [False, True])
+def test_a_refused_annotation_files_words_go_with_its_recording(
+    api, work, store, clips, batches, is_answered
+):
+    unclear = grid({"One": [(100, 900, "unheardof")], "Two": [(100, 900, "inconnu")]})
+    files = [("3.TextGrid", unclear.encode()), ("4.txt", b"fine")]
+    batch = upload(api, "seed", [("a.zip", zipped(files))])
+    work()
+    with store.writing() as session:
+        row = session.get(JobRow, batch)
+        assert row.state == "succeeded" and row.result["unclear_tiers"]
+        row.result = row.result | {"notes": ["a\0b.wav"]} | ({"unclear_tiers": []} if is_answered else {})
+    collect(store)
+    ok(api.delete(f"{P}/recordings/{recording(api, clips[3][0])}"))
+    assert b"unheardof" not in everything(store) and job(api, batch)["result"]["unclear_tiers"] == []
+
+
+def test_a_model_goes_although_a_cancelled_round_names_it_as_a_source(api, store, batches):
+    model = models(api)[-1]
+    with store.writing() as session:
+        row = ledger.submit(session, 1, "round", {"sources": [{"name": "a", "model": model["digest"]}]})
+        ledger.cancel(session, row)
+    assert api.delete(f"{P}/models/{model['id']}").status_code == 204
+    assert model["digest"] not in {own.digest for own in store.blobs.listing()}
 
 
 def test_a_round_goes_after_its_models(api, batches):
