@@ -36,7 +36,7 @@ def main() -> None:
     frozen, seconds, model = resolve_encoder("default"), 2 * corpus.pool_seconds, seed
     for _ in range(given.rounds or run.report["versions"].index(run.final)):
         lesson = Lesson(model, selection, seed)
-        training = [train_student(transcribed, frozen, lesson, fold, seconds, 1.0, True) for fold in FOLDS]
+        training = [train_student(transcribed, frozen, lesson, fold, seconds, 1.0) for fold in FOLDS]
         model = plan.one("Joining", join_students(transcribed, lesson, plan.each("Training", training))).model
     ceiling = plan.one("Scoring", tune(model, transcribed, ())).dev
     assert ceiling is not None

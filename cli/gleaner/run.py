@@ -26,7 +26,7 @@ from gleaner_engine.folder_blobs import FolderBlobs
 from gleaner_engine.language.phone_map import PhoneMap
 from gleaner_engine.lines import pool_line
 from gleaner_engine.recipes.catalog import execute, run_recipe
-from gleaner_engine.recipes.outcome import Outcome, Version
+from gleaner_engine.recipes.outcome import SEED_MODEL, Outcome, Version
 from gleaner_engine.recipes.parameters import Parameters
 from gleaner_engine.recipes.runner import Json, Workspace
 from gleaner_engine.recipes.source_parameters import CROSS_LANGUAGE, Source
@@ -67,7 +67,8 @@ def run_job(inputs: Inputs, recipe: str, parameters: Parameters, folder: Path, t
         )
 
         out.remove("report.json")  # While it is there, the other files belong with it.
-        out.write("seed.model", [read_blob(blobs, outcome.versions[0].model)])
+        seed = next((own for own in outcome.versions if own.name == SEED_MODEL), outcome.versions[0])
+        out.write("seed.model", [read_blob(blobs, seed.model)])
         out.write("final.model", [read_blob(blobs, outcome.final)])
         tally = _Tally()
         out.write("pool.jsonl", lines_in_order(corpus.pool, _results(outcome, blobs, tally), out.scratch))

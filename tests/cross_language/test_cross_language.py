@@ -140,6 +140,15 @@ def test_biased_corrections_always_train_and_are_never_held_out(speech_corpus, t
     assert [(len(own.seed), own.dev) for own in parts(biased)] == [(len(biased), ())]
 
 
+def test_a_round_says_so_if_no_correction_can_test_a_new_model(speech_corpus, tmp_path, source):
+    bench = Bench(speech_corpus, tmp_path)
+    seed, start = bench.corpus.dev[3:6], bench.blobs.put(source)
+    outcome = bench.play(
+        start, {"rounds": 1}, seed=seed, biased=tuple(own.span for own in seed), dev=(), pool=()
+    )
+    assert outcome.final == start and "Nothing was trained" in outcome.report["warnings"][0]["reason"]
+
+
 def test_the_printed_mapping_can_be_edited_and_given_back(source, speech_corpus, tmp_path, capsys):
     (tmp_path / "eo.model").write_bytes(source)
     (tmp_path / "text.txt").write_text("ша ча", encoding="utf-8")

@@ -52,7 +52,7 @@ def run_recipe(
     plan = Plan(runner, expected_stages=50)
     # Another language's model can't read the words, but it can find the pauses.
     cutter = start or (sources[0].model if sources and recipe == CROSS_LANGUAGE else None)
-    cut = cut_long_recordings(plan, corpus, cutter, parameters)
+    cut = cut_long_recordings(plan, corpus, cutter, parameters, is_blind=recipe == CROSS_LANGUAGE)
     prepared = plan.one("Preparing the corpus", prepare(cut.corpus, cutter is not None, parameters.hours))
     prepared = replace(prepared, warnings=(*cut.warnings, *prepared.warnings), sources=tuple(sources))
     if prepared.hypotheses and not (cutter or prepared.seed_seconds):

@@ -189,7 +189,7 @@ def train_student(
     fold: int,
     most_seconds: float,
     effort: float,
-    is_finished: bool,
+    is_finished: bool = True,
 ) -> Student:
     """It continues from the teacher's head of the same fold, so the other fold stays unheard."""
     corpus = artifacts.load(workspace.blobs, Corpus, transcribed)

@@ -76,8 +76,9 @@ class Matched:
 
 
 def cut_long_recordings(
-    plan: Plan, corpus: Digest, start: Digest | None, parameters: SegmentingParameters
+    plan: Plan, corpus: Digest, start: Digest | None, parameters: SegmentingParameters, is_blind: bool
 ) -> CutCorpus:
+    """If it `is_blind`, `start` splits the pool, so that no transcript has a say in that."""
     found = plan.one("Looking for long recordings", find_long(corpus))
     if not (found.transcribed or found.pool):
         return CutCorpus(corpus)
@@ -89,7 +90,8 @@ def cut_long_recordings(
     shards, split = [shard for own in pool for shard in own.shards], []
     if shards:
         training = train_scout(found.clips, [own.pieces for own in matched], is_rough=False)
-        if scout := plan.one("Training a model for a first decode", training) or start:
+        trained = None if is_blind else plan.one("Training a model for a first decode", training)
+        if scout := trained or start:
             split = plan.each("Segmenting", [split_at_pauses(scout, own, parameters) for own in shards])
     parts = [*(own.parts for own in matched), *(own.parts for own in pool)]
     return plan.one("Cutting long recordings", replace_long(corpus, parts, split, start is not None))

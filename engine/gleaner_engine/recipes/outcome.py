@@ -8,6 +8,9 @@ from gleaner_engine.corpus.utterance import Span
 from gleaner_engine.recipes.runner import Json
 from gleaner_engine.selection.promise import Promise
 
+SEED_MODEL = "the seed model"
+"""The name of the version that no untranscribed audio trained."""
+
 
 @dataclass(frozen=True)
 class Version:

@@ -13,7 +13,7 @@ from gleaner_engine.language.phone_map import PhoneMap
 from gleaner_engine.recipes.evaluation import Scored, cross_examine, evaluate, tune
 from gleaner_engine.recipes.given_systems import GivenSystems
 from gleaner_engine.recipes.labelling import Selection, decode, promise, select
-from gleaner_engine.recipes.outcome import Outcome, Shard, Version
+from gleaner_engine.recipes.outcome import SEED_MODEL, Outcome, Shard, Version
 from gleaner_engine.recipes.parameters import SelectionParameters, SelfTrainingParameters
 from gleaner_engine.recipes.preparation import Prepared
 from gleaner_engine.recipes.runner import Json
@@ -28,6 +28,10 @@ _UNCHECKED_ROUNDS = 2
 """When no number is asked for, and dev can't say when to stop."""
 _LEAST_GAIN = 0.01
 """A round that removes a smaller share of the errors is no gain."""
+_UNTESTABLE = (
+    "Nothing was trained on it, since its lines were all chosen for what a model made of them, and none can "
+    "test a new one. Correct the first lines of the review queue, or give a dev set."
+)
 TOO_LONG = "Its transcript is too long for its audio, so it is left out of training."
 
 
@@ -127,6 +131,7 @@ class Loop:
         self._plan, self._corpus, self._parameters = plan, corpus, parameters
         self._given = GivenSystems(plan, corpus, self.is_checked)
         self._warnings = [*corpus.warnings, *self._given.warnings]
+        self._has_trained = False
         self._evidence: list[Digest] = []
         self._decoded: dict[Digest, list[Digest]] = {}
         self.selections: dict[tuple[Digest, SelectionParameters], Selection] = {}
@@ -165,15 +170,16 @@ class Loop:
         history, pairs = self.history, zip(parts, self._corpus.folds, strict=False)
         examining = [cross_examine(part.model, fold) for part, fold in pairs]
         self._evidence += self._plan.each("Cross-validating the seed", examining)
-        seed = self._tuned("the seed model", whole, self._evidence)
-        self.seed_model = seed.model
+        seed = self._tuned(SEED_MODEL, whole, self._evidence)
+        self.seed_model, self._has_trained = seed.model, True
         given = history.current.dev if history.versions else None
         has_new_units = given and seed.card.units not in (None, history.current.card.units)
         if given is None or has_new_units or (history.is_worthy(seed) and _gain(given, seed.dev) > 0):
-            history.offer("the seed model", seed)
+            history.offer(SEED_MODEL, seed)
 
     def add(self, name: str, trained: Trained) -> None:
         """Tune and score a model, promote it if it is no worse, and make it the teacher."""
+        self._has_trained = True
         self.history.offer(name, self._tuned(name, trained, self._evidence), is_forced=not self.is_checked)
 
     def lesson(
@@ -202,6 +208,8 @@ class Loop:
     def outcome(self) -> Outcome:
         """With the current model's transcripts of the pool, and what can be promised of them."""
         plan, current, max_error = self._plan, self.history.current, self._parameters.max_error
+        if self._corpus.seed_seconds and not (self._corpus.dev_seconds or self._has_trained):
+            self._warnings.append(Rejection("The seed", _UNTESTABLE))
         if current.dev and not current.card.dev and not self.is_checked:
             current = self._calibrated(current, current.dev)
         final, current = current.model, self._given.transcriber(current)

@@ -67,7 +67,7 @@ class TargetLanguage:
     def letters(self) -> dict[str, Segments]:
         """The sounds of its characters, which are a CTC head's units. Figures are not silent, but unknown."""
         sounds = sounds_of(sorted(set("".join(self.counts))), self.phone_map.ipa, is_spelled=True)
-        return {own: ipa for own, ipa in sounds.items() if own in self.phone_map or not own.isnumeric()}
+        return {own: ipa for own, ipa in sounds.items() if own in self.phone_map or not own.isdecimal()}
 
     @cached_property
     def phones(self) -> dict[str, Segments]:

@@ -1,7 +1,7 @@
 """Selection by confidence and by the phone-frequency principle (two-stage paper, section 2)."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import NamedTuple
@@ -11,6 +11,7 @@ import numpy as np
 from gleaner_engine.arrays import Floats
 from gleaner_engine.selection.confidence import utterance_confidence
 from gleaner_engine.selection.decision import Decision, Reason
+from gleaner_engine.selection.gain import triphones
 from gleaner_engine.transcript import Hypothesis
 
 Phones = Sequence[str]
@@ -45,22 +46,22 @@ class PhoneCounts:
     """How often the transcribed speech has each monophone and each cross-word triphone."""
 
     def __init__(self, utterances: Iterable[Phones]) -> None:
-        triphones = Counter(chain.from_iterable(map(_triphones, utterances)))
+        counts = Counter(chain.from_iterable(map(triphones, utterances)))
         monophones: Counter[str] = Counter()
-        for (_, phone, _), count in triphones.items():
+        for (_, phone, _), count in counts.items():
             monophones[phone] += count
         # Monophone counts are far larger, so each kind is scaled to an average of 1 before they are added.
-        total = triphones.total()
+        total = counts.total()
         monophone_scale = total / max(sum(count**2 for count in monophones.values()), 1)
-        triphone_scale = total / max(sum(count**2 for count in triphones.values()), 1)
+        triphone_scale = total / max(sum(count**2 for count in counts.values()), 1)
         self._monophones = {phone: count * monophone_scale for phone, count in monophones.items()}
-        self._triphones = {triphone: count * triphone_scale for triphone, count in triphones.items()}
+        self._triphones = {triphone: count * triphone_scale for triphone, count in counts.items()}
 
     def frequencies(self, phones: Phones) -> list[float]:
         """For each phone of an utterance, its monophone and triphone frequency weighted equally."""
         return [
             (self._monophones.get(triphone[1], 0) + self._triphones.get(triphone, 0)) / 2
-            for triphone in _triphones(phones)
+            for triphone in triphones(phones)
         ]
 
 
@@ -98,10 +99,6 @@ def rule_for_shares(units: Floats, sure: float, fairly_sure: float, rare: float)
 
     cutoff = np.quantile(frequency, rare, weights=duration, method="inverted_cdf") if duration.sum() else 0
     return PhoneFrequencyRule(least_of_top(sure), least_of_top(fairly_sure), float(cutoff))
-
-
-def _triphones(phones: Phones) -> Iterator[tuple[str, str, str]]:
-    return zip(["", *phones], phones, [*phones[1:], ""], strict=False)
 
 
 def _mean(values: Sequence[float]) -> float:
