@@ -1,6 +1,6 @@
 """Finding utterances that are the same sound as others, although their bytes differ."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -18,41 +18,41 @@ _COEFFICIENTS = 4
 _STEP = 3
 """Changes over so many frames are compared. Two takes of one word are alike in all but such detail."""
 _LEAST_CORRELATION = 0.7
-"""Other takes of the same words reach 0.63, and copies at telephone quality start at 0.74."""
+"""Other takes of the same words reach 0.63, and copies at telephone quality start at 0.71."""
 
 
 def copies_among(
-    spans: Iterable[Span], originals: Iterable[Span], cache: FeatureCache, report: Callable[[float], None]
+    spans: Sequence[Span], originals: Sequence[Span], cache: FeatureCache, report: Callable[[float], None]
 ) -> set[Span]:
     """Those that sound as an original of about their length does: resampled, louder or encoded again."""
-    known = sorted(originals, key=lambda own: own.seconds)
+    known = sorted(originals, key=lambda own: own.seconds) if spans else []
     lengths, slack = np.array([own.seconds for own in known]), 2 * _SHIFT * FRAME_MS / 1000
-    near = {
-        span: known[slice(*np.searchsorted(lengths, [span.seconds - slack, span.seconds + slack]))]
-        for span in spans
-    }
-    wanted = sorted(
-        {own for span, others in near.items() if others for own in (span, *others)}, key=lambda own: own.key
-    )
-    changes = {}
-    for done, span in enumerate(wanted):
-        [cepstra] = cache.features(Cepstra("mfcc"), [span])
-        start = cepstra[: _MOST_FRAMES + _STEP, :_COEFFICIENTS]
-        changes[span] = np.tanh(start[_STEP:] - start[:-_STEP])  # Or onsets would outweigh the rest.
-        report(done / len(wanted) / 2)
+    heard, total = np.zeros((len(known), _MOST_FRAMES, _COEFFICIENTS), np.float32), len(known) + len(spans)
+    for done, span in enumerate(known):
+        changes = _changes(span, cache)
+        heard[done, : len(changes)] = changes
+        report(done / total)
     copies = set()
-    for done, (span, others) in enumerate(near.items()):
-        if any(_correlation(changes[span], changes[own]) > _LEAST_CORRELATION for own in others):
+    for done, span in enumerate(spans, len(known)):
+        near = heard[slice(*np.searchsorted(lengths, [span.seconds - slack, span.seconds + slack]))]
+        if len(near) and _best_correlation(_changes(span, cache), near) > _LEAST_CORRELATION:
             copies.add(span)
-        report((1 + done / len(near)) / 2)
+        report(done / total)
     return copies
 
 
-def _correlation(one: Floats, other: Floats) -> float:
-    """At the best shift."""
-    frames = min(len(one), len(other))
-    if frames < _FEWEST_FRAMES + 2 * _SHIFT:
+def _changes(span: Span, cache: FeatureCache) -> Floats:
+    """They are squashed, or onsets would outweigh the rest."""
+    [cepstra] = cache.features(Cepstra("mfcc"), [span])
+    start = cepstra[: _MOST_FRAMES + _STEP, :_COEFFICIENTS]
+    return np.tanh(start[_STEP:] - start[:-_STEP])
+
+
+def _best_correlation(changes: Floats, others: Floats) -> float:
+    """With any of `others` (clips × frames × coefficients), at any shift."""
+    if len(changes) < _FEWEST_FRAMES + 2 * _SHIFT:
         return 0.0
-    middle = one[_SHIFT : frames - _SHIFT].ravel()
-    shifted = sliding_window_view(other[:frames].ravel(), len(middle))[:: other.shape[1]]
-    return float(np.max(shifted @ middle / (np.linalg.norm(shifted, axis=1) * np.linalg.norm(middle) + 1e-6)))
+    middles = others[:, _SHIFT : len(changes) - _SHIFT].reshape(len(others), -1)
+    shifted = np.array(sliding_window_view(changes.ravel(), middles.shape[1])[::_COEFFICIENTS])
+    powers = np.outer(*(np.einsum("ij,ij->i", own, own) for own in (middles, shifted)))
+    return float(np.max(middles @ shifted.T / np.sqrt(powers + 1e-6)))
