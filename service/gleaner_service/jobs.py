@@ -19,7 +19,7 @@ from gleaner_store.tables.projects import KeyRow
 
 _WATCH_SECONDS = 0.5
 _WHOLE = undefer(JobRow.request), undefer(JobRow.result)
-_PRIVATE = ("files", "path")
+_PRIVATE = ("files", "path", "name")
 """Of a job's request: there may be 100,000 files, and only editors may see the server's paths."""
 
 

@@ -23,7 +23,7 @@ from gleaner_store.tables.columns import now
 from gleaner_store.tables.finding import AllowedErrorRow, CountsRow
 from gleaner_store.tables.jobs import JobRow
 from gleaner_store.tables.rounds import RoundRow
-from gleaner_store.totals import recount
+from gleaner_store.totals import recount_selected
 
 _CURVE = [percent / 100 for percent in range(1, 51)]
 _NO_MODEL = {
@@ -109,7 +109,7 @@ def set_max_error(call: Call, request: SetMaxError) -> AllowedError:
     )
     for source in standing_rounds(call.session, call.project.id):
         source.max_error = request.max_error
-    recount(call.session, call.project.id)
+    recount_selected(call.session, call.project.id)
     return AllowedError(max_error=request.max_error)
 
 

@@ -25,6 +25,11 @@ def recount(session: Session, project_id: int) -> None:
             for (speaker, role), (utterances, duration_ms) in totals.items()
         ]
         session.execute(insert(TotalRow).values(project_id=project_id), rows)
+    recount_selected(session, project_id)
+
+
+def recount_selected(session: Session, project_id: int) -> None:
+    """All that a change of the allowed error needs."""
     if rounds := standing_rounds(session, project_id):
         rounds[0].selected_ms = selected_ms(session, rounds)
     session.execute(update(QueueRow).filter_by(project_id=project_id).values(is_stale=True))

@@ -55,6 +55,11 @@ def test_confidences_are_read_on_their_files_own_scale(tmp_path, sure, unsure):
     assert [own.confidence for own in transcript.said] == pytest.approx([1, 0.005], abs=1e-4)
 
 
+def test_a_negative_confidence_among_probabilities_stands_for_none(tmp_path):
+    [transcript], _ = read(tmp_path, {"h.ctm": "c 1 0 1 a 0.4\nc 1 1 1 b -1"})
+    assert [own.confidence for own in transcript.said] == [0.4, None]
+
+
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
@@ -63,6 +68,7 @@ def test_confidences_are_read_on_their_files_own_scale(tmp_path, sure, unsure):
         ("h.ctm", "gone 1 0 1 word", "isn't here. Give the audio first"),
         ("h.ctm", "twin 1 0 1 word", "Several recordings"),
         ("h.ctm", "c 1 50000 300 word", "Times are seconds"),
+        ("h.jsonl", '{"audio": "c", "text": "a b", "end": 60}', "whose words have no times"),
         ("h.txt", "c word", ".ctm, .jsonl and .json"),
         ("h.jsonl", '{"audio": "c", "text": "a", "start": 2, "end": 1}', "ends before it starts"),
         ("h.jsonl", '{"audio": "c", "text": "a", "start": NaN}', "is not a time"),

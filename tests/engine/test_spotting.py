@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from gleaner_engine.corpus.utterance import Pronunciation, Span, Utterance
+from gleaner_engine.language.kneser_ney import estimate
+from gleaner_engine.search.given import given_recognizer
 from gleaner_engine.search.rivals import alternatives
 from gleaner_engine.search.spotting import matches, places, proxies
 from gleaner_engine.selection.confidence import best_hypothesis, with_rivals
@@ -76,3 +78,15 @@ def test_the_worst_stretch_is_the_largest_of_all_sums(seed):
         pytest.approx(total),
         list(range(start // 4, (end - 1) // 4 + 1)),
     )
+
+
+def test_a_given_system_votes_for_silence_where_it_was_run_and_abstains_elsewhere():
+    silent, elsewhere = (Utterance(Span(own * 64, 0, 0, 900), "b.wav") for own in "12")
+    spoken = Hypothesis(LINE, (Token("a", (), 1100, 1300, 0.0),), 0.0)
+    given = given_recognizer([spoken, Hypothesis(silent, (), 0.0)], estimate([()], (), 1))
+    lattices = given.recognize([own.span for own in (LINE, silent, elsewhere)], None)
+    assert [(own.best_words(given.weights), own.node_ms[-1]) for own in lattices] == [
+        (["a"], 1000),
+        ([], 900),
+        ([], 0),
+    ]

@@ -42,6 +42,10 @@ def run_batch(lease: Lease) -> None:
     with lease.writing() as (session, job):
         report = take_in(session, job, request.role, batch, options.normalising, originals)
         if batch.is_of_use(request.role):
+            if (
+                not batch.unclear_tiers
+            ):  # Or they may be read again. Each view of the job would load them all.
+                job.request = job.request | {"files": []}
             offer_clips(session, job.project_id, clips)
             ledger.succeed(session, job, to_json(BatchReport, report))
         else:

@@ -15,6 +15,8 @@ from gleaner_engine.corpus.files import File, list_files
 from gleaner_engine.corpus.finder import Finder, stem_of
 from gleaner_engine.corpus.hypothesis_files import Said, read_hypotheses
 from gleaner_engine.corpus.normalising import Normaliser, is_event
+from gleaner_engine.corpus.unspaced import split_words
+from gleaner_engine.corpus.utterance import LONGEST_MS
 from gleaner_engine.errors import InputError
 
 _OVERRUN_MS = 1000
@@ -114,6 +116,15 @@ def _fault(said: Sequence[Said], fits: Sequence[KnownRecording]) -> str | None:
         return "Several recordings have a name that it gives. Name them with their folders."
     if any(own.start_ms > fits[0].duration_ms + _OVERRUN_MS for own in said):
         return "It has words after the end of their recording. Times are seconds from the start of the file."
+    lengths = (
+        (own.end_ms or fits[0].duration_ms) - own.start_ms
+        for own in said
+        if len(split_words(own.text).split()) > 1
+    )
+    if max(lengths, default=0) > LONGEST_MS + _OVERRUN_MS:
+        return (
+            "It has a line of over 30 seconds whose words have no times. Save times for words or sentences."
+        )
     return None
 
 

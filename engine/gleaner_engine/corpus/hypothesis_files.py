@@ -135,11 +135,11 @@ def _on_one_scale(said: Mapping[str, list[Said]], is_ctm: bool) -> dict[str, lis
     every = [own for found in said.values() for own in found]
     first_channel = int(is_ctm and all(own.channel for own in every))  # NIST counts from 1, or A.
     given = [own.confidence for own in every if own.confidence is not None and math.isfinite(own.confidence)]
-    is_log, most = min(given, default=0) < 0, max([1, *given])
+    is_log, most = min(given, default=0) < 0 and max(given) <= 0.01, max([1, *given])
 
     def scaled(own: Said) -> Said:
         share = None
-        if own.confidence is not None and math.isfinite(own.confidence):
+        if own.confidence is not None and math.isfinite(own.confidence) and (is_log or own.confidence >= 0):
             share = (
                 math.exp(min(own.confidence, 0))
                 if is_log

@@ -78,7 +78,7 @@ def place_words(workspace: Workspace, system: Digest, transcribed: Digest, pool:
         """Returns the seconds that have words."""
         found = [_hypothesis(own, words_of(own.span.recording)) for own in utterances]
         for is_timed, digests in parts.items():
-            if some := [own for own, has_times in found if own.tokens and has_times == is_timed]:
+            if some := [own for own, has_times in found if has_times == is_timed]:
                 digests.append(artifacts.save(blobs, list[Hypothesis], some))
         return _seconds([own.utterance for own, _ in found if own.tokens])
 

@@ -1,4 +1,4 @@
-"""Another recogniser, stood in for by the words that it gave. In any other audio it hears nothing."""
+"""Another recogniser, stood in for by the words that it gave. On any other audio it abstains."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -52,10 +52,11 @@ class GivenRecognizer:
 
     def recognize(self, spans: Sequence[Span], cache: FeatureCache) -> list[Lattice]:
         wanted = fingerprints(Utterance(span, "") for span in spans)
-        first, end = (
-            self.first_word[np.searchsorted(self.spans, wanted, side)] for side in ("left", "right")
-        )
-        return [self._lattice(span, slice(*own)) for span, *own in zip(spans, first, end, strict=True)]
+        first, end = (np.searchsorted(self.spans, wanted, side).tolist() for side in ("left", "right"))
+        return [
+            self._lattice(span, slice(*self.first_word[own])) if own[0] < own[1] else empty_lattice(0)
+            for span, *own in zip(spans, first, end, strict=True)
+        ]
 
     def _lattice(self, span: Span, own: slice) -> Lattice:
         """Word `n` or no word runs from node `2n + 1` to `2n + 2`, with a pause on either side."""
