@@ -208,9 +208,10 @@ def numbered(word):
     [
         ([], "merged spelling", "csxtmhai"),
         ([map(said, WORDS[:300])], "spelling", "csxtmhaio"),
+        ([map(said, WORDS[:300]), map(numbered, WORDS[-3:])], "spelling", "csxtmhaio"),
         ([map(said, WORDS[:300]), map(said, WORDS[290:])], "spelling", "csxtmhaio"),
         (
-            [map(said, WORDS[:300]), map(numbered, WORDS[20:220])],
+            [map(said, WORDS[:300]), map(numbered, WORDS[2:220])],
             "second lexicon",
             numbered("cashitomisa").units,
         ),

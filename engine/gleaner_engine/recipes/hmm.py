@@ -13,11 +13,16 @@ from gleaner_engine.recipes.preparation import Prepared
 from gleaner_engine.recipes.runner import Workspace
 from gleaner_engine.recipes.self_training import Lesson, Loop, Trained, self_train
 from gleaner_engine.recipes.step import Plan, step
+from gleaner_engine.recipes.stored import report_between
+from gleaner_engine.recipes.unit_trials import searched_monophones
 from gleaner_engine.search.lattice import Weights
 from gleaner_engine.training import ladder
 
 _FIRST_WEIGHTS = Weights(lm_weight=16.0, word_penalty=1.0)
 """Where tuning on dev starts."""
+_FIRST_SEARCHED_WEIGHTS = replace(_FIRST_WEIGHTS, word_penalty=0.0)
+"""Longer units hold back short words by themselves."""
+_PASSES_FROM_MONOPHONES = 80
 
 
 def hmm(plan: Plan, corpus: Prepared, start: Digest | None, parameters: HmmParameters) -> Outcome:
@@ -42,6 +47,14 @@ class HmmTrainer:
 @step(version=3)
 def train_hmm(workspace: Workspace, build: Build) -> Trained:
     builder = Builder(workspace, build)
+    if first := searched_monophones(builder, report_between(workspace, (0, 0.3))):
+        with builder.training_set([], _PASSES_FROM_MONOPHONES, progress=(0.3, 1)) as data:
+            data.load(first.front_end)
+            data.project(first.front_end)
+            data.align(first.hmm_set, first.gmm)
+            tied = ladder.train_triphones(data, first, builder.size(data))
+            acoustic = ladder.rebuild(data, tied.front_end, tied.hmm_set, builder.size(data))
+        return builder.store(acoustic, _FIRST_SEARCHED_WEIGHTS, data, None)
     with builder.training_set([], ladder.PASSES_FROM_SCRATCH) as data:
         cepstra = Cepstra(build.parameters.features)
         acoustic = ladder.train_from_scratch(data, cepstra, builder.size(data), builder.topology)

@@ -159,7 +159,8 @@ def _phone_sets(
     corpus: Corpus, files: list[list[Pronunciation]], words: Counter[str]
 ) -> tuple[list[str], Pronounced, Pronounced | None]:
     """What the two are, and each with the words that both can say. A merged set is left to the caller."""
-    main, rival = _rival_lexicons([lexicon for lexicon in map(lexicon_of, files) if lexicon.entries])
+    spoken = [word for utterance in corpus.seed for word in utterance.words]
+    main, rival = _rival_lexicons([lexicon for lexicon in map(lexicon_of, files) if lexicon.entries], spoken)
     first = pronounced(corpus, main, words)
     if not main:
         return ["spelling", "merged spelling"], first, None
@@ -178,8 +179,13 @@ def _phone_sets(
     return names, first, second
 
 
-def _rival_lexicons(lexicons: Sequence[Lexicon]) -> tuple[list[Pronunciation], list[Pronunciation]]:
-    """The largest with its supplements, and any others: in other units, or of mostly the same words."""
+def _rival_lexicons(
+    lexicons: Sequence[Lexicon], spoken: Sequence[str]
+) -> tuple[list[Pronunciation], list[Pronunciation]]:
+    """The largest with its supplements, and those in other units or of mostly the same words.
+
+    Unless the latter say half of the spoken words, they are supplements too.
+    """
     main: list[Pronunciation] = []
     rival: list[Pronunciation] = []
     by_size = sorted(lexicons, key=lambda lexicon: -len(lexicon.entries))
@@ -189,4 +195,5 @@ def _rival_lexicons(lexicons: Sequence[Lexicon]) -> tuple[list[Pronunciation], l
         restates = 2 * len(largest.keys() & lexicon.pronunciations.keys()) > len(largest)
         differs = 20 * len(set(lexicon.entries) - set(by_size[0].entries)) > len(lexicon.entries)
         (rival if not is_alike or (restates and differs) else main).extend(lexicon.entries)
-    return main, rival
+    said = {entry.word for entry in rival}
+    return (main, rival) if 2 * sum(word in said for word in spoken) >= len(spoken) else (main + rival, [])

@@ -11,7 +11,9 @@ from operator import add
 
 from gleaner_engine.blobs import Digest
 from gleaner_engine.card import USUAL_STATES, UnitSettings
+from gleaner_engine.errors import InputError
 from gleaner_engine.language.lexicon import recoding
+from gleaner_engine.language.phone_map import PhoneMap
 from gleaner_engine.recipes.gmm_systems import Build
 from gleaner_engine.recipes.hmm import HmmTrainer
 from gleaner_engine.recipes.noise import noise_report
@@ -58,10 +60,16 @@ def unit_search(
     return replace(outcome, report=report | outcome.report)
 
 
-def search_units(plan: Plan, build: Build, parameters: SearchingParameters) -> tuple[UnitSettings, Json]:
+def search_units(plan: Plan, build: Build, parameters: UnitSearchParameters) -> tuple[UnitSettings, Json]:
     """The winner, and the report's `states_per_unit` and `unit_search`. Dev has no say in the choice."""
-    cutting = cut_material(build, parameters.groups, parameters.folds, parameters.search_hours)
+    ipa = PhoneMap(parameters.phone_map).ipa
+    cutting = cut_material(build, parameters.groups, ipa, parameters.folds, parameters.search_hours)
     material, most = plan.one("Cutting the seed into phones", cutting), parameters.most_states
+    if material is None:
+        raise InputError(
+            "The search for units needs two seed utterances at least, whose words can all be said and fit "
+            "their audio. Add more, or choose the hmm recipe."
+        )
     race = _Race(plan, material, parameters)
     race.heat("Trying topologies", first_designs(material, most))
     plain = race.leader

@@ -1,9 +1,10 @@
 """The steps of the search for units: its material, the designs that depend on it, and the trials."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
+from gleaner_engine.acoustic.acoustic_model import AcousticModel
 from gleaner_engine.blobs import Digest
 from gleaner_engine.card import Groups, UnitSettings
 from gleaner_engine.corpus.utterance import Pronunciation, Utterance
@@ -31,11 +32,12 @@ from gleaner_engine.unit_search.material import (
     save_spoken,
 )
 from gleaner_engine.unit_search.tally import Tally
-from gleaner_engine.unit_search.trial import run_trial
+from gleaner_engine.unit_search.trial import first_gaussians, run_trial
 
 Designs = dict[str, UnitSettings]
 
 _CUTTING_PASSES = 44
+_ALIGNING_HOURS = 1.0
 _BY_CLASS = (0, 1, 2)
 """States added to each unit of the paper's first topology."""
 _MERGED_SHARES = {"A": 0.1, "B": 0.2, "C": 0.3}
@@ -56,35 +58,53 @@ class Material:
 
 
 @step(version=3)
-def cut_material(workspace: Workspace, build: Build, groups: str, folds: int, hours: float) -> Material:
-    """Three-state monophones of the seed make the first cut. Dev is cut by them too, and teaches nothing."""
+def cut_material(
+    workspace: Workspace, build: Build, groups: str, ipa: dict[str, str], folds: int, hours: float
+) -> Material | None:
+    """There is none without two utterances to cut. Dev is cut too, but teaches nothing."""
     builder = Builder(workspace, replace(build, units=None))
-    corpus, units = builder.corpus, builder.language.lexicon.units
-    merged = _given_groups(groups, units)
-    language = builder.language.recoded(merged)
-    seed, dev = (sample(part, 3600 * hours) or part[:2] for part in (corpus.seed, corpus.dev))
-    new_words = {word for own in dev for word in own.words} - language.lexicon.pronunciations.keys()
-    lexicon = language.lexicon | lexicon_of(
-        Pronunciation(word, language.units_of(word)) for word in new_words
-    )
-    with _training_set(workspace, seed, lexicon, _CUTTING_PASSES) as data:
-        gaussians = builder.size(data).gaussians // 3
-        model = ladder.train_monophones(data, Cepstra(build.parameters.features), gaussians)
-        cut = dict(cut_into_phones(data, model))
+    corpus, merged = builder.corpus, _given_groups(groups, builder.language.lexicon.units)
+    language, dev = builder.language.recoded(merged), _some(corpus.dev, hours)
+    model, cut = _first_cut(builder, language.lexicon, hours, workspace.report)
     if len(cut) < 2:
-        raise InputError(
-            "The search for units needs two seed utterances at least, whose words can all be said and fit "
-            "their audio. Add more, or choose the hmm recipe."
-        )
-    with _training_set(workspace, dev, lexicon, None) as data:
+        return None
+    new_words = {word for own in dev for word in own.words} - language.lexicon.pronunciations.keys()
+    guessed = lexicon_of(Pronunciation(word, language.units_of(word)) for word in new_words)
+    with _training_set(workspace, dev, language.lexicon | guessed, lambda _: workspace.report(1)) as data:
         held_out = [own for _, own in cut_into_phones(data, model)]
     fold_of = folds_of(list(cut), folds, dev)
     spoken = (*(replace(own, fold=fold_of[utterance]) for utterance, own in cut.items()), *held_out)
-    sounds = sounds_of(language.lexicon.units, {}, is_spelled(corpus, workspace.blobs))
+    sounds = sounds_of(language.lexicon.units, ipa, is_spelled(corpus, workspace.blobs))
     classes = {unit: designs.sound_class(sound) for unit, sound in sounds.items()}
     return Material(
         save_spoken(workspace.blobs, spoken), min(folds, len(cut)), bool(held_out), merged, classes
     )
+
+
+def searched_monophones(builder: Builder, report: Callable[[float], None]) -> AcousticModel | None:
+    """In the build's searched units, from a three-state cut: long units learn badly from a flat start."""
+    if not (design := builder.build.units) or builder.build.pairing:
+        return None
+    plain = Builder(builder.workspace, replace(builder.build, units=None))
+    model, cut = _first_cut(plain, plain.language.recoded(design.groups).lexicon, _ALIGNING_HOURS, report)
+    if not cut:
+        return None
+    gmm = first_gaussians(list(cut.values()), design, builder.topology)
+    return AcousticModel(model.front_end, builder.topology, gmm)
+
+
+def _first_cut(
+    builder: Builder, lexicon: Lexicon, hours: float, report: Callable[[float], None]
+) -> tuple[AcousticModel, dict[Utterance, Spoken]]:
+    """Three-state monophones of the seed, and the phones that they find in it."""
+    seed, cepstra = _some(builder.corpus.seed, hours), Cepstra(builder.build.parameters.features)
+    with _training_set(builder.workspace, seed, lexicon, report) as data:
+        model = ladder.train_monophones(data, cepstra, builder.size(data).gaussians // 3)
+        return model, dict(cut_into_phones(data, model))
+
+
+def _some(utterances: Sequence[Utterance], hours: float) -> Sequence[Utterance]:
+    return sample(utterances, 3600 * hours) or utterances[:2]
 
 
 def first_designs(material: Material, most_states: int) -> Designs:
@@ -149,8 +169,9 @@ def second_phone_set(plan: Plan, build: Build) -> Groups:
         return build.units.groups
     if not plan.one("Looking for a lexicon", lacks_lexicon(build)):
         return ()
-    cutting = cut_material(replace(build, units=None), "", 3, _SECOND_SET_HOURS)
-    material = plan.one("Cutting the seed into phones", cutting)
+    cutting = cut_material(replace(build, units=None), "", {}, 3, _SECOND_SET_HOURS)
+    if not (material := plan.one("Cutting the seed into phones", cutting)):
+        return ()
     tally = plan.one("Finding confused units", try_design(material.spoken, UnitSettings(gaussians=8), 0))
     return designs.confused_groups(tally.matrix, _SECOND_SET_SHARE)
 
@@ -186,13 +207,11 @@ def _given_groups(groups: str, units: Sequence[str]) -> Groups:
 
 @contextmanager
 def _training_set(
-    workspace: Workspace, utterances: Sequence[Utterance], lexicon: Lexicon, passes: int | None
+    workspace: Workspace, utterances: Sequence[Utterance], lexicon: Lexicon, report: Callable[[float], None]
 ) -> Iterator[TrainingSet]:
-    """Without a number of passes, it is the step's short last part."""
-
-    def report(done: float) -> None:
-        workspace.report(min(done / passes, 1) if passes else 1)
+    def passed(passes: float) -> None:
+        report(min(passes / _CUTTING_PASSES, 1))
 
     examples = list(map(human_example, utterances))
     with scratch_folder(workspace) as scratch:
-        yield TrainingSet(examples, lexicon, feature_cache(workspace), scratch, workspace.threads, report)
+        yield TrainingSet(examples, lexicon, feature_cache(workspace), scratch, workspace.threads, passed)

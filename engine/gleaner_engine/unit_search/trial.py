@@ -11,6 +11,7 @@ from rapidfuzz.distance import Levenshtein
 
 from gleaner_engine.acoustic.gmm import Gmm
 from gleaner_engine.acoustic.gmm_update import maximum_likelihood, split
+from gleaner_engine.acoustic.hmm_set import HmmSet
 from gleaner_engine.acoustic.occupancy import Moments, moments, viterbi_occupancy
 from gleaner_engine.arrays import Floats, Ints, offsets
 from gleaner_engine.card import UnitSettings
@@ -20,6 +21,7 @@ from gleaner_engine.unit_search.phone_loop import align_chain, recognize_phones
 from gleaner_engine.unit_search.tally import GAUSSIANS, PENALTIES, Errors, Point, Tally
 
 _FIRST_ALIGNMENTS, _PASSES = 2, 3
+_ALIGNING_SIZES = (1, 2, 4)
 _CHUNK_FRAMES = 8192
 """Few enough to stay in the processor's cache."""
 _ALIGNED_UP_TO = 8
@@ -29,7 +31,7 @@ _ALIGNED_UP_TO = 8
 def run_trial(
     material: Sequence[Spoken], design: UnitSettings, fold: int, report: Callable[[float], None]
 ) -> Tally:
-    """With each number of Gaussians up to the design's, under each penalty.
+    """With each number of Gaussians up to the design's (on dev, that alone), under each penalty.
 
     Errors are counted in the material's own phones, so every design has the same yardstick: a merged unit
     is read as its group's first member, and a joined one as its parts.
@@ -44,6 +46,8 @@ def run_trial(
 
     points, guesses = [], {}
     for size, gmm in zip(sizes, _Chains(training, units, first_state).grown(sizes), strict=True):
+        if fold == DEV and size < design.gaussians:
+            continue
         scores = (gmm.log_likelihoods(own.features) for own in tested)
         paths = [recognize_phones(own, first_state, np.array(PENALTIES)) for own in scores]
         for penalty, own in zip(PENALTIES, zip(*paths, strict=True), strict=True):
@@ -56,6 +60,13 @@ def run_trial(
     best = min(points, key=lambda point: point.errors.total)
     confusions = _confusions(truths, guesses[chosen if fold == DEV else (best.gaussians, best.penalty)])
     return Tally(tuple(points), tuple((*pair, count) for pair, count in sorted(confusions.items())))
+
+
+def first_gaussians(spoken: Sequence[Spoken], design: UnitSettings, topology: HmmSet) -> Gmm:
+    """A few for each state, trained as in a trial: enough to align with."""
+    recoded = [own.recoded(design) for own in spoken]
+    *_, gmm = _Chains(recoded, topology.units, topology.first_state).grown(_ALIGNING_SIZES)
+    return gmm
 
 
 def count_errors(truths: Sequence[Sequence[str]], guesses: Sequence[Sequence[str]]) -> Errors:
