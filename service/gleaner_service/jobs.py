@@ -15,6 +15,7 @@ from gleaner_service.views import Job, JobKind, Jobs, JobState
 from gleaner_store import ledger
 from gleaner_store.store import Store
 from gleaner_store.tables.jobs import JobRow
+from gleaner_store.tables.models import ModelRow
 from gleaner_store.tables.projects import KeyRow
 
 _WATCH_SECONDS = 0.5
@@ -65,6 +66,9 @@ def retry_job(call: Call, request: JobId) -> Job:
         raise Conflict(f"Job {job.id} has neither failed nor been cancelled, so it can't be retried.")
     if job.request.get("files") == [] and not job.request.get("path"):
         raise Conflict(f"The files of job {job.id} were erased when audio was deleted. Send them again.")
+    usable = select(ModelRow.digest).filter_by(project_id=job.project_id, is_withheld=False)
+    if {own["model"] for own in job.request.get("sources", ())} - set(call.session.scalars(usable)):
+        raise Conflict(f"A source model of round {job.id} has been deleted or withheld. Start a new round.")
     ledger.restart(call.session, job)
     return job_view(call, job)
 

@@ -309,6 +309,7 @@ def test_a_model_goes_although_a_cancelled_round_names_it_as_a_source(api, store
         ledger.cancel(session, row)
     assert api.delete(f"{P}/models/{model['id']}").status_code == 204
     assert model["digest"] not in {own.digest for own in store.blobs.listing()}
+    assert "source model" in refused(api.post(f"/v1/jobs/{row.id}/retry"), 409)
 
 
 def test_a_round_goes_after_its_models(api, batches):
