@@ -190,8 +190,9 @@ def _address(host: str, port: int) -> str:
 
 
 def _invitation(store: Store, url: str, listener: socket.socket) -> str:
-    """A link must not lie in the log of a server that other machines can reach."""
-    if not (sys.stdout.isatty() or ip_address(listener.getsockname()[0]).is_loopback):
+    """A link must not lie in the log of a server that other machines can reach, if only through a proxy."""
+    is_private = ip_address(listener.getsockname()[0]).is_loopback and not store.settings.allowed_hosts
+    if not (is_private or sys.stdout.isatty()):
         return "To sign in to the dashboard, paste a key there, or run `gleaner link`."
     path = sign_in_link(store, first_admin(store))
     return f"\nOpen the dashboard with this sign-in link, which works once, within an hour:\n  {url}{path}\n"

@@ -60,6 +60,11 @@ def test_the_corpus_is_filtered(api, heard):
     assert shown("show=selected&speaker=Ada") == [6]
     assert shown("show=selected&max_error=0.01") == []
     assert shown("text=heard3") == [3]
+    assert [">typeda<" in text_of(api, f"/corpus?text=typed&show={own}") for own in ("all", "human")] == [
+        False,
+        True,
+    ]
+    assert "DELETE /v1/projects/p/recordings/3" in text_of(api, "/corpus?recording=3")
 
 
 def test_reports_that_a_deletion_emptied_still_show(api, heard):

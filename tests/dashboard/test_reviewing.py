@@ -138,3 +138,20 @@ def test_a_line_is_edited_from_a_list_and_its_history_undone(heard, visit):
     page.get_by_text("This line's history").click()
     press(page, "Undo the last change")
     expect(text(page)).to_have_value("heard2")
+
+
+def test_speakers_are_deleted_from_the_corpus_and_their_lines_can_still_be_passed(desk, api):
+    corpus = desk.context.new_page()
+    corpus.on("dialog", lambda dialog: dialog.accept())
+    for speaker in ("Ben/2", "Ada"):
+        corpus.goto(desk.url.replace("/review", f"/corpus?speaker={speaker}"))
+        press(corpus, "Delete this speaker")
+        corpus.wait_for_url("**/corpus")
+    assert items(api, "/v1/projects/p/recordings") == []
+    gone = text(desk).input_value()
+    text(desk).press("Enter")
+    expect(desk.get_by_role("alert")).to_contain_text("Skip it")
+    do(desk, "Alt+k")
+    do(desk, "Alt+k")
+    expect(text(desk)).not_to_have_value(gone)
+    desk.faults[:] = [fault for fault in desk.faults if "404" not in fault]

@@ -1,6 +1,7 @@
 """Links, sessions, and the walls around them."""
 
 import re
+from dataclasses import replace
 from datetime import timedelta
 from queue import Queue
 from types import SimpleNamespace
@@ -129,9 +130,13 @@ def test_the_link_command_prints_one_that_works(api, store, capsys, monkeypatch)
     assert client.get(capsys.readouterr().out.strip().replace(":80", "")).status_code == 200 and is_in(client)
 
 
-@pytest.mark.parametrize(("address", "has_link"), [("127.0.0.1", True), ("::1", True), ("0.0.0.0", False)])
-def test_the_log_of_a_server_that_others_can_reach_holds_no_link(store, capsys, address, has_link):
+@pytest.mark.parametrize(
+    ("address", "hosts", "has_link"),
+    [("127.0.0.1", "", True), ("::1", "", True), ("0.0.0.0", "", False), ("127.0.0.1", "lab.test", False)],
+)
+def test_the_log_of_a_server_that_others_can_reach_holds_no_link(store, capsys, address, hosts, has_link):
     listener = SimpleNamespace(getsockname=lambda: (address, 80))
+    store = replace(store, settings=store.settings.model_copy(update={"allowed_hosts": hosts}))
     assert ("link=" in serving._invitation(store, "http://localhost", listener)) == has_link
 
 

@@ -38,6 +38,8 @@ def show_corpus(visit: Visit) -> Response:
         page: Any = visit.ask(recordings.list_utterances, role="pool", **filters)
     else:
         filters |= visit.given("text", "max_error") | _SHOWN.get(shown, {})
+        if "text" in filters:  # Or a search would add the seed and dev to the model's lines.
+            filters.setdefault("origin", "machine")
         page = visit.ask(
             finding.search_transcripts if "text" in filters else transcripts.list_transcripts, **filters
         )

@@ -8,6 +8,8 @@ const READY = 4; // The present line, and those after it.
 const MARGIN_SECONDS = 1;
 const LONGEST_SECONDS = 590; // The server cuts no longer clip.
 
+const unlessGone = (error) => (error.status === 404 ? null : Promise.reject(error));
+
 /** A line, and what the reviewer has made of it so far. */
 export class Item {
   constructor(line, project) {
@@ -101,7 +103,7 @@ export class Queue {
     this.inTurn(async () => {
       try {
         if (change) item.saved = await this.send("PUT", `${item.url}/transcript`, item.line, { ...change, reviewer: this.reviewer });
-        else await ask("POST", this.signed(`${item.url}/skip`));
+        else await ask("POST", this.signed(`${item.url}/skip`)).catch(unlessGone);
       } catch (error) {
         entry.hasFailed = true;
         this.done = this.done.filter((own) => own !== entry);
@@ -115,8 +117,10 @@ export class Queue {
 
   async bringBack(item, error) {
     Object.assign(item, { fault: `This line wasn't saved. ${error.message}`, isUnsaved: true });
-    const theirs = error.status === 412 && (await ask("GET", `${item.url}/transcript`).catch(() => null));
-    if (theirs) {
+    const isStale = [404, 412].includes(error.status);
+    const theirs = isStale && (await ask("GET", `${item.url}/transcript`).catch(unlessGone).catch(() => false));
+    if (theirs === null) item.fault = "Meanwhile this line was deleted or cut anew, so it can't be saved. Skip it.";
+    else if (theirs) {
       item.line = { ...item.line, etag: theirs.etag };
       const what = theirs.mark ? "set this line aside" : `changed this line to “\u2068${theirs.text}\u2069”`;
       item.fault = `Meanwhile someone else ${what}. Save again to put yours in its place, or skip to keep theirs.`;
