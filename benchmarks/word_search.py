@@ -19,7 +19,7 @@ from gleaner_engine.features.cache import FeatureCache
 from gleaner_engine.features.cache_settings import cache_budget_bytes
 from gleaner_engine.folder_blobs import FolderBlobs
 from gleaner_engine.search.lattice import Lattice, Weights
-from gleaner_engine.search.spotting import proxies, spots
+from gleaner_engine.search.spotting import proxies, spots, with_unseen
 from gleaner_engine.selection.confidence import with_rivals
 from gleaner_engine.transcript import Hypothesis
 
@@ -75,6 +75,7 @@ def main() -> None:
     hypotheses, share = transcribed(model, corpus / "pool", given.work)
     truth = {(word, audio) for audio, words in pool_truth(corpus).items() for word in words}
     words, known = {word for word, _ in truth}, model.language_model.ids
+    hypotheses = [with_unseen(own, known) for own in hypotheses]
     written = {
         (token.word, own.utterance.audio) for own in hypotheses for token in own.tokens if token.word in words
     }

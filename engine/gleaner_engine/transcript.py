@@ -39,6 +39,8 @@ class Hypothesis:
     is_familiar: bool = True
     """False for audio unlike any that was checked, such as noise, music or another language."""
     rivals: tuple[Rival, ...] = ()
+    unseen: tuple[str, ...] = ()
+    """Those of its words and rivals that the model's language lacks."""
 
     @property
     def text(self) -> str:

@@ -33,7 +33,8 @@ def add_spots(session: Session, round_id: int, hypotheses: Mapping[int, Hypothes
     rivals, rows = [], []
     for key, hypothesis in hypotheses.items():
         line = {"round_id": round_id, "utterance_id": key}
-        rivals.append(line | {"words": [astuple(rival) for rival in hypothesis.rivals]})
+        words = [astuple(rival) for rival in hypothesis.rivals]
+        rivals.append(line | {"words": words, "unseen": hypothesis.unseen})
         chances = {own.spelling: own.chance for own in sorted(spots(hypothesis), key=lambda own: own.chance)}
         rows += [line | {"spelling": spelling, "chance": chance} for spelling, chance in chances.items()]
     for table, own in ((RivalsRow, rivals), (SpotRow, rows)):
@@ -45,9 +46,12 @@ def with_rivals(session: Session, rounds: Sequence[RoundRow], ids: Iterable[int]
     found = heard_in(session, rounds, ids)
     for source in rounds:
         for some in chunks(key for key, heard in found.items() if heard.source is source):
-            query = select(RivalsRow.utterance_id, RivalsRow.words).filter_by(round_id=source.id)
-            for key, words in session.execute(query.where(RivalsRow.utterance_id.in_(some))):
-                hypothesis = replace(found[key].hypothesis, rivals=tuple(Rival(*own) for own in words))
+            query = select(RivalsRow.utterance_id, RivalsRow.words, RivalsRow.unseen).filter_by(
+                round_id=source.id
+            )
+            for key, words, unseen in session.execute(query.where(RivalsRow.utterance_id.in_(some))):
+                rivals = tuple(Rival(*own) for own in words)
+                hypothesis = replace(found[key].hypothesis, rivals=rivals, unseen=tuple(unseen))
                 found[key] = replace(found[key], hypothesis=hypothesis)
     return found
 

@@ -7,7 +7,7 @@ from gleaner_engine.corpus.utterance import Pronunciation, Span, Utterance
 from gleaner_engine.language.kneser_ney import estimate
 from gleaner_engine.search.given import given_recognizer
 from gleaner_engine.search.rivals import alternatives
-from gleaner_engine.search.spotting import matches, places, proxies
+from gleaner_engine.search.spotting import matches, places, proxies, with_unseen
 from gleaner_engine.selection.confidence import best_hypothesis, with_rivals
 from gleaner_engine.selection.contradictions import worst_stretch
 from gleaner_engine.transcript import Hypothesis, Rival, Token
@@ -90,3 +90,9 @@ def test_a_given_system_votes_for_silence_where_it_was_run_and_abstains_elsewher
         ([], 900),
         ([], 0),
     ]
+
+
+def test_a_word_that_no_text_had_is_likelier_once_someone_asks_for_it():
+    line, weights = heard("mwana", "mwese"), proxies("mwana", "")
+    [seen], [unseen] = (matches(with_unseen(line, known), weights) for known in ({"mwana"}, {"mwese"}))
+    assert unseen.score > seen.score

@@ -35,7 +35,9 @@ def made_up(utterance, draw):
     said = [draw.choice(WORDS) for _ in range(3)]
     tokens = (Token(own, tuple(own), *place(n), draw.choice([0.3, 0.9])) for n, own in enumerate(said))
     rivals = (Rival(draw.choice(WORDS), *place(n), draw.choice([0.01, 0.2])) for n in range(2))
-    return Hypothesis(utterance, tuple(tokens), draw.choice([0.3, 0.6, 0.9]), rivals=tuple(rivals))
+    return Hypothesis(
+        utterance, tuple(tokens), draw.choice([0.3, 0.6, 0.9]), rivals=tuple(rivals), unseen=("okonda",)
+    )
 
 
 @pytest.fixture

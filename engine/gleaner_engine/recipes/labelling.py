@@ -18,6 +18,7 @@ from gleaner_engine.recipes.preparation import overlaps
 from gleaner_engine.recipes.runner import Workspace
 from gleaner_engine.recipes.step import step
 from gleaner_engine.recipes.stored import feature_cache, reporting, stored_model
+from gleaner_engine.search.spotting import with_unseen
 from gleaner_engine.selection.calibration import audit
 from gleaner_engine.selection.coverage import UnitCoverage
 from gleaner_engine.selection.decision import Decision, Reason
@@ -48,13 +49,13 @@ class Selection:
     units: dict[str, UnitCoverage] = field(default_factory=dict)
 
 
-@step(version=3)
+@step(version=4)
 def decode(workspace: Workspace, model: Digest, shard: Digest) -> Digest:
     """An artifact of `list[Hypothesis]`."""
     utterances = artifacts.load(workspace.blobs, list[Utterance], shard)
-    hypotheses = stored_model(workspace, model).transcribe(
-        utterances, feature_cache(workspace), workspace.threads
-    )
+    loaded = stored_model(workspace, model)
+    heard = loaded.transcribe(utterances, feature_cache(workspace), workspace.threads)
+    hypotheses = (with_unseen(own, loaded.language_model.ids) for own in heard)
     return artifacts.save(
         workspace.blobs, list[Hypothesis], list(reporting(workspace, hypotheses, utterances))
     )

@@ -7,8 +7,8 @@ their chance gives lines in order of their score.
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Container, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from itertools import islice, product
 from math import exp, log
 from typing import Any
@@ -25,10 +25,12 @@ _LEAST_CHANCE = 20
 _SHORT_RUN = 5
 """In letters. More than two words are joined only up to this, as the characters of an unspaced script are."""
 _MOST_LETTERS, _MOST_ACCENTINGS = 40, 256
-_WRITTEN, _RIVAL, _JOINED = (0.8, 0.35, -0.05), (0.45, 0.5, -0.9), (-0.7, 2.5, -4.0)
-"""The log odds of a spot, from its evidence, its log length and 1. They were fitted on a dev set.
+_WRITTEN, _RIVAL, _JOINED = (0.95, -0.1, 0.2), (0.55, -0.6, 0.2), (-0.7, 2.5, -4.0)
+"""The log odds of a spot, from its evidence, its log length and 1. They were fitted on a dev set."""
+_UNSEEN_ODDS = 2.3
+"""Most of the doubt about an unseen spelling is whether it is a word at all, and whoever asks for it knows.
 
-Length counts because whoever asks for a word knows that it is one, and long words don't match by chance.
+Dev gave 4.5, but in ten times as much audio, ten times as many spellings match a word by chance.
 """
 
 
@@ -53,9 +55,14 @@ class Match:
     """Up to the square of `SURE`."""
 
 
+def with_unseen(hypothesis: Hypothesis, known: Container[str]) -> Hypothesis:
+    words = {own.word for own in hypothesis.tokens} | {own.word for own in hypothesis.rivals}
+    return replace(hypothesis, unseen=tuple(sorted(word for word in words if word not in known)))
+
+
 def spots(hypothesis: Hypothesis) -> list[Spot]:
     """Its words, their rivals, and runs of its words, which may be one word taken apart."""
-    tokens = hypothesis.tokens
+    tokens, unseen = hypothesis.tokens, set(hypothesis.unseen)
     found = [(own.word, own.start_ms, own.end_ms, _WRITTEN, _odds(own.confidence)) for own in tokens]
     found += [(own.word, own.start_ms, own.end_ms, _RIVAL, log(own.posterior)) for own in hypothesis.rivals]
     for first in range(len(tokens)):
@@ -73,7 +80,8 @@ def spots(hypothesis: Hypothesis) -> list[Spot]:
         Spot(text, start_ms, end_ms, max(chance, 1), kind is not _RIVAL)
         for text, start_ms, end_ms, kind, evidence in found
         if (length := len(text) - text.count(" ")) <= _LONGEST
-        and (chance := _chance(kind, evidence, length)) >= (0 if kind is _WRITTEN else _LEAST_CHANCE)
+        and (chance := _chance(kind, evidence, length, text in unseen))
+        >= (0 if kind is _WRITTEN else _LEAST_CHANCE)
     ]
 
 
@@ -87,14 +95,14 @@ def proxies(word: str, letters: str) -> dict[str, int]:
         kin[_base(letter)].append(letter)
     choices = (dict.fromkeys([letter, *kin[_base(letter)]]) for letter in spelling)
     accented = map("".join, islice(product(*choices), _MOST_ACCENTINGS))
-    # On dev, a proxy was right about this often, for each time that it was said.
+    # A long word is seldom close to another by chance. No proxy outranks a likely exact match.
     weights: dict[str, int] = {}
     for spellings, weight in (
-        (_one_letter_away(spelling, letters[:_MOST_LETTERS]), min((len(spelling) / 12) ** 3, 0.5)),
-        (accented, min((len(spelling) / 10) ** 2, 0.7)),
+        (_one_letter_away(spelling, letters[:_MOST_LETTERS]), min((len(spelling) / 12) ** 3 / 2, 0.25)),
+        (accented, min((len(spelling) / 10) ** 2 / 2, 0.35)),
         ([spelling], 1),
     ):
-        weights |= dict.fromkeys(spellings if weight >= 0.05 else (), round(SURE * weight))
+        weights |= dict.fromkeys(spellings if weight >= 0.025 else (), round(SURE * weight))
     return dict(sorted(weights.items(), key=lambda item: -item[1]))
 
 
@@ -142,8 +150,9 @@ def _odds(confidence: float) -> float:
     return log((confidence + 0.01) / (1.01 - confidence))
 
 
-def _chance(kind: tuple[float, float, float], evidence: float, length: int) -> int:
-    return round(SURE / (1 + exp(-(kind[0] * evidence + kind[1] * log(length) + kind[2]))))
+def _chance(kind: tuple[float, float, float], evidence: float, length: int, is_unseen: bool) -> int:
+    odds = kind[0] * evidence + kind[1] * log(length) + kind[2] + _UNSEEN_ODDS * is_unseen
+    return round(SURE / (1 + exp(-odds)))
 
 
 def _base(letter: str) -> str:

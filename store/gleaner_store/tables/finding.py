@@ -25,6 +25,8 @@ class RivalsRow(Row):
     utterance_id: Mapped[int] = mapped_column(primary_key=True)
     words: Mapped[list[Any]]
     """For each: its spelling, start and end in milliseconds, and posterior."""
+    unseen: Mapped[list[Any]] = mapped_column(server_default="[]")
+    """As in `Hypothesis`."""
 
 
 class SpotRow(Row):
