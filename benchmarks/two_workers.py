@@ -24,7 +24,7 @@ def decoding_seconds(site: Deployment) -> tuple[float, float, int]:
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--pool-minutes", type=float, default=64, help="of the synthetic corpus")
+    arguments.add_argument("--pool-minutes", type=float, default=80, help="of the synthetic corpus")
     arguments.add_argument("--times", type=int, default=3, help="the quickest counts")
     options = arguments.parse_args()
     folder, corpus = fresh(options.work), options.corpus or options.work / "corpus"
