@@ -88,7 +88,10 @@ def finish(store, rpc):
 @pytest.fixture(scope="session")
 def pool(speech_corpus):
     """Six clips of two speakers, and their table with a column of the uploader's own."""
-    audio = [file for file in files_of(speech_corpus / "pool") if file[0] != "metadata.csv"][:6]
+    # The third is in a voice that the tiny seed can make nothing of.
+    audio = [
+        file for file in files_of(speech_corpus / "pool") if file[0] not in ("metadata.csv", "pool-0003.wav")
+    ][:6]
     rows = ([name, ["ana", "bé/2"][index % 2], "Oyo"] for index, (name, _) in enumerate(audio))
     return [*audio, table(["file_name", "speaker", "village"], *rows)]
 

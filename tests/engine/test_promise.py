@@ -6,7 +6,7 @@ from scipy.special import expit
 
 from gleaner_engine.selection.calibration import audit, calibrate
 from gleaner_engine.selection.evidence import WORD_FEATURES, Evidence, Observation
-from gleaner_engine.selection.promise import LEAST_CONFIDENCE, NOTHING, promise_for
+from gleaner_engine.selection.promise import LEAST_CONFIDENCE, NOTHING, Audit, Checked, promise_for
 
 
 def simulate(seed, lines, ease=1.5, speaker="a"):
@@ -104,3 +104,10 @@ def test_one_sure_word_over_noise_is_unfamiliar_but_a_sure_sentence_is_not():
         features[:, 0] = 20
         evidence = Evidence(features, np.array([words, 2.0, 0]), misfit=6)
         assert calibration.confidences(evidence)[2] == is_familiar
+
+
+def test_a_pool_that_is_surer_than_a_faultless_dev_set_is_promised():
+    checked = Checked(np.full(100, 0.985), np.zeros(100), np.ones(100), np.ones(100))
+    pool = np.tile([0.988, 1, 0.3], (50, 1))
+    [cut] = promise_for(Audit(checked, checked), pool, pool, [("a", 15.0)]).words
+    assert cut.words == 50 and 0.012 < cut.error < 0.05

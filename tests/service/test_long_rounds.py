@@ -70,7 +70,8 @@ def test_segments_last_through_rounds_uploads_and_corrections(api, store, work, 
         correct(session, session.get(UtteranceRow, first[0][0]), "Saluton!")
     upload(api, "pool", [long])
     play(api, work, long_pause=10)
-    assert places(lines(api)) == first[1:]
+    assert places(lines(api)) == first
+    assert [own["origin"] for own in lines(api)] == ["human"] + ["machine"] * 11
     assert [own.span.start_ms / 1000 for own in seeds[-1] if own.text == "saluton"] == [first[0][1]]
 
 

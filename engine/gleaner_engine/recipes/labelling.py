@@ -108,7 +108,7 @@ def select(
     return Selection(tuple(shards), parameters.level, *rules, *reasons, round(seconds, 3), units)
 
 
-@step(version=3)
+@step(version=4)
 def promise(workspace: Workspace, model: Digest, shards: Sequence[Shard], examined: Digest | None) -> Promise:
     """What can be promised of these transcripts. `examined` takes the place of the model's own evidence."""
     lines, words, speakers = array("d"), array("d"), defaultdict[str | None, float](float)

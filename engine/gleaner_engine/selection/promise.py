@@ -101,8 +101,8 @@ class Promise:
         if not self.is_calibrated:
             return [
                 "Confidence is uncalibrated, so no error is promised and nothing is selected. About five "
-                "minutes of transcribed speech would allow a promise: give them as dev, or correct the first "
-                "lines of the review queue and start a round."
+                "minutes of transcribed speech would allow a promise: give them as a dev set, or correct "
+                "the first lines of the review queue and start a round."
             ]
         notes = []
         for name, cuts in (("whole line", self.lines), ("word", self.words)):
@@ -147,7 +147,11 @@ def _cuts(checked: Checked, pool: Floats, new_voices: bool) -> tuple[Cut, ...]:
     if not len(confidence):
         return ()
     cuts: list[Cut] = []
-    for threshold in np.unique(np.quantile(confidence, np.linspace(0, 1, _MOST_CUTS), method="lower")):
+    thresholds = np.unique(np.quantile(confidence, np.linspace(0, 1, _MOST_CUTS), method="lower"))
+    if len(checked.confidence):
+        # The whole pool may be surer than what was checked, which is then the nearest evidence that there is.
+        thresholds[0] = min(thresholds[0], max(np.median(checked.confidence), LEAST_CONFIDENCE))
+    for threshold in thresholds:
         kept = confidence >= threshold
         expected = float(np.average(1 - confidence[kept], weights=words[kept]))
         error = expected + _allowance(checked, threshold, expected, new_voices)
