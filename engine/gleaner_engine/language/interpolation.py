@@ -51,7 +51,7 @@ def interpolate(models: Sequence[NgramModel], weights: Floats) -> NgramModel:
     shorter, first = np.array([ROOT]), ROOT
     while True:
         levels = [
-            slice(level.stop, np.searchsorted(model.history, level.stop))
+            slice(level.stop, int(np.searchsorted(model.history, level.stop)))
             for model, level in zip(models, levels, strict=True)
         ]
         parts = list(zip(models, places, levels, strict=True))

@@ -102,7 +102,7 @@ def confused_groups(confusions: Confusions, share: float) -> Groups:
     Each group starts with its commonest unit. Units that are never confused stay apart.
     """
     said, _ = _margins(confusions)
-    group_of = {unit: (unit,) for unit in said}
+    group_of: dict[str, tuple[str, ...]] = {unit: (unit,) for unit in said}
     for _ in range(math.ceil(share * len(said))):
         between: Counter[tuple[tuple[str, ...], ...]] = Counter()
         for pair, count in confusions.items():

@@ -84,7 +84,8 @@ def folds_of(
     groups = defaultdict(list)
     for own in utterances:
         groups[(by_speaker and own.speaker) or own.span.key].append(own)
-    seconds, folds = [0.0] * count, {}
+    seconds = [0.0] * count
+    folds: dict[Utterance, int] = {}
     for group in sorted(groups.values(), key=lambda group: -sum(own.span.seconds for own in group)):
         fold = seconds.index(min(seconds))
         seconds[fold] += sum(own.span.seconds for own in group)

@@ -71,7 +71,7 @@ def first_gaussians(spoken: Sequence[Spoken], design: UnitSettings, topology: Hm
 
 def count_errors(truths: Sequence[Sequence[str]], guesses: Sequence[Sequence[str]]) -> Errors:
     edits = (Levenshtein.editops(*pair).as_list() for pair in zip(truths, guesses, strict=True))
-    kinds = Counter(kind for own in edits for kind, _, _ in own)
+    kinds = Counter(edit[0] for own in edits for edit in own)
     return Errors(sum(map(len, truths)), kinds["replace"], kinds["delete"], kinds["insert"])
 
 
