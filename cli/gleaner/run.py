@@ -71,7 +71,8 @@ def run_job(inputs: Inputs, recipe: str, parameters: Parameters, folder: Path, t
         out.write("seed.model", [read_blob(blobs, seed.model)])
         out.write("final.model", [read_blob(blobs, outcome.final)])
         tally = _Tally()
-        out.write("pool.jsonl", lines_in_order(corpus.pool, _results(outcome, blobs, tally), out.scratch))
+        heard = (*corpus.pool, *corpus.seed, *corpus.dev)  # Speech that a transcript lacks joins the pool.
+        out.write("pool.jsonl", lines_in_order(heard, _results(outcome, blobs, tally), out.scratch))
         out.write_extras(_extras(outcome.report))
         keep(out, inputs, recordings, read.entries, outcome, blobs)
         report = outcome.report | {

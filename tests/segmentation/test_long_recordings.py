@@ -59,8 +59,14 @@ def check_transcript(lines, clips):
 
 
 def test_an_untimed_transcript_is_enough_to_train_on(ran, clips):
-    lines = lines_of((ran / "out/pool.jsonl").read_text(encoding="utf-8"))
+    *lines, untranscribed = lines_of((ran / "out/pool.jsonl").read_text(encoding="utf-8"))
     check_transcript(lines, clips[:24])
+    assert untranscribed["audio"] == "long.wav"
+    assert Levenshtein.normalized_distance(untranscribed["text"], clips[5][1]) < 0.3
+    result = CliRunner().invoke(
+        app, ["export", str(ran / "out"), "--format", "csv", "--include", "all", "--out", str(ran / "table")]
+    )
+    assert result.exit_code == 0, result.output
     assert 3 < len(lines) < 15 and max(line["end"] - line["start"] for line in lines) < 20
     warnings = {
         own["file"]: own["reason"] for own in json.loads((ran / "out/report.json").read_bytes())["warnings"]
