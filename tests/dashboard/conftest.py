@@ -18,7 +18,7 @@ PATIENCE_MS = int(os.environ.get("GLEANER_BROWSER_PATIENCE_MS", 600_000))
 """It only keeps a broken test from hanging."""
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")  # Playwright runs an event loop, which must not outlast these tests.
 def chromium(pytestconfig):
     if pytestconfig.getoption("--stack") == "cluster":
         pytest.skip("A browser can't tell the stacks apart.")
