@@ -8,6 +8,7 @@ import safetensors.torch
 import torch
 import transformers
 
+from gleaner_engine.blobs import read_blob
 from gleaner_engine.errors import InputError
 from gleaner_engine.features.encoder import inputs
 from gleaner_engine.features.encoder.runtime import torch_network
@@ -15,6 +16,7 @@ from gleaner_engine.model import dump_model, load_model
 from gleaner_engine.recipes.borrowing import borrowed_model
 from tests.encoder.conftest import STABLE, WAV2VEC2
 from tests.encoder.test_frozen_encoder import sound
+from tests.engine.bench import Bench
 
 TOKENS = ["B", "|", "A", "'", ",", "É", "[UNK]", "[PAD]"]
 ROWS = [7, 1, 3, 2, 0, 5]
@@ -92,3 +94,17 @@ def test_what_cannot_be_borrowed_is_named(tmp_path, tiny_encoder):
     assert "pickled weights are never loaded" in refusal(folder)
     (folder / "vocab.json").write_text('{"<pad>": 0, "aa": 1, "eh": 2}', encoding="utf-8")
     assert "letters and a space" in refusal(folder)
+
+
+def test_with_no_seed_it_teaches_students_and_votes_beside_them(tmp_path, tiny_encoder, speech_corpus):
+    borrowed = borrowed_model(saved(tmp_path / "borrowed")[1])
+    bench = Bench(
+        speech_corpus, tmp_path, recipe="encoder", encoder=str(tiny_encoder("whisper")), effort=0.01
+    )
+    corpus = {"seed": (), "dev": bench.corpus.dev[:3], "pool": bench.corpus.pool[:8]}
+    outcome = bench.play(bench.blobs.put(dump_model(borrowed)), {"rounds": 1}, **corpus)
+    model = load_model(read_blob(bench.blobs, outcome.versions[-1].model), "it")
+    students, partner = model.recognizer.voters
+    assert partner.encoder == borrowed.recognizer.encoder != students.encoder
+    assert [model.witness(fold).encoder for fold in (0, 1)] == [students.encoder] * 2
+    assert model.card.machine_seconds > model.card.human_seconds == 0

@@ -18,6 +18,7 @@ from gleaner_engine.features.encoder.frozen import FrozenEncoder
 from gleaner_engine.features.encoder.packing import FRAME_MS
 from gleaner_engine.model import FOLDS, Member, Model, System, dump_model, fold_of
 from gleaner_engine.packing import load_packed, save_packed
+from gleaner_engine.recipes import borrowing
 from gleaner_engine.recipes.encoder_needs import Needs, check_needs, extract, fetch
 from gleaner_engine.recipes.evaluation import cross_examine, evaluate, tune
 from gleaner_engine.recipes.labelling import decode, selected_examples
@@ -30,6 +31,8 @@ from gleaner_engine.recipes.step import Plan, step
 from gleaner_engine.recipes.stored import feature_cache, report_between, stored_model
 from gleaner_engine.recipes.transfer_steps import listen
 from gleaner_engine.recipes.vocabulary import open_vocabulary_of
+from gleaner_engine.search.combination import Voting
+from gleaner_engine.search.combined_recognizer import CombinedRecognizer
 from gleaner_engine.search.ctc import CtcRecognizer
 from gleaner_engine.search.lattice import Weights
 from gleaner_engine.training.ctc_schedule import FINISH, PRIMER, SEED, STUDENT, Schedule
@@ -63,7 +66,9 @@ def _without_seed(plan: Plan, corpus: Prepared, start: Digest, parameters: Encod
     ):
         return loop.outcome()
     needs = ready_encoder(plan, corpus, parameters)
-    run_rounds(loop, Students(plan, corpus, needs, parameters.effort, "encoder"), parameters)
+    is_borrowed = loop.is_checked and loop.history.current.card.recipe == borrowing.RECIPE
+    partner = loop.teacher if is_borrowed else None
+    run_rounds(loop, Students(plan, corpus, needs, parameters.effort, "encoder", partner), parameters)
     outcome = loop.outcome()
     return replace(outcome, report={"needs": needs.statement} | outcome.report)
 
@@ -109,18 +114,16 @@ class _Trainer:
         )
 
     def teach(self, loop: Loop, name: str) -> None:
-        self.learn(loop, name, loop.lesson(), is_finished=True)
+        loop.add(name, self.students(name, loop.lesson(), is_finished=True))
 
-    def learn(self, loop: Loop, name: str, lesson: Lesson, is_finished: bool) -> None:
+    def students(self, name: str, lesson: Lesson, is_finished: bool) -> Trained:
         frozen, seconds = self.needs.encoder, self.needs.training_seconds
         training = [
             train_student(self.transcribed, frozen, lesson, fold, seconds, self.effort, is_finished)
             for fold in FOLDS
         ]
         students = self.plan.each(f"Training {name}", training)
-        loop.add(
-            name, self.plan.one("Joining the students", join_students(self.transcribed, lesson, students))
-        )
+        return self.plan.one("Joining the students", join_students(self.transcribed, lesson, students))
 
 
 @dataclass
@@ -132,6 +135,8 @@ class Students:
     needs: Needs
     effort: float
     recipe: str
+    partner: Digest | None = None
+    """A borrowed model that votes with them. It hears through another encoder, so it errs elsewhere."""
     patience: int = 1
     _primer: Digest | None = None
 
@@ -144,7 +149,10 @@ class Students:
             priming = train_primer(transcribed, self.needs.encoder, lesson, self.effort, self.recipe)
             self._primer = self.plan.one("Priming the students", priming)
         trainer = _Trainer(self.plan, transcribed, self.needs, self.effort)
-        trainer.learn(loop, name, replace(lesson, seed_model=self._primer), is_finished=False)
+        trained = trainer.students(name, replace(lesson, seed_model=self._primer), is_finished=False)
+        if self.partner:
+            trained = self.plan.one("Joining the borrowed model", join_partner(trained.model, self.partner))
+        loop.add(name, trained)
 
 
 @step(version=1, gpu=True)
@@ -213,7 +221,7 @@ def join_students(
     workspace: Workspace, transcribed: Digest, lesson: Lesson, students: Sequence[Student]
 ) -> Trained:
     seed, kin = stored_model(workspace, lesson.seed_model), _kin(workspace, lesson)
-    recognizer = replace(_ctc(seed.recognizer), weights=kin.recognizer.weights)
+    recognizer = replace(_ctc(seed.recognizer), weights=kin.single.weights)
     heads = [load_packed(workspace.blobs, CtcHead, student.head) for student in students]
     alphabet = sorted({character for head in heads for character in head.alphabet})
     heads = [head.over(alphabet) for head in heads]
@@ -229,13 +237,20 @@ def join_students(
     return Trained(workspace.blobs.put(dump_model(Model(card, members))), ())
 
 
+@step(version=1)
+def join_partner(workspace: Workspace, students: Digest, partner: Digest) -> Trained:
+    own, guest = stored_model(workspace, students), stored_model(workspace, partner).single
+    vote = CombinedRecognizer((own.single, guest), Voting((1.0, 1.0)))
+    model = Model(own.card, (Member(guest), *own.members, Member(vote, FOLDS)))
+    return Trained(workspace.blobs.put(dump_model(model)), ())
+
+
 def _kin(workspace: Workspace, lesson: Lesson) -> Model:
     """The model that students continue from: the teacher, unless its kind, encoder or language differs."""
     seed, teacher = stored_model(workspace, lesson.seed_model), stored_model(workspace, lesson.teacher)
-    is_kin = (
-        isinstance(teacher.recognizer, CtcRecognizer)
-        and teacher.recognizer.encoder == _ctc(seed.recognizer).encoder
-        and teacher.card.human_seconds + teacher.card.machine_seconds > 0
+    is_kin = teacher.card.human_seconds + teacher.card.machine_seconds > 0 and all(
+        isinstance(own, CtcRecognizer) and own.encoder == _ctc(seed.recognizer).encoder
+        for own in map(teacher.witness, FOLDS)
     )
     return teacher if is_kin else seed
 
