@@ -101,7 +101,8 @@ def correct_transcript(call: Call, request: CorrectTranscript) -> CorrectedLine:
         edit.restore(was, _before_marks(session, was))
         if not was.is_overlapped and any(own.role != "pool" for own in overlapping(session, was, span)):
             raise Conflict("Another line has been transcribed over it since it was marked.")
-    is_pool, purpose = was.role == "pool", hold and hold.purpose
+    asked = hold or me.hold_of_key_on(session, was)
+    is_pool, purpose = was.role == "pool", asked and asked.purpose
     is_heard = is_pool and bool(heard_in(session, standing_rounds(session, was.project_id), [was.id]))
     was.speaker = speaker
     row = was if span == span_of(was) else edit.move(was, span)
@@ -110,7 +111,7 @@ def correct_transcript(call: Call, request: CorrectTranscript) -> CorrectedLine:
     elif request.text:
         correct(session, row, request.text, is_biased=is_heard and purpose not in ("calibration", "variety"))
     _record(session, me, "marked" if request.mark else "corrected", row, edit.finish())
-    update_audit(session, was, row, hold.round_id if hold and is_pool and purpose == "audit" else None)
+    update_audit(session, was, row, asked.round_id if asked and is_pool and purpose == "audit" else None)
     if hold:
         hold.until, hold.revision = now(), was.revision
     return _view(session, row, CorrectedLine, replaced=replaced)

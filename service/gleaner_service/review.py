@@ -52,6 +52,11 @@ class Reviewer:
     def hold_on(self, session: Session, row: UtteranceRow) -> HoldRow | None:
         return session.get(HoldRow, (row.id, self.author, self.name))
 
+    def hold_of_key_on(self, session: Session, row: UtteranceRow) -> HoldRow | None:
+        """Under any name, since a person may give theirs only after the queue has given them lines."""
+        held = select(HoldRow).filter_by(utterance_id=row.id, author=self.author)
+        return session.scalar(held.where(HoldRow.until > now()).limit(1))
+
     @property
     def holds(self) -> ColumnElement[bool]:
         return and_(HoldRow.author == self.author, HoldRow.reviewer == self.name)

@@ -1,5 +1,8 @@
 """Long recordings in a project. They are really cut, and then given to a recipe that takes no time."""
 
+import io
+import zipfile
+
 import pytest
 
 from gleaner_engine import artifacts
@@ -15,7 +18,7 @@ from gleaner_store.corpus import correct
 from gleaner_store.tables.corpus import UtteranceRow
 from tests.corpus.sounds import wav
 from tests.segmentation.joined import clips_of, joined
-from tests.service.client import files_of, job, lines, start_round, upload
+from tests.service.client import files_of, job, lines, ok, start_round, upload
 
 
 @pytest.fixture
@@ -111,6 +114,26 @@ def test_an_untimed_transcript_becomes_utterances_as_typed_until_it_is_revised(a
         line["text"].replace("!", "?") for line in first
     )
     assert lines(api) == []
+
+
+def test_a_corrected_piece_of_a_corrected_long_line_is_exported(api, work, seeds, spoken):
+    text = " ".join(text for _, text, _ in spoken[:20])
+    upload(api, "seed", [("long.wav", wav(joined(spoken[:20])[0])), ("long.txt", b"first try")])
+    work()
+    [whole] = lines(api, origin="human")
+    assert 30 < whole["end"] < 120
+    ok(api.put(f"/v1/utterances/{whole['id']}/transcript", json={"text": text}))
+    play(api, work)
+    piece, _, *_ = lines(api, origin="human")
+    ok(api.put(f"/v1/utterances/{piece['id']}/transcript", json={"text": "saluton mondo"}))
+    accepted = ok(
+        api.post("/v1/projects/p/exports", json={"format": "csv", "include": "all", "audio": False}), 202
+    )
+    work()
+    with zipfile.ZipFile(
+        io.BytesIO(api.get(f"/v1/projects/p/exports/{accepted['job']['id']}/file").content)
+    ) as archive:
+        assert b"saluton mondo" in b"".join(map(archive.read, archive.namelist()))
 
 
 def test_speech_that_an_untimed_transcript_lacks_joins_the_pool(api, work, seeds, spoken):

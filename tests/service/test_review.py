@@ -293,7 +293,7 @@ def test_with_no_calibration_the_queue_first_draws_lines_by_lot(api, store, work
     work()
     overview = ok(api.get(f"{P}/overview"))
     assert (overview["advice"]["action"], overview["max_error"]) == ("calibrate", None)
-    drawn, ranked = queue(api, limit=2)
+    drawn, ranked = queue(api, limit=2, reviewer="a name that is then changed")
     assert not drawn["calibrated"] and not ok(api.get(f"{P}/promise"))["is_calibrated"]
     assert (drawn["purpose"], ranked["purpose"]) == ("calibration", "gain")
     ok(put(api, ranked, text="ranked"))

@@ -39,6 +39,7 @@ from gleaner_store.rounds import standing_rounds
 from gleaner_store.tables.corpus import RecordingRow, SourceRow
 from gleaner_store.tables.exports import ExportRow
 from gleaner_store.tables.models import ModelRow
+from gleaner_store.tables.review import CorrectionRow
 from gleaner_store.tables.rounds import ConfidenceRow, HypothesisRow
 from gleaner_workers.lease import Lease
 
@@ -127,7 +128,7 @@ def _transcribed(
             typed[known.span.recording].append(known)
     normalise = Normaliser(normalising_of(session, project_id))
     for digest, utterances in typed.items():
-        lines[digest] += _human_lines(utterances, normalise)
+        lines[digest] += _human_lines(utterances, _corrected(session, utterances), normalise)
     for line in _machine_lines(session, pool, cuts):
         lines[line.span.recording].append(line)
 
@@ -142,7 +143,18 @@ def _transcribed(
         yield Transcribed(recording.audio, recording.digest, recording.duration_ms, *held)
 
 
-def _human_lines(utterances: list[KnownUtterance], normalise: Normaliser) -> Iterator[Line]:
+def _corrected(session: Session, utterances: list[KnownUtterance]) -> set[int]:
+    """The ids of the transcripts that reviewers gave them. They matter only where one was cut."""
+    ids = [own.row.id for own in utterances] if any(own.row.is_cut for own in utterances) else []
+    made = (
+        select(CorrectionRow.transcript_id).where(CorrectionRow.utterance_id.in_(own)) for own in chunks(ids)
+    )
+    return {own for query in made for own in session.scalars(query) if own}
+
+
+def _human_lines(
+    utterances: list[KnownUtterance], corrected: set[int], normalise: Normaliser
+) -> Iterator[Line]:
     """Of one recording. A long utterance that a round has cut no longer has a role, but its pieces do."""
     standing = {own.span: own for own in utterances if own.row.role}
     marked = Coverage(own.span for own in utterances if own.row.mark)
@@ -153,8 +165,13 @@ def _human_lines(utterances: list[KnownUtterance], normalise: Normaliser) -> Ite
             for span, own in standing.items()
             if span.channel == whole.channel and whole.start_ms <= span.start_ms < span.end_ms <= whole.end_ms
         ]
-        # Pieces have the whole's batch until one is corrected or revised.
-        if inside and len({own.transcript and own.transcript.batch_id for own in (cut, *inside)}) == 1:
+        # Pieces have the whole's batch until one is revised. A corrected whole has none, nor do its pieces.
+        is_changed = any(own.transcript and own.transcript.id in corrected for own in inside)
+        if (
+            inside
+            and not is_changed
+            and len({own.transcript and own.transcript.batch_id for own in (cut, *inside)}) == 1
+        ):
             pieces = [_human_line(standing.pop(own.span), normalise) for own in inside]
             yield from whole_or_pieces(replace(whole, role=pieces[0].role), pieces)
     yield from (_human_line(own, normalise) for own in standing.values())
