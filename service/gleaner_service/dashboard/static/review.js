@@ -63,6 +63,7 @@ function present(next) {
   item.isTouched = false;
   editor.load(draft.text, line.words);
   focusText();
+  showBounds(); // Not when the audio arrives, since a time may be half typed by then.
   showAudio(item);
   item.alternatives.then((found) => item === next && editor.setAlternatives(found));
   showHistory(item);
@@ -70,7 +71,7 @@ function present(next) {
 
 async function showAudio(own) {
   const loading = own.prepare();
-  showBounds();
+  wave.bound(own.draft.start, own.draft.end);
   if (!own.clip) {
     wave.show(null);
     await loading;
@@ -78,7 +79,7 @@ async function showAudio(own) {
   }
   const words = own.line.words.map(({ word, confidence, start, end }) => ({ text: word, shade: shade(confidence), start, end }));
   wave.show(own.clip, words, own.audioFault);
-  showBounds();
+  wave.bound(own.draft.start, own.draft.end);
   hearLine();
 }
 
