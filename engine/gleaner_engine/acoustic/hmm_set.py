@@ -69,13 +69,17 @@ class HmmSet:
         return offsets(self.states)
 
     @cached_property
-    def unit_of_pdf(self) -> Ints:
-        unit = np.zeros(len(self.column), np.int32)
-        unit[: self.first_state[-1]] = np.repeat(np.arange(len(self.units)), self.states)
+    def state_of_pdf(self) -> Ints:
+        """The root that each pdf descends from: its state, counted over all units."""
+        root = np.arange(len(self.column))
         for node in np.flatnonzero(self.column != LEAF):
-            unit[self.target[node] : self.target[node] + 2] = unit[node]
+            root[self.target[node] : self.target[node] + 2] = root[node]
         is_leaf = self.column == LEAF
-        return unit[is_leaf][np.argsort(self.target[is_leaf])]
+        return root[is_leaf][np.argsort(self.target[is_leaf])]
+
+    @cached_property
+    def unit_of_pdf(self) -> Ints:
+        return np.repeat(np.arange(len(self.units), dtype=np.int32), self.states)[self.state_of_pdf]
 
     def pdfs(self, contexts: Ints) -> Ints:
         """The pdf of each row of contexts."""

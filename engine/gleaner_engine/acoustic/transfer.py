@@ -9,7 +9,7 @@ from scipy.special import logsumexp
 from gleaner_engine.acoustic.acoustic_model import AcousticModel
 from gleaner_engine.acoustic.ctc_head import BLANK, FIRST_CHARACTER, SPACE, CtcHead
 from gleaner_engine.acoustic.gmm import Gmm
-from gleaner_engine.acoustic.hmm_set import LEAF, HmmSet, monophones
+from gleaner_engine.acoustic.hmm_set import HmmSet, monophones
 from gleaner_engine.acoustic.occupancy import Moments
 from gleaner_engine.arrays import Floats, Ints
 
@@ -42,7 +42,7 @@ def seeded_model(source: AcousticModel, mapping: Mapping[str, Sequence[str]]) ->
     """The original transfer: each target unit has its source units' states, with their contexts pooled."""
     states = [_states(source.hmm_set, units) for units in ([""], *mapping.values())]
     hmm_set = monophones(tuple(mapping), [len(own) for own in states])
-    state_of_gaussian = _state_of_pdf(source.hmm_set)[source.gmm.pdf_of_gaussian]
+    state_of_gaussian = source.hmm_set.state_of_pdf[source.gmm.pdf_of_gaussian]
     members = [np.flatnonzero(state_of_gaussian == state) for own in states for state in own]
     sizes, rows = np.array([len(own) for own in members], np.int32), np.concatenate(members)
 
@@ -94,11 +94,3 @@ class Inventory:
 def _states(hmm_set: HmmSet, units: Sequence[str]) -> list[int]:
     ids = (hmm_set.unit_ids[unit] for unit in units)
     return [state for own in ids for state in range(hmm_set.first_state[own], hmm_set.first_state[own + 1])]
-
-
-def _state_of_pdf(hmm_set: HmmSet) -> Ints:
-    root = np.arange(len(hmm_set.column))
-    for node in np.flatnonzero(hmm_set.column != LEAF):
-        root[hmm_set.target[node] : hmm_set.target[node] + 2] = root[node]
-    is_leaf = hmm_set.column == LEAF
-    return root[is_leaf][np.argsort(hmm_set.target[is_leaf])]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gleaner_engine import artifacts
+from gleaner_engine.arrays import Ints
 from gleaner_engine.blobs import Digest, read_blob
 from gleaner_engine.card import Card, Score
 from gleaner_engine.corpus.utterance import Corpus, Span, Utterance
@@ -73,12 +74,17 @@ def tune(workspace: Workspace, model: Digest, transcribed: Digest, more_evidence
     observations = _observations(workspace, best, corpus.dev, dev.by_span(lattices), (_TUNING, 1))
     for digest in more_evidence:
         observations += load_packed(workspace.blobs, tuple[Observation, ...], digest)
-    inherited = [stored_model(workspace, parent).learned for parent in best.card.parents]
-    learned = np.unique(np.concatenate([fingerprints(corpus.seed), *inherited]))
+    learned = learned_spans(workspace, best.card, corpus)
     checked = Model(
         replace(best.card, dev=score), best.members, calibrate(observations), audit(observations), learned
     )
     return Scored(workspace.blobs.put(dump_model(checked)), checked.card, score)
+
+
+def learned_spans(workspace: Workspace, card: Card, corpus: Corpus) -> Ints:
+    """For `Model.learned`: the corpus's seed, and all that the model's parents learned."""
+    inherited = [stored_model(workspace, parent).learned for parent in card.parents]
+    return np.unique(np.concatenate([fingerprints(corpus.seed), *inherited]))
 
 
 def _with_recognizer(model: Model, recognizer: System) -> Model:

@@ -2,17 +2,14 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from gleaner_engine import artifacts
 from gleaner_engine.blobs import Digest
 from gleaner_engine.card import Score
 from gleaner_engine.corpus.utterance import Corpus
-from gleaner_engine.fingerprints import fingerprints
 from gleaner_engine.model import Member, dump_model
 from gleaner_engine.packing import load_packed
 from gleaner_engine.recipes import borrowing
-from gleaner_engine.recipes.evaluation import Scored
+from gleaner_engine.recipes.evaluation import Scored, learned_spans
 from gleaner_engine.recipes.language import sentences
 from gleaner_engine.recipes.runner import Workspace
 from gleaner_engine.recipes.step import step
@@ -27,8 +24,7 @@ from gleaner_engine.selection.evidence import Observation
 def annotate(workspace: Workspace, model: Digest, transcribed: Digest, ipa: dict[str, str]) -> Digest:
     """With the IPA of its units, for when it is a source, and a note of the transcripts that it learned."""
     loaded, corpus = stored_model(workspace, model), artifacts.load(workspace.blobs, Corpus, transcribed)
-    inherited = [stored_model(workspace, parent).learned for parent in loaded.card.parents]
-    learned = np.unique(np.concatenate([fingerprints(corpus.seed), *inherited]))
+    learned = learned_spans(workspace, loaded.card, corpus)
     card = replace(loaded.card, phone_map=tuple(sorted(ipa.items())) or loaded.card.phone_map)
     return workspace.blobs.put(dump_model(replace(loaded, card=card, learned=learned)))
 
