@@ -8,7 +8,7 @@ import random
 import subprocess
 import sys
 import wave
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import cycle
 from pathlib import Path
@@ -20,25 +20,18 @@ from gleaner_engine.arrays import Floats
 from gleaner_engine.errors import InputError
 
 _NAMES = ["maria", "petro", "johano", "sofia", "lukas", "helena"]
-_NOUNS = [
-    "hundo",
-    "kato",
-    "birdo",
-    "fiŝo",
-    "ĉevalo",
-    "knabo",
-    "virino",
-    "domo",
-    "libro",
-    "pomo",
-    "floro",
-    "ŝipo",
-]
-_ADJECTIVES = ["granda", "bela", "nova", "ruĝa", "verda", "juna", "rapida"]
-_VERBS = ["vidas", "havas", "portas", "trovis", "serĉas", "amas", "donis"]
-_PREPOSITIONS = ["en", "sur", "apud", "sub"]
-_PLACES = ["ĝardeno", "rivero", "urbo", "monto", "tablo"]
-_TIMES = ["hodiaŭ", "hieraŭ", "ofte", "matene"]
+_NOUNS = {"hundo": "dog", "kato": "cat", "birdo": "bird", "fiŝo": "fish", "ĉevalo": "horse", "knabo": "boy"}
+_NOUNS |= {"virino": "woman", "domo": "house", "libro": "book", "pomo": "apple", "floro": "flower"}
+_NOUNS |= {"ŝipo": "ship"}
+_ADJECTIVES = {"granda": "big", "bela": "fine", "nova": "new", "ruĝa": "red", "verda": "green"}
+_ADJECTIVES |= {"juna": "young", "rapida": "quick"}
+_VERBS = {"vidas": "sees", "havas": "has", "portas": "carries", "trovis": "found", "serĉas": "seeks"}
+_VERBS |= {"amas": "loves", "donis": "gave"}
+_PREPOSITIONS = {"en": "in", "sur": "on", "apud": "beside", "sub": "under"}
+_PLACES = {"ĝardeno": "garden", "rivero": "river", "urbo": "town", "monto": "hill", "tablo": "table"}
+_TIMES = {"hodiaŭ": "today", "hieraŭ": "yesterday", "ofte": "often", "matene": "mornings"}
+_ENGLISH = _NOUNS | _ADJECTIVES | _VERBS | _PREPOSITIONS | _PLACES | _TIMES | {"la": "the", "ne": "never"}
+_ENGLISH |= {name: name.capitalize() for name in _NAMES}
 _TEXT_SENTENCES = 300
 
 
@@ -77,18 +70,26 @@ def write_corpus(
         raise InputError(f"eSpeak NG could not write a corpus to {folder}: {cause}")
 
 
+def in_english(sentence: str) -> str:
+    """Word for word. An object ends in n."""
+    return " ".join(_ENGLISH.get(word) or _ENGLISH[word.removesuffix("n")] for word in sentence.split())
+
+
 def _sentence(chance: random.Random) -> str:
+    def pick(words: Iterable[str]) -> str:
+        return chance.choice(list(words))
+
     def sometimes(share: float, *words: str) -> list[str]:
         return list(words) if chance.random() < share else []
 
     def phrase(ending: str) -> list[str]:
-        adjective = sometimes(0.5, chance.choice(_ADJECTIVES) + ending)
-        return [*sometimes(0.6, "la"), *adjective, chance.choice(_NOUNS) + ending]
+        adjective = sometimes(0.5, pick(_ADJECTIVES) + ending)
+        return [*sometimes(0.6, "la"), *adjective, pick(_NOUNS) + ending]
 
-    words = sometimes(0.3, chance.choice(_TIMES))
-    words += sometimes(0.4, chance.choice(_NAMES)) or phrase("")
-    words += [*sometimes(0.2, "ne"), chance.choice(_VERBS), *phrase("n")]
-    words += sometimes(0.4, chance.choice(_PREPOSITIONS), "la", chance.choice(_PLACES))
+    words = sometimes(0.3, pick(_TIMES))
+    words += sometimes(0.4, pick(_NAMES)) or phrase("")
+    words += [*sometimes(0.2, "ne"), pick(_VERBS), *phrase("n")]
+    words += sometimes(0.4, pick(_PREPOSITIONS), "la", pick(_PLACES))
     return " ".join(words)
 
 
