@@ -118,7 +118,7 @@ def _write_elan(audio: Path, clips: Sequence[_Clip], times_ms: Sequence[int]) ->
         E.LINGUISTIC_TYPE(
             LINGUISTIC_TYPE_ID="ft", TIME_ALIGNABLE="false", CONSTRAINTS="Symbolic_Association"
         ),
-        E.CONSTRAINT(STEREOTYPE="Symbolic_Association"),
+        E.CONSTRAINT(STEREOTYPE="Symbolic_Association", DESCRIPTION="One for each parent annotation"),
         {"AUTHOR": "", "DATE": "2026-01-01T00:00:00Z", "FORMAT": "3.0", "VERSION": "3.0"},
     )
     audio.with_suffix(".eaf").write_bytes(
