@@ -13,6 +13,7 @@ from gleaner.terminal import listed
 from gleaner_engine.blobs import Digest
 from gleaner_engine.corpus.assembly import Original, anchored, corpus_of, standing, with_words_apart
 from gleaner_engine.corpus.batch import Batch, Entry, ReadOptions, Rejection, Role
+from gleaner_engine.corpus.keeping import Keeping
 from gleaner_engine.corpus.normalising import Normaliser, Normalising
 from gleaner_engine.corpus.reader import read_batch
 from gleaner_engine.corpus.report import Report, report_on
@@ -89,15 +90,16 @@ def read_part(
     threads: int,
     leave_out: Collection[Path] = (),
     options: ReadOptions | None = None,
+    keeping: Keeping | None = None,
 ) -> Batch:
     """A batch that holds something of its role, with its recordings and sources within reach of `blobs`."""
     with progress(f"Reading {path}") as report:
-        batch = read_batch(path, role, scratch, report, threads, leave_out, options)
+        batch = read_batch(path, role, scratch, report, threads, leave_out, options, keeping=keeping)
     if not batch.resources and not any(entry.role != "pool" or role == "pool" for entry in batch.entries):
         cause = listed([*batch.rejected, *batch.why_of_no_use(role)], MOST_LISTED) or ["  It is empty."]
         raise InputError("\n".join([f"Nothing in {path} can be used as the {role}.", *cause]))
     for recording in batch.recordings:
-        blobs.register(recording.digest, recording.file)
+        blobs.register(recording.digest, recording.file, recording.decoded)
     for source in batch.sources:
         blobs.register(source.digest, source.file)
     return batch
@@ -127,12 +129,17 @@ class ReadInputs:
 
 
 def read_inputs(
-    inputs: Inputs, blobs: FolderBlobs, scratch: Path, threads: int, leave_out: Collection[Path]
+    inputs: Inputs,
+    blobs: FolderBlobs,
+    scratch: Path,
+    threads: int,
+    leave_out: Collection[Path],
+    keeping: Keeping | None = None,
 ) -> ReadInputs:
     batches = []
     resources: dict[str, dict[Digest, str]] = {"text": {}, "lexicon": {}, "arpa": {}}
     for role, path in inputs.parts():
-        batch = read_part(path, role, blobs, scratch, threads, leave_out, inputs.options)
+        batch = read_part(path, role, blobs, scratch, threads, leave_out, inputs.options, keeping)
         for resource in batch.resources:
             resources[resource.kind][blobs.put(resource.data)] = resource.file
         if len(resources["arpa"]) > 1:

@@ -15,6 +15,7 @@ from gleaner.progress import progress
 from gleaner.terminal import listed, say
 from gleaner.transcripts import lines_in_order
 from gleaner_engine.corpus.batch import ReadOptions, Rejection, Role
+from gleaner_engine.corpus.keeping import keeping_in
 from gleaner_engine.corpus.unspaced import split_words
 from gleaner_engine.corpus.utterance import Span, Utterance
 from gleaner_engine.errors import InputError
@@ -105,11 +106,12 @@ def _read(
     path: Path, role: Role, options: ReadOptions, threads: int
 ) -> Iterator[tuple[list[Utterance], FeatureCache, Path]]:
     """The utterances, their features, and a scratch folder."""
-    with tempfile.TemporaryDirectory(prefix="gleaner-") as folder:
+    home, budget_bytes = cache_dir(), cache_budget_bytes()
+    with tempfile.TemporaryDirectory(prefix="gleaner-") as folder, keeping_in(home, budget_bytes) as keeping:
         scratch = Path(folder)
         blobs = FolderBlobs(scratch / "blobs")
-        cache = FeatureCache(blobs, cache_dir(), cache_budget_bytes())
-        batch = read_part(path, role, blobs, scratch, threads, options=options)
+        cache = FeatureCache(blobs, home, budget_bytes)
+        batch = read_part(path, role, blobs, scratch, threads, options=options, keeping=keeping)
         if batch.rejected:
             say("Refused:", *listed(batch.rejected))
         yield [entry.utterance for entry in batch.entries], cache, scratch

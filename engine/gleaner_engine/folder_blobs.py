@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from gleaner_engine.blobs import Digest, digest_of
+from gleaner_engine.corpus.decoded import Decoded
 from gleaner_engine.errors import InputError
 
 
@@ -32,10 +33,16 @@ class FolderBlobs:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._elsewhere: dict[Digest, tuple[Path, tuple[int, int]]] = {}
+        self._decoded: dict[Digest, Decoded] = {}
 
-    def register(self, digest: Digest, file: Path) -> None:
+    def register(self, digest: Digest, file: Path, decoded: Decoded | None = None) -> None:
         """Serve a file from where it is, without a copy, for as long as this object lives."""
         self._elsewhere[digest] = file, _stamp(file)
+        if decoded:
+            self._decoded[digest] = decoded
+
+    def decoded(self, digest: Digest) -> Decoded | None:
+        return self._decoded.get(digest)
 
     def open(self, digest: Digest) -> BinaryIO:
         if digest not in self._elsewhere:

@@ -1,16 +1,11 @@
 """Removing deleted recordings' features from this machine's cache. Every server and worker runs one."""
 
 import logging
-import os
-import re
 import threading
-from collections.abc import Collection
-from contextlib import suppress
-from pathlib import Path
 
 from sqlalchemy import exists, func, select
 
-from gleaner_engine.blobs import Digest
+from gleaner_engine.features.cache_files import erase_features
 from gleaner_engine.features.cache_settings import cache_dir
 from gleaner_store.store import Store
 from gleaner_store.tables.corpus import RecordingRow
@@ -57,14 +52,3 @@ class FeatureEraser:
         self._seen, self._passes = count, 0
         if not is_new:
             self._done = count
-
-
-def erase_features(cache: Path, recordings: Collection[Digest]) -> None:
-    """A file of features ends with its recording's digest. One that doesn't could be anyone's, and goes."""
-    for path in (cache / "features").glob("*/*.npy") if recordings else ():
-        with suppress(FileNotFoundError):
-            with path.open("rb") as file:
-                file.seek(max(file.seek(0, os.SEEK_END) - 64, 0))
-                ending = file.read()
-            if not re.fullmatch(rb"[0-9a-f]{64}", ending) or ending.decode() in recordings:
-                path.unlink()

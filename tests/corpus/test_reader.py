@@ -3,6 +3,7 @@ import unicodedata
 import pytest
 
 from gleaner_engine.blobs import digest_of
+from gleaner_engine.corpus import taking
 from gleaner_engine.corpus.reader import read_batch
 from gleaner_engine.errors import InputError
 from tests.corpus.sounds import clip, write_files
@@ -117,10 +118,14 @@ def test_a_table_given_alone_takes_only_what_it_names(read):
     assert (taken(batch), batch.rejected) == (CLEAN, ())
 
 
-def test_threads_change_nothing_and_progress_reaches_one(tmp_path):
-    folder = write_files(tmp_path / "in", {f"{number}.wav": clip(number) for number in range(8)})
-    shares = []
-    assert read_batch(folder, "pool", tmp_path, shares.append, 3) == read_batch(folder, "pool", tmp_path)
+def test_other_processes_change_nothing_and_progress_reaches_one(tmp_path, monkeypatch):
+    folder = write_files(
+        tmp_path / "in", CLIPS | {"metadata.csv": TABLE, "bad.wav": b"RIFF", "z.wav": clip(9)}
+    )
+    alone, shares = read_batch(folder, "seed", tmp_path), []
+    monkeypatch.setattr(taking, "_OPENING_SECONDS", 1)
+    monkeypatch.setattr(taking, "take", None)  # Only the other processes have it.
+    assert read_batch(folder, "seed", tmp_path, shares.append, 2) == alone
     assert shares == sorted(shares) and shares[-1] == 1
 
 

@@ -112,6 +112,24 @@ def stretches(blocks: Iterable[Floats], times: Iterable[tuple[int, int]]) -> Ite
         yield channels
 
 
+def in_parts(blocks: Iterable[Floats], length: int) -> Iterator[Floats]:
+    """The same samples in parts of one length, but for the last."""
+    held = np.zeros((0, 0), np.float32)
+    for block in blocks:
+        held = _joined(held, block) if held.size else block
+        while held.shape[1] >= length:
+            yield held[:, :length]
+            held = held[:, length:]
+    if held.size:
+        yield held
+
+
+def _joined(first: Floats, second: Floats) -> Floats:
+    joined = np.zeros((max(len(first), len(second)), first.shape[1] + second.shape[1]), np.float32)
+    joined[: len(first), : first.shape[1]], joined[: len(second), first.shape[1] :] = first, second
+    return joined
+
+
 def signal_of(span: Span, channels: Floats) -> Floats:
     """What the engine hears of a span, from all the channels of its stretch."""
     own = channels[span.channel : span.channel + 1] if span.alone else channels

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal, TypeAlias
 
 from gleaner_engine.blobs import Digest
+from gleaner_engine.corpus.decoded import Decoded
 from gleaner_engine.corpus.normalising import Normaliser, Normalising
 from gleaner_engine.corpus.utterance import Span, Utterance
 
@@ -54,6 +55,7 @@ class Recording:
     duration_ms: int
     clipped_share: float = 0.0
     snr_db: float | None = None
+    decoded: Decoded | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, slots=True)

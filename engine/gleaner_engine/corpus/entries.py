@@ -11,6 +11,7 @@ from gleaner_engine.blobs import Digest
 from gleaner_engine.corpus.annotation import Annotation
 from gleaner_engine.corpus.batch import Entry, Recording, Rejection, Role, Source
 from gleaner_engine.corpus.files import File
+from gleaner_engine.corpus.keeping import Keeping
 from gleaner_engine.corpus.normalising import Normaliser
 from gleaner_engine.corpus.pairing import DOCUMENTS, Said
 from gleaner_engine.corpus.spans import SLACK_MS, Coverage, overlapped
@@ -36,16 +37,20 @@ class Taken:
     """Those that came as pool."""
 
 
-def take(file: File, said: Said, role: Role, normalise: Normaliser, may_correct: bool) -> Taken:
+def take(
+    file: File, said: Said, role: Role, normalise: Normaliser, may_correct: bool, keeping: Keeping | None
+) -> Taken:
     """Text is taken from a pool only if it is in one of our exports, and `may_correct`."""
+    digest = digest_of_file(file)
     with file.path.open("rb") as content:
-        sound = survey(content)
+        sound, decoded = keeping.survey(content, digest) if keeping else (survey(content), None)
     if sound.duration_ms < SHORTEST_MS:
         raise InputError(f"It holds {sound.duration_ms} ms of sound, too little for a word. Copy it again.")
-    digest = digest_of_file(file)
     figures = sound.figures(whole := Span(digest, 0, 0, sound.duration_ms))
     taken = Taken(
-        Recording(file.name, file.path, digest, sound.duration_ms, figures.clipped_share, figures.snr_db)
+        Recording(
+            file.name, file.path, digest, sound.duration_ms, figures.clipped_share, figures.snr_db, decoded
+        )
     )
 
     general, annotations = _annotations(said, taken)

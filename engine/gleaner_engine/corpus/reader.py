@@ -3,18 +3,20 @@
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
 from gleaner_engine.corpus.archives import unpack_archives
 from gleaner_engine.corpus.batch import JOINS_THE_POOL, Batch, ReadOptions, Rejection, Role, Spelling
-from gleaner_engine.corpus.entries import Taken, take
-from gleaner_engine.corpus.files import File, list_files, unreadable
+from gleaner_engine.corpus.entries import Taken
+from gleaner_engine.corpus.files import File, list_files
+from gleaner_engine.corpus.keeping import Keeping
 from gleaner_engine.corpus.normalising import Normaliser
-from gleaner_engine.corpus.pairing import Earlier, Pairing, Said, is_transcript, pair
+from gleaner_engine.corpus.pairing import Earlier, Pairing, is_transcript, pair
 from gleaner_engine.corpus.resources import read_resource
+from gleaner_engine.corpus.taking import take_each
 from gleaner_engine.errors import InputError
-from gleaner_engine.parallel import map_in_order
 
 MOST_REJECTIONS = 10_000
 """That are named one by one."""
@@ -29,6 +31,7 @@ def read_batch(
     leave_out: Collection[Path] = (),
     options: ReadOptions | None = None,
     earlier: Earlier | None = None,
+    keeping: Keeping | None = None,
 ) -> Batch:
     """Take all that can be used, in the user's order, and say why the rest can't.
 
@@ -43,7 +46,8 @@ def read_batch(
         batch = _read_resources(files, role, Normaliser(options.normalising), report)
     else:
         pairing = pair(files, options, _beside(path, scratch), earlier)
-        batch = _read_recordings(pairing, role, options, report, threads)
+        with closing(take_each(pairing.said, role, options, threads, keeping)) as results:
+            batch = _read_recordings(pairing, role, options, results, report)
     rejected = [*unlisted, *not_unpacked, *batch.rejected]
     if more := rejected[MOST_REJECTIONS:]:
         rejected[MOST_REJECTIONS:] = [
@@ -96,19 +100,16 @@ def _read_resources(
 
 
 def _read_recordings(
-    pairing: Pairing, role: Role, options: ReadOptions, report: Callable[[float], None], threads: int
+    pairing: Pairing,
+    role: Role,
+    options: ReadOptions,
+    results: Iterable[Taken | Rejection],
+    report: Callable[[float], None],
 ) -> Batch:
     normalise = Normaliser(options.normalising)
-
-    def read(item: tuple[File, Said]) -> Taken | Rejection:
-        try:
-            return take(*item, role, normalise, options.annotations)
-        except (InputError, OSError) as error:
-            return Rejection(item[0].name, unreadable(error) if isinstance(error, OSError) else str(error))
-
     copies: dict[str, list[Taken]] = defaultdict(list)
     rejected = list(pairing.rejected)
-    for done, result in enumerate(map_in_order(read, pairing.said.items(), threads), 1):
+    for done, result in enumerate(results, 1):
         rejected += [result] if isinstance(result, Rejection) else result.rejected
         if isinstance(result, Taken) and result.entries:
             copies[result.recording.digest].append(result)

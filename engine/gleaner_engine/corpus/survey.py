@@ -1,14 +1,14 @@
 """What one pass over a recording shows: its length, which channels hold voices, and how clean they are."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from itertools import count, pairwise, takewhile
+from itertools import count
 from typing import BinaryIO
 
 import numpy as np
 
 from gleaner_engine.arrays import Floats
-from gleaner_engine.corpus.audio import SAMPLES_PER_MS, Blocks, mix, stretches
+from gleaner_engine.corpus.audio import SAMPLES_PER_MS, Blocks, in_parts, mix
 from gleaner_engine.corpus.utterance import Span
 
 _FRAME_MS = 50
@@ -49,6 +49,16 @@ class Sound:
     clipped: Floats
     """The same, as counts of samples."""
 
+    def packed(self) -> Floats:
+        """The measures, after a frame that holds the seconds and milliseconds."""
+        packed = np.zeros((2, len(self.power), 1 + self.power.shape[1]), np.float32)
+        packed[:, 0, 0], packed[:, :, 1:] = divmod(self.duration_ms, 1000), (self.power, self.clipped)
+        return packed
+
+    @staticmethod
+    def unpacked(packed: Floats) -> "Sound":
+        return _sound(1000 * int(packed[0, 0, 0]) + int(packed[1, 0, 0]), packed[:, :, 1:])
+
     def speaking(self, times: Iterable[tuple[int, int]]) -> int | None:
         """The one of `signals` that these stretches, in milliseconds, are spoken on, if it is one."""
         if not self.signals:
@@ -77,22 +87,30 @@ class Sound:
         return first, min(max(round(end_ms / _FRAME_MS), first + 1), self.power.shape[1])
 
 
-def survey(file: BinaryIO) -> Sound:
-    blocks = Blocks(file)
-    parts = takewhile(len, stretches(blocks, pairwise(count(0, _FRAMES_AT_ONCE * _FRAME))))
-    # The last part is filled with silence, which would be most of the work for a short clip.
-    measured = [_measure(own[:, : (blocks.duration_ms // _FRAME_MS + 1) * _FRAME]) for own in parts]
-    measured = measured or [np.zeros((2, 2, 1), np.float32)]
-    rows = max(own.shape[1] for own in measured)
-    power, clipped = np.concatenate(
-        [np.pad(own, ((0, 0), (0, rows - own.shape[1]), (0, 0))) for own in measured], axis=2
-    )[:, :, : max(round(blocks.duration_ms / _FRAME_MS), 1)]
-    return Sound(blocks.duration_ms, _signals(_decibels(power[1:])), power, clipped)
+def survey(file: BinaryIO, hear: Callable[[Floats], None] = lambda _: None) -> Sound:
+    """`hear` is given all the samples as they pass, as channels × samples."""
+    blocks, measured = Blocks(file), []
+    for part in in_parts(blocks, _FRAMES_AT_ONCE * _FRAME):
+        hear(part)
+        measured.append(_measure(part))
+    rows, frames = max((own.shape[1] for own in measured), default=2), sum(own.shape[2] for own in measured)
+    whole = np.zeros((2, rows, max(frames, 1)), np.float32)
+    for first, own in zip(count(0, _FRAMES_AT_ONCE), measured):
+        whole[:, : own.shape[1], first : first + own.shape[2]] = own
+    return _sound(blocks.duration_ms, whole[:, :, : max(round(blocks.duration_ms / _FRAME_MS), 1)])
+
+
+def _sound(duration_ms: int, measures: Floats) -> Sound:
+    power, clipped = measures
+    return Sound(duration_ms, _signals(_decibels(power[1:])) if len(power) > 2 else (), power, clipped)
 
 
 def _measure(channels: Floats) -> Floats:
     """Power and clipped samples × the mix and each channel × frames."""
-    frames = np.vstack([mix(channels), channels]).clip(-1, 1).reshape(len(channels) + 1, -1, _FRAME)
+    length = channels.shape[1]
+    signals = np.zeros((1 + len(channels), length + -length % _FRAME), np.float32)
+    signals[_MIX, :length], signals[1:, :length] = mix(channels), channels
+    frames = signals.clip(-1, 1, out=signals).reshape(len(signals), -1, _FRAME)
     clipped = np.count_nonzero(np.abs(frames) >= _FULL_SCALE, axis=2)
     clipped[_MIX] = clipped[1:].max(axis=0)
     return np.array([np.einsum("cfs,cfs->cf", frames, frames) / _FRAME, clipped], np.float32)
@@ -100,8 +118,6 @@ def _measure(channels: Floats) -> Floats:
 
 def _signals(levels: Floats) -> tuple[int, ...]:
     """From the loudest channel down, each that holds a voice which none before it holds."""
-    if len(levels) == 1:
-        return ()
     peaks = np.array([_peak(own) for own in levels])
     has_voice = (peaks - np.quantile(levels, 0.1, axis=1) > _LEAST_RANGE_DB) & (
         peaks > peaks.max() - _FAINTEST_DB

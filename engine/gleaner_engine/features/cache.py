@@ -1,8 +1,5 @@
 """Features of utterances: computed from the audio once, then kept on disk within a budget."""
 
-import os
-import tempfile
-import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import count, groupby, pairwise
@@ -10,14 +7,13 @@ from pathlib import Path
 from typing import Protocol, runtime_checkable
 
 import filelock
-import numpy as np
 
 from gleaner_engine.arrays import Floats
-from gleaner_engine.blobs import Blobs, Digest, digest_of
+from gleaner_engine.blobs import Blobs, Digest
 from gleaner_engine.corpus.utterance import SAMPLE_RATE, Span
+from gleaner_engine.features.cache_files import CacheFiles
+from gleaner_engine.folder_blobs import FolderBlobs
 
-_SWEEP_EVERY = 0.05
-"""The share of the budget that is written between two sweeps, and that a sweep leaves free."""
 _PART = 20 * SAMPLE_RATE
 """A long recording is kept decoded, in parts of this many samples: seeking in a codec is not exact."""
 _NEAR_START = 120 * SAMPLE_RATE
@@ -48,34 +44,27 @@ class FeatureCache:
 
     def __init__(self, blobs: Blobs, folder: Path, budget_bytes: int) -> None:
         self._blobs = blobs
-        self._folder = folder / "features"
-        self._budget_bytes = budget_bytes
-        self._lock = threading.Lock()
+        self._files = CacheFiles(folder, budget_bytes)
 
     def features(self, extractor: Extractor, spans: Sequence[Span]) -> list[Floats]:
         """The features of each span. A recording is decoded once for all of its missing spans."""
-        found: dict[Span, Floats] = {}
-        missing = []
-        for span in dict.fromkeys(spans):
-            try:
-                found[span] = _load(self._path(extractor, span))
-            except (OSError, ValueError, EOFError):
-                missing.append(span)
-        missing.sort(key=lambda span: (span.recording, span.start_ms))
-        clips = self._samples(missing)
-        computed = (
-            extractor.extract_each(clips)
-            if isinstance(extractor, BatchExtractor)
-            else map(extractor.extract, clips)
-        )
-        for span, features in zip(missing, computed, strict=True):
-            found[span] = features
-            with suppress(OSError):  # A full or read-only disk costs time, not the result.
-                self._store(self._path(extractor, span), features, span.recording)
+        stored = ((span, self._files.load(_key(extractor, span))) for span in dict.fromkeys(spans))
+        found = {span: features for span, features in stored if features is not None}
+        if missing := [span for span in dict.fromkeys(spans) if span not in found]:
+            missing.sort(key=lambda span: (span.recording, span.start_ms))
+            clips = self._samples(missing)
+            computed = (
+                extractor.extract_each(clips)
+                if isinstance(extractor, BatchExtractor)
+                else map(extractor.extract, clips)
+            )
+            for span, features in zip(missing, computed, strict=True):
+                found[span] = features
+                self._files.store(_key(extractor, span), features, span.recording)
         return [found[span] for span in spans]
 
     def holds(self, extractor: Extractor, span: Span) -> bool:
-        return self._path(extractor, span).exists()
+        return self._files.holds(_key(extractor, span))
 
     def channels(self, recording: Digest, times_ms: Sequence[tuple[int, int]]) -> Iterator[Floats]:
         """Channels × samples of each stretch, exactly as decoding from the start gives. Starts are sorted."""
@@ -84,91 +73,63 @@ class FeatureCache:
 
         times = [(start * SAMPLES_PER_MS, end * SAMPLES_PER_MS) for start, end in times_ms]
         done = 0
-        if any(end > _NEAR_START for _, end in times):
-            with suppress(OSError, ValueError, EOFError):  # What the cache can't hold is decoded below.
-                self._keep_parts(recording, [number for own in times for number in _part_numbers(*own)])
-                for start, end in times:
-                    parts = (_load(self._part_path(recording, own)) for own in _part_numbers(start, end))
-                    [channels] = stretches(parts, [(start % _PART, start % _PART + end - start)])
-                    yield channels
-                    done += 1
+        with suppress(OSError):  # What is not at hand is decoded below.
+            for channels in self._at_hand(recording, times):
+                yield channels
+                done += 1
         if done < len(times):
             with self._blobs.open(recording) as file:
                 yield from stretches(Blocks(file), times[done:])
+
+    def _at_hand(self, recording: Digest, times: Sequence[tuple[int, int]]) -> Iterator[Floats]:
+        """The first stretches or all, from what reading kept, or from the parts of a long recording."""
+        from gleaner_engine.corpus.audio import stretches
+
+        if isinstance(self._blobs, FolderBlobs) and (decoded := self._blobs.decoded(recording)):
+            yield from (decoded.stretch(*own) for own in times)
+        elif any(end > _NEAR_START for _, end in times):
+            self._keep_parts(recording, [number for own in times for number in _part_numbers(*own)])
+            for start, end in times:
+                numbers = _part_numbers(start, end)
+                stored = (self._files.load(_part_key(recording, number)) for number in numbers)
+                if len(parts := [part for part in stored if part is not None]) < len(numbers):
+                    return
+                yield from stretches(parts, [(start % _PART, start % _PART + end - start)])
 
     def _keep_parts(self, recording: Digest, wanted: Sequence[int]) -> None:
         """If one is missing, decode the recording once, and keep the later parts too for later calls."""
         from gleaner_engine.corpus.audio import Blocks, stretches
 
-        self._folder.mkdir(parents=True, exist_ok=True)
-        with filelock.FileLock(self._folder / f"decoding-{recording[:2]}.lock"):
-            missing = [number for number in wanted if not self._part_path(recording, number).exists()]
-            room = _RECORDING_SHARE * self._budget_bytes
-            if not missing or 4 * _PART * (max(wanted) - min(wanted) + 1) > room:
+        self._files.folder.mkdir(parents=True, exist_ok=True)
+        with filelock.FileLock(self._files.folder / f"decoding-{recording[:2]}.lock"):
+            is_held = all(self._files.holds(_part_key(recording, number)) for number in wanted)
+            room = _RECORDING_SHARE * self._files.budget_bytes
+            if is_held or 4 * _PART * (max(wanted) - min(wanted) + 1) > room:
                 return
             with self._blobs.open(recording) as file:
                 for number, part in enumerate(stretches(Blocks(file), pairwise(count(0, _PART)))):
                     # Earlier parts are kept only if they leave room for the wanted ones.
                     if part.nbytes * (max(wanted) - number + 1) <= room or number >= min(wanted):
-                        self._store(self._part_path(recording, number), part, recording)
+                        self._files.store(_part_key(recording, number), part, recording)
                         room -= part.nbytes
                     if room < part.nbytes or (not len(part) and number >= max(wanted)):
                         return
 
     def _samples(self, spans: Sequence[Span]) -> Iterator[Floats]:
-        for recording, group in groupby(spans, lambda span: span.recording):
-            from gleaner_engine.corpus.audio import signal_of
+        from gleaner_engine.corpus.audio import signal_of
 
+        for recording, group in groupby(spans, lambda span: span.recording):
             own = list(group)
             heard = self.channels(recording, [(span.start_ms, span.end_ms) for span in own])
             yield from (signal_of(*pair) for pair in zip(own, heard, strict=True))
 
-    def _path(self, extractor: Extractor, span: Span) -> Path:
-        return self._named(f"{extractor.cache_key} {span.key}")
 
-    def _part_path(self, recording: Digest, number: int) -> Path:
-        return self._named(f"samples 1 {recording} {number}")
-
-    def _named(self, key: str) -> Path:
-        name = digest_of(key.encode())
-        return self._folder / name[:2] / f"{name[2:32]}.npy"
-
-    def _store(self, path: Path, features: Floats, recording: Digest) -> None:
-        if features.nbytes > self._budget_bytes:
-            return
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=path.parent, suffix=".part", delete=False) as file:
-            np.save(file, features)
-            file.write(recording.encode())  # So that deleting the recording can find what came from it.
-        Path(file.name).replace(path)
-        with self._lock:
-            # A byte for each kilobyte stored: a count that every process shares, with no lock file.
-            with (self._folder / "written").open("ab") as tally:
-                tally.write(bytes(features.nbytes // 1024 + 1))
-                is_due = tally.tell() * 1024 > _SWEEP_EVERY * self._budget_bytes
-                if is_due:
-                    tally.truncate(0)
-            if is_due:
-                self._sweep()
-
-    def _sweep(self) -> None:
-        """Delete the files that were used longest ago, until the rest fit the budget."""
-        files = []
-        for path in self._folder.glob("*/*"):
-            with suppress(FileNotFoundError):
-                status = path.stat()
-                files.append((status.st_mtime_ns, status.st_size, path))
-        room = (1 - _SWEEP_EVERY) * self._budget_bytes
-        for _, size, path in sorted(files, reverse=True):
-            room -= size
-            if room < 0:
-                path.unlink(missing_ok=True)
+def _key(extractor: Extractor, span: Span) -> str:
+    return f"{extractor.cache_key} {span.key}"
 
 
-def _load(path: Path) -> Floats:
-    array = np.load(path)
-    os.utime(path)
-    return array
+def _part_key(recording: Digest, number: int) -> str:
+    return f"samples 1 {recording} {number}"
 
 
 def _part_numbers(start: int, end: int) -> range:
