@@ -25,7 +25,7 @@ from gleaner_store.tables.jobs import JobRow, WorkerRow
 
 T = TypeVar("T")
 
-_KEY = "key-for-benchmarks"
+KEY = "key-for-benchmarks"
 _PARTS = {"seed": "seed", "dev": "dev", "text": "text.txt", "lexicon": "lexicon.txt", "pool": "pool"}
 
 
@@ -73,15 +73,15 @@ class Deployment:
         self.processes: list[psutil.Popen] = []
         self.poll_seconds = 1.0
         self._is_shared = cluster is None
-        self._given: dict[str, Any] = {"home": self.folder / "home", "api_key": _KEY, "log_level": "info"}
+        self._given: dict[str, Any] = {"home": self.folder / "home", "api_key": KEY, "log_level": "info"}
         self._given |= (cluster.new_urls() if cluster else {}) | settings
-        [self._port] = free_ports(1)
+        self._port, self.grpc_port = free_ports(2)
         self.store = open_store(
             Settings(**{k: v for k, v in self._given.items() if k in Settings.model_fields})
         )
         self.api = httpx.Client(
             base_url=f"http://127.0.0.1:{self._port}",
-            headers={"Authorization": f"Bearer {_KEY}"},
+            headers={"Authorization": f"Bearer {KEY}"},
             timeout=600,
             trust_env=False,
         )
@@ -96,9 +96,10 @@ class Deployment:
         self.api.close()
         self.store.engine.dispose()
 
-    def serve(self, workers: int) -> psutil.Popen:
+    def serve(self, workers: int, with_grpc: bool = False) -> psutil.Popen:
         """Returns once it answers."""
-        server = self._start("home", "serve", "--port", str(self._port), "--workers", str(workers))
+        options = f"--port {self._port} --workers {workers}" + f" --grpc-port {self.grpc_port}" * with_grpc
+        server = self._start("home", "serve", *options.split())
 
         def answers() -> bool:
             if server.poll() is not None:

@@ -8,7 +8,6 @@ import numpy as np
 import psutil
 
 from benchmarks.deployment import Deployment, parser, stack
-from benchmarks.finding_pages import index
 from benchmarks.harness import fresh, print_table
 from benchmarks.made_up_project import BATCH_UTTERANCES, SPEAKER_UTTERANCES, fill
 
@@ -27,6 +26,14 @@ def paths(utterances: int) -> Iterator[tuple[str, str]]:
     yield "Rounds", "/rounds"
     yield "Speakers", "/speakers?limit=50"
     yield "One speaker", f"/speakers/{speaker}"
+    yield "A word that 1% of lines have", "/hits?word=okondzi&origin=machine"
+    yield "The same, among the unlikely", f"/hits?word=okondzi&cursor={batch + 1}-900000-0"
+    yield "A word that is only ever nearly spelled", "/hits?word=okondzia&origin=machine"
+    yield "A word that no line has", "/hits?word=zzzzzzzzz"
+    yield "A text that all lines have", "/search?text=or&limit=50"
+    yield "A text that no line has", "/search?text=zzz"
+    for name in ("curve", "coverage", "doubts"):
+        yield name.capitalize(), f"/{name}"
     for name, query in {
         "first page": "",
         "a page near the end": f"cursor={batch + 1}-{near_the_end}",
@@ -125,8 +132,6 @@ def main() -> None:
         servers = [running.enter_context(Deployment(fresh(given.work / str(own)), cluster)) for own in sizes]
         for server, size in zip(servers, sizes, strict=True):
             fill(server.store, size)
-            with server.store.writing() as session:
-                index(session, size // BATCH_UTTERANCES + 1, size)
             server.serve(workers=0)
         for (name, few), (_, many) in zip(*map(every_path, sizes), strict=True):
             pairs = list(zip(servers, (few, many), strict=True))
