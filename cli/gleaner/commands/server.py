@@ -55,6 +55,15 @@ def demo(
 
 
 @app.command()
+def sample(folder: Annotated[Path, Argument(metavar="DIR", help="A new folder.")]) -> None:
+    """Write synthetic recordings and ELAN files, to follow the tutorial with."""
+    from gleaner.sample import write_sample
+
+    write_sample(folder)
+    print(f"Wrote {folder / 'transcribed'}, with ELAN files, and {folder / 'raw'}, with none.")
+
+
+@app.command()
 def link(
     home: Home = None,
     host: Annotated[str, Option(metavar="NAME", help="The server's name, as the browser knows it.")] = _HOST,
