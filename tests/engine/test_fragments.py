@@ -37,7 +37,7 @@ def test_fragments_say_any_words_with_each_phone_in_its_own_place(words):
 
     def phones(transcript, lexicon):
         arcs = transcript_graph(transcript, lexicon, unit_ids).arcs
-        return [(arc.unit, arc.position) for arc in arcs if arc.unit != SILENCE]
+        return arcs[arcs["unit"] != SILENCE][["unit", "position"]].tolist()
 
     assert phones(names, INVENTORY.lexicon) == phones(words, lexicon_of(map(spell, words)))
 

@@ -1,20 +1,32 @@
-"""Expanding a graph of phones into a graph of HMM states, with contexts that cross word boundaries."""
+"""Expanding a graph of phones into a graph of HMM states, with contexts that cross word boundaries.
 
-from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
-from itertools import chain, product
+Each phone becomes the smallest graph that covers its contexts: for each left context a trie of its pdfs
+over the right contexts, with equal subtrees shared. Units that no tree tells apart count as one context.
+"""
+
 from typing import NamedTuple
 
 import numpy as np
 
-from gleaner_engine.acoustic.hmm_set import FAR_LEFT, FAR_RIGHT, LEFT, RIGHT, SILENCE, HmmSet
-from gleaner_engine.arrays import Bools, Ints, offsets
+from gleaner_engine.acoustic.hmm_set import (
+    COLUMNS,
+    FAR_LEFT,
+    FAR_RIGHT,
+    LEFT,
+    POSITION,
+    RIGHT,
+    SILENCE,
+    STATE,
+    UNIT,
+    HmmSet,
+    _descend,
+)
+from gleaner_engine.arrays import Bools, Ints
 from gleaner_engine.card import USUAL_STATES
-from gleaner_engine.search.phone_graph import PhoneArc, PhoneGraph
+from gleaner_engine.compiled import inlined, kernel
+from gleaner_engine.language.ngram import first_at_least
+from gleaner_engine.search.phone_graph import PhoneGraph
 
-Classes = frozenset[int]
-"""Units that stand for their context classes."""
 START = 0
 """The junction where every path begins."""
 
@@ -39,134 +51,241 @@ class StateGraph(NamedTuple):
     """For each junction, whether a path may end there."""
 
 
-@dataclass(frozen=True)
-class _Node:
-    pdf: int
-    state: int
-    onward: tuple[int, ...]
-    """The phone's own next nodes. A last state has none."""
-    rights: Classes
-    """What may follow a last state."""
+class _Trees(NamedTuple):
+    """An `HmmSet` as kernels read it."""
+
+    states: Ints
+    first_state: Ints
+    column: Ints
+    yes_for: Bools
+    target: Ints
+    left_class: Ints
+    right_class: Ints
 
 
-@dataclass(frozen=True)
-class _Phone:
-    """The smallest graph of one phone's states in all of its contexts."""
+class _Lists(NamedTuple):
+    """List `n` is `items[first[n] : first[n + 1]]`."""
 
-    nodes: list[_Node]
-    entries: dict[int, tuple[int, ...]]
-    """The first nodes after each left context."""
+    first: Ints
+    items: Ints
+
+
+class _Phones(NamedTuple):
+    """The nodes of all phones, which are not yet joined to each other."""
+
+    arc: Ints
+    pdf: Ints
+    state: Ints
+    onward: _Lists
+    """Each node's next ones in its phone. For a last state, the right contexts that it allows."""
+    entries: _Lists
+    """The first nodes of each arc after each of its left contexts."""
+    first_entry: Ints
+    """The first of each arc's lists in `entries`."""
+
+
+class _Ways(NamedTuple):
+    """What may follow at each state of the phone graph."""
+
+    arcs: np.ndarray
+    final: int
+    right_class: Ints
+    lefts: _Lists
+    leaving: _Lists
+    entries: _Lists
+    first_entry: Ints
 
 
 class Expander:
-    """Expands graphs under one `HmmSet`, and remembers the phones that it has built."""
+    """Expands graphs under one `HmmSet`. Threads may share it."""
 
     def __init__(self, hmm_set: HmmSet) -> None:
-        self.hmm_set = hmm_set
-        self._left_class = hmm_set.context_classes(LEFT)
-        self._right_class = hmm_set.context_classes(RIGHT)
-        self._far_classes = hmm_set.context_classes(FAR_LEFT), hmm_set.context_classes(FAR_RIGHT)
-        self._phones: dict[tuple[int, int, tuple[int, int], Classes, Classes], _Phone] = {}
+        self.hmm_set = own = hmm_set
+        classes = (np.array(own.context_classes(side), np.int32) for side in (LEFT, RIGHT))
+        self._trees = _Trees(own.states, own.first_state, own.column, own.yes_for, own.target, *classes)
 
     def expand(self, graph: PhoneGraph) -> StateGraph:
-        arcs = graph.arcs
-        lefts = _classes([(0, SILENCE), *((arc.target, self._left_class[arc.unit]) for arc in arcs)])
-        rights = _classes([(graph.final, SILENCE), *((a.source, self._right_class[a.unit]) for a in arcs)])
-        phones = [self._phone(arc, lefts[arc.source], rights[arc.target]) for arc in arcs]
-        first_node = offsets([len(phone.nodes) for phone in phones]).tolist()
-        leaving = defaultdict(list)
-        for arc, phone, first in zip(arcs, phones, first_node, strict=False):
-            leaving[arc.source].append((self._right_class[arc.unit], phone.entries, first))
-
-        junctions: list[list[int]] = []
-        finals: list[int] = []
-        known: dict[tuple[int, int, Classes], int] = {}
-
-        def between_phones(state: int, left: int, allowed: Classes) -> int:
-            number = known.setdefault((state, left, allowed), len(junctions))
-            if number == len(junctions):
-                onward = ((entries, first) for right, entries, first in leaving[state] if right in allowed)
-                junctions.append([first + node for entries, first in onward for node in entries[left]])
-                if state == graph.final and SILENCE in allowed:
-                    finals.append(number)
-            return number
-
-        between_phones(0, SILENCE, rights[0])
-        rows: list[int] = []
-        for arc, phone, first in zip(arcs, phones, first_node, strict=False):
-            for node in phone.nodes:
-                if node.onward:
-                    junction = len(junctions)
-                    junctions.append([first + onward for onward in node.onward])
-                else:
-                    junction = between_phones(arc.target, self._left_class[arc.unit], node.rights)
-                ends_word = not node.onward and arc.is_last
-                rows += (node.pdf, arc.unit, node.state, arc.position, arc.word, ends_word, junction)
-
-        pdf, unit, state, position, word, ends, exits = np.array(rows, np.int32).reshape(-1, 7).T.copy()
-        is_final = np.zeros(len(junctions), bool)
-        is_final[finals] = True
-        successors = np.fromiter(chain.from_iterable(junctions), np.int32)
-        first_successor = offsets(list(map(len, junctions)))
-        return StateGraph(
-            pdf, unit, state, position, word, ends > 0, exits, first_successor, successors, is_final
-        )
-
-    def _phone(self, arc: PhoneArc, lefts: Classes, rights: Classes) -> _Phone:
-        unit, position = arc.unit, arc.position
-        far = self._far_classes[0][arc.far_left], self._far_classes[1][arc.far_right]
-        key = (unit, position, far, lefts, rights)
-        if key not in self._phones:
-            pairs = list(product(sorted(lefts), sorted(rights)))
-            states = range(self.hmm_set.states[max(unit, SILENCE)])
-            contexts = np.array(
-                [(unit, s, position, *pair, *far) for pair in pairs for s in states], np.int16
-            )
-            pdfs = self.hmm_set.pdfs(contexts).reshape(len(pairs), -1).tolist()
-            sequences: dict[int, dict[int, list[int]]] = defaultdict(dict)
-            for (left, right), sequence in zip(pairs, pdfs, strict=True):
-                sequences[left][right] = sequence
-            self._phones[key] = _minimal_phone(sequences)
-        return self._phones[key]
+        return _expand(self._trees, graph.arcs, graph.final)
 
 
-def _classes(pairs: Iterable[tuple[int, int]]) -> dict[int, Classes]:
-    by_state = defaultdict(set)
-    for state, unit in pairs:
-        by_state[state].add(unit)
-    return {state: frozenset(units) for state, units in by_state.items()}
+@kernel
+def _expand(trees: _Trees, arcs: np.ndarray, final: int) -> StateGraph:
+    units, states = arcs["unit"].copy(), arcs["target"].max() + 1
+    lefts = _grouped(arcs["target"], trees.left_class[units], states)
+    rights = _grouped(arcs["source"], trees.right_class[units], states)
+    phones = _phones(trees, arcs, lefts, rights)
+    leaving = _grouped(arcs["source"], np.arange(len(arcs), dtype=np.int32), states)
+    ways = _Ways(arcs, final, trees.right_class, lefts, leaving, phones.entries, phones.first_entry)
+
+    successors, first = [0][:0], [0]
+    start = np.int32(0), np.int32(SILENCE), _items(rights, np.int32(0))
+    is_final, known = [_add_successors(ways, *start, successors)], {_junction_key(*start): START}
+    first.append(len(successors))
+    unit, position, word, junction = np.empty((4, len(phones.arc)), np.int32)
+    ends_word = np.zeros(len(phones.arc), np.bool_)
+    for node in range(len(phones.arc)):
+        arc, onward = arcs[phones.arc[node]], _items(phones.onward, np.int32(node))
+        unit[node], position[node], word[node] = arc["unit"], arc["position"], arc["word"]
+        junction[node] = len(is_final)
+        if phones.state[node] < trees.states[max(arc["unit"], SILENCE)] - 1:
+            for own in onward:
+                successors.append(own)
+            is_final.append(False)
+        else:
+            state, left, ends_word[node] = arc["target"], trees.left_class[arc["unit"]], arc["is_last"]
+            junction[node] = known.setdefault(_junction_key(state, left, onward), len(is_final))
+            if junction[node] < len(is_final):
+                continue
+            is_final.append(_add_successors(ways, state, left, onward, successors))
+        first.append(len(successors))
+    lists = np.array(first, np.int32), np.array(successors, np.int32), np.array(is_final)
+    return StateGraph(phones.pdf, unit, phones.state, position, word, ends_word, junction, *lists)
 
 
-def _minimal_phone(sequences: dict[int, dict[int, list[int]]]) -> _Phone:
-    """From the pdfs for each left and right context: a trie for each left, with equal subtrees shared."""
-    numbers: dict[_Node, int] = {}
+@kernel
+def _add_successors(ways: _Ways, state: int, left: int, allowed: Ints, successors: list[int]) -> bool:
+    """The first nodes of the allowed phones that leave a state. Returns whether a path may end there."""
+    lefts = _items(ways.lefts, state)
+    after = first_at_least(lefts, 0, len(lefts), left)
+    for arc in _items(ways.leaving, state):
+        if ways.right_class[ways.arcs[arc]["unit"]] in allowed:
+            for node in _items(ways.entries, np.int32(ways.first_entry[arc] + after)):
+                successors.append(node)
+    return state == ways.final and SILENCE in allowed
 
-    def branches(by_right: dict[int, list[int]], state: int) -> tuple[int, ...]:
-        by_pdf: dict[int, dict[int, list[int]]] = defaultdict(dict)
-        for right, pdfs in by_right.items():
-            if state < len(pdfs):
-                by_pdf[pdfs[state]][right] = pdfs
-        nodes = []
-        for pdf, own in by_pdf.items():
-            onward = branches(own, state + 1)
-            node = _Node(pdf, state, onward, frozenset(() if onward else own))
-            nodes.append(numbers.setdefault(node, len(numbers)))
-        return tuple(nodes)
 
-    entries = {left: branches(by_right, 0) for left, by_right in sequences.items()}
-
-    def forwards(nodes: tuple[int, ...]) -> tuple[int, ...]:  # They were numbered last state first.
-        return tuple(len(numbers) - 1 - node for node in nodes)
-
-    nodes = list(numbers)
-    # A transcript's phones can't be left out, so a long topology must still fit one that is hardly said.
-    may_skip = nodes[0].state >= USUAL_STATES
-
-    def reached(node: _Node) -> tuple[int, ...]:
-        skipping = (after for own in node.onward for after in nodes[own].onward if may_skip)
-        return forwards((*node.onward, *skipping))
-
-    return _Phone(
-        [_Node(node.pdf, node.state, reached(node), node.rights) for node in reversed(nodes)],
-        {left: forwards(nodes) for left, nodes in entries.items()},
+@kernel
+def _phones(trees: _Trees, arcs: np.ndarray, lefts: _Lists, rights: _Lists) -> _Phones:
+    arc_of, pdf_of, state_of, onward, entries = [0][:0], [0][:0], [0][:0], [0][:0], [0][:0]
+    first_onward, first_of_entries, first_entry = [0], [0], np.empty(len(arcs), np.int32)
+    for number in range(len(arcs)):
+        arc, first = arcs[number], len(arc_of)
+        after = _items(rights, arc["target"])
+        pdfs = _pdfs(trees, arc, _items(lefts, arc["source"]), after)
+        nodes, founders = _shared_tries(pdfs)
+        # A transcript's phones can't be left out, so a long topology must still fit one that is hardly said.
+        reach = 2 if len(pdfs) > USUAL_STATES else 1
+        for node, (state, left, founder) in enumerate(founders):
+            arc_of.append(number)
+            pdf_of.append(pdfs[state, left, founder])
+            state_of.append(state)
+            for later in range(state + 1, min(state + reach + 1, len(pdfs))):
+                for right in range(founder, len(after)):
+                    if nodes[state, left, right] == node:
+                        _add_once(onward, first_onward[-1], first + nodes[later, left, right])
+            for right in range(founder, len(after) if state == len(pdfs) - 1 else 0):
+                if nodes[state, left, right] == node:
+                    onward.append(after[right])
+            first_onward.append(len(onward))
+        first_entry[number] = len(first_of_entries) - 1
+        for left in range(pdfs.shape[1]):
+            for right in range(len(after)):
+                _add_once(entries, first_of_entries[-1], first + nodes[0, left, right])
+            first_of_entries.append(len(entries))
+    return _Phones(
+        np.array(arc_of, np.int32),
+        np.array(pdf_of, np.int32),
+        np.array(state_of, np.int32),
+        _Lists(np.array(first_onward, np.int32), np.array(onward, np.int32)),
+        _Lists(np.array(first_of_entries, np.int32), np.array(entries, np.int32)),
+        first_entry,
     )
+
+
+@kernel
+def _pdfs(trees: _Trees, arc: np.void, lefts: Ints, rights: Ints) -> Ints:
+    """States × left contexts × right contexts."""
+    shape = (np.int64(trees.states[max(arc["unit"], SILENCE)]), len(lefts), len(rights))
+    contexts = np.empty((shape[0] * shape[1] * shape[2], COLUMNS), np.int16)
+    for row, (state, left, right) in enumerate(np.ndindex(shape)):
+        contexts[row, UNIT], contexts[row, STATE], contexts[row, POSITION] = (
+            arc["unit"],
+            state,
+            arc["position"],
+        )
+        contexts[row, LEFT], contexts[row, RIGHT] = lefts[left], rights[right]
+        contexts[row, FAR_LEFT], contexts[row, FAR_RIGHT] = arc["far_left"], arc["far_right"]
+    return _descend(contexts, trees.first_state, trees.column, trees.yes_for, trees.target).reshape(shape)
+
+
+@kernel
+def _shared_tries(pdfs: Ints) -> tuple[Ints, list[tuple[int, int, int]]]:
+    """The node for each of `pdfs`, and the first place that has each node. Earlier states come first.
+
+    A node is known by a hash of its right contexts, each with the pdfs that are still to come there.
+    """
+    states, lefts, rights = pdfs.shape
+    nodes, founders, keys = np.zeros(pdfs.shape, np.int32), [(0, 0, 0)][:0], [0][:0]
+    branch, key = np.empty((2, rights), np.int64)
+    for state in range(states):
+        first = len(keys)
+        for left in range(lefts):
+            for right in range(rights):
+                same, future = 0, right + 1
+                while pdfs[state, left, same] != pdfs[state, left, right] or (
+                    state and nodes[state - 1, left, same] != nodes[state - 1, left, right]
+                ):
+                    same += 1
+                for later in range(state, states):
+                    future = _mixed(future, pdfs[later, left, right])
+                branch[right], key[right] = same, 0
+                key[same] ^= future
+            for right in range(rights):
+                node = first if branch[right] == right else nodes[state, left, branch[right]]
+                while node < len(keys) and keys[node] != key[branch[right]]:
+                    node += 1
+                if node == len(keys):
+                    keys.append(key[right])
+                    founders.append((state, left, right))
+                nodes[state, left, right] = node
+    return nodes, founders
+
+
+@kernel
+def _grouped(keys: Ints, values: Ints, count: int) -> _Lists:
+    """The distinct values of each key, in order."""
+    head, following = np.empty(count, np.int32), np.empty(len(keys), np.int32)
+    first, items, end = np.empty(count + 1, np.int32), np.empty(len(keys), np.int32), 0
+    head[:], first[0] = -1, 0
+    for place in range(len(keys) - 1, -1, -1):
+        following[place], head[keys[place]] = head[keys[place]], place
+    for key in range(count):
+        place = head[key]
+        while place >= 0:
+            at = first_at_least(items, first[key], end, values[place])
+            if at == end or items[at] != values[place]:
+                for later in range(end, at, -1):
+                    items[later] = items[later - 1]
+                items[at], end = values[place], end + 1
+            place = following[place]
+        first[key + 1] = end
+    return _Lists(first, items)
+
+
+@kernel
+def _add_once(items: list[int], first: int, item: int) -> None:
+    for place in range(first, len(items)):
+        if items[place] == item:
+            return
+    items.append(item)
+
+
+@kernel
+def _items(lists: _Lists, number: int) -> Ints:
+    return lists.items[lists.first[number] : lists.first[number + 1]]
+
+
+@inlined
+def _junction_key(state: int, left: int, allowed: Ints) -> int:
+    key = _mixed(state + 1, left)
+    for right in allowed:
+        key = _mixed(key, right)
+    return key
+
+
+@inlined
+def _mixed(key: int, value: int) -> int:
+    """One more value in a hash of 64 bits."""
+    for _ in range(2):
+        key = (key ^ key >> 31 & 0x1FFFFFFFF) * 0x5851F42D4C957F2D + value
+    return key ^ key >> 31 & 0x1FFFFFFFF
