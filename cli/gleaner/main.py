@@ -2,7 +2,6 @@
 
 import io
 import sys
-from importlib.metadata import version
 from typing import Annotated
 
 import typer
@@ -23,6 +22,8 @@ remote.remote.add_typer(remote_finding.app)
 
 def _print_version(is_asked: bool) -> None:
     if is_asked:
+        from importlib.metadata import version  # It would be a third of `--help`.
+
         print(f"gleaner {version('gleaner-speech')}")
         raise typer.Exit
 
