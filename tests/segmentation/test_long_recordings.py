@@ -13,6 +13,7 @@ from gleaner_engine.features.cache import FeatureCache
 from gleaner_engine.folder_blobs import FolderBlobs
 from gleaner_engine.recipes.segmenting_parameters import SegmentingParameters
 from gleaner_engine.segmentation.passages import find_passages
+from tests.corpus.annotations import eaf
 from tests.corpus.sounds import wav, write_files
 from tests.segmentation.joined import clips_of, joined
 
@@ -72,6 +73,23 @@ def test_an_untimed_transcript_is_enough_to_train_on(ran, clips):
         own["file"]: own["reason"] for own in json.loads((ran / "out/report.json").read_bytes())["warnings"]
     }
     assert UNSAID in warnings["long.wav"] and "No speech" in warnings["quiet.wav"]
+
+
+def test_pauses_between_annotations_get_no_line_but_speech_there_does(ran, clips, tmp_path):
+    samples, times = joined(clips[:8], pause=1.5)
+    said = [
+        (round(1000 * a), round(1000 * b), text) for (a, b), (_, text, _) in zip(times, clips, strict=False)
+    ]
+    start_ms, end_ms, _ = said.pop(3)
+    write_files(
+        tmp_path / "pool", {"a.wav": wav(samples), "a.eaf": eaf(("Ana", said, {"PARTICIPANT": "Ana"}))}
+    )
+    given = ["--source", ran / "out/final.model", "--pool", tmp_path / "pool", "--out", tmp_path / "out"]
+    gleaner("run", *given, "--recipe", "hmm", "--rounds", 0)
+    lines = lines_of((tmp_path / "out/pool.jsonl").read_text(encoding="utf-8"))
+    [gap] = [line for line in lines if not line["speaker"]]
+    assert len(lines) == 8 and gap["start"] < start_ms / 1000 < end_ms / 1000 < gap["end"]
+    assert json.loads((tmp_path / "out/report.json").read_bytes())["warnings"] == []
 
 
 def test_transcribe_segments_as_it_is_told(ran, clips):

@@ -20,7 +20,7 @@ from gleaner_engine.recipes.step import Plan, step
 from gleaner_engine.recipes.stored import feature_cache, report_between, stored_model
 from gleaner_engine.segmentation.as_typed import letters_digest
 from gleaner_engine.segmentation.matching import left_out, match_transcript, with_the_rest
-from gleaner_engine.segmentation.passages import is_long, signal_key
+from gleaner_engine.segmentation.passages import holds_speech, is_long, signal_key
 from gleaner_engine.segmentation.rough import rough_pieces
 from gleaner_engine.segmentation.splitting import can_split, passages_of, split_passages
 
@@ -49,6 +49,8 @@ class Found:
     clips: Digest
     """A `Corpus` of the short seed, with what says how its words sound."""
     clip_seconds: float
+    gaps: tuple[Digest, ...] = ()
+    """Packs of the short stretches between annotations, most of which are only pauses."""
 
 
 @dataclass(frozen=True)
@@ -80,8 +82,9 @@ def cut_long_recordings(
 ) -> CutCorpus:
     """If it `is_blind`, `start` splits the pool, so that no transcript has a say in that."""
     found = plan.one("Looking for long recordings", find_long(corpus))
-    if not (found.transcribed or found.pool):
+    if not (found.transcribed or found.pool or found.gaps):
         return CutCorpus(corpus)
+    pauses = plan.each("Listening between annotations", [find_pauses(pack) for pack in found.gaps])
     packs = [*found.transcribed, *found.pool]
     heard = plan.each("Finding speech and speakers", [find_speech(pack, parameters) for pack in packs])
     transcribed, pool = heard[: len(found.transcribed)], heard[len(found.transcribed) :]
@@ -93,7 +96,7 @@ def cut_long_recordings(
         trained = None if is_blind else plan.one("Training a model for a first decode", training)
         if scout := trained or start:
             split = plan.each("Segmenting", [split_at_pauses(scout, own, parameters) for own in shards])
-    parts = [*(own.parts for own in matched), *(own.parts for own in pool)]
+    parts = [*(own.parts for own in matched), *(own.parts for own in pool), *pauses]
     return plan.one("Cutting long recordings", replace_long(corpus, parts, split, start is not None))
 
 
@@ -138,24 +141,33 @@ def _share(matched: Sequence[Matched]) -> float:
     return sum(own.matched_words for own in matched) / max(sum(own.words for own in matched), 1)
 
 
-@step(version=1)
+@step(version=2)
 def find_long(workspace: Workspace, corpus: Digest) -> Found:
     blobs, given = workspace.blobs, artifacts.load(workspace.blobs, Corpus, corpus)
     clips = in_order(own for own in given.seed if own.words and not is_long(own))
     sounds = replace(
         given, seed=clips, dev=(), pool=(), texts=(), arpa=None, lexicons=tuple(sorted(set(given.lexicons)))
     )
+    annotated = {
+        own.span.recording for own in (*given.seed, *given.dev, *given.pool) if own.text or own.speaker
+    }
+    gaps = [
+        own for own in given.pool if own.span.recording in annotated and not (own.speaker or is_long(own))
+    ]
     return Found(
-        transcribed=tuple(_packs(blobs, [own for own in (*given.seed, *given.dev) if own.words])),
-        pool=tuple(_packs(blobs, given.pool)),
+        transcribed=tuple(
+            _packs(blobs, [own for own in (*given.seed, *given.dev) if own.words and is_long(own)])
+        ),
+        pool=tuple(_packs(blobs, [own for own in given.pool if is_long(own)])),
         clips=artifacts.save(blobs, Corpus, sounds),
         clip_seconds=sum(own.span.seconds for own in clips),
+        gaps=tuple(_packs(blobs, gaps)),
     )
 
 
 def _packs(blobs: Blobs, utterances: Sequence[Utterance]) -> Iterator[Digest]:
     pack: list[Utterance] = []
-    for _, signal in groupby(in_order(filter(is_long, utterances)), signal_key):
+    for _, signal in groupby(in_order(utterances), signal_key):
         pack += signal
         if sum(own.span.seconds for own in pack) >= _PACK_SECONDS:
             yield artifacts.save(blobs, list[Utterance], pack)
@@ -174,6 +186,19 @@ def find_speech(workspace: Workspace, pack: Digest, parameters: SegmentingParame
         artifacts.save(blobs, list[Parts], [Parts(*own) for own in found.items()]),
         save_shards(blobs, (own for own in pool if can_split(own, parameters))),
     )
+
+
+@step(version=1)
+def find_pauses(workspace: Workspace, pack: Digest) -> Digest:
+    """An artifact of `list[Parts]`: the gaps that have no speech, and so no parts.
+
+    Normalised by itself, a room's noise is as loud as a voice, and a model finds words in it.
+    """
+    gaps, cache, pauses = artifacts.load(workspace.blobs, list[Utterance], pack), feature_cache(workspace), []
+    for done, gap in enumerate(gaps, 1):
+        pauses += [] if holds_speech(gap.span, cache) else [Parts(gap, [])]
+        workspace.report(done / len(gaps))
+    return artifacts.save(workspace.blobs, list[Parts], pauses)
 
 
 @step(version=1)
@@ -250,7 +275,7 @@ def replace_long(
         cuts.append(Cut(whole.span, artifacts.save(blobs, list[Utterance], pieces), share, letters))
         if whole.words and cuts[-1].is_lasting:
             untranscribed += [piece for piece in pieces if not piece.words]
-        if reason := left_out(whole, pieces):
+        if is_long(whole) and (reason := left_out(whole, pieces)):
             warnings.append(Rejection(whole.audio, reason))
 
     def cut(part: Sequence[Utterance]) -> tuple[Utterance, ...]:

@@ -16,6 +16,7 @@ from gleaner_engine.segmentation.speech import Stretch, detect_speech
 MARGIN_MS = 300
 """Of the pause on each side, what an utterance keeps: detection clips soft sounds."""
 _DETECTION_SHARE = 0.7
+_LEAD_MS = 2000
 
 
 def is_long(utterance: Utterance) -> bool:
@@ -24,6 +25,16 @@ def is_long(utterance: Utterance) -> bool:
 
 def signal_key(utterance: Utterance) -> tuple[str, int]:
     return utterance.span.recording, utterance.span.channel
+
+
+def holds_speech(gap: Span, cache: FeatureCache) -> bool:
+    """Whether anyone speaks between two annotations, other than the edges of those.
+
+    The speech before the gap sets the level, or its noise would be turned up as a quiet voice is.
+    """
+    heard = replace(gap, start_ms=max(gap.start_ms - _LEAD_MS, 0))
+    first, last = gap.start_ms + MARGIN_MS, gap.end_ms - MARGIN_MS
+    return any(start < last and first < end for start, end in detect_speech(heard, cache, lambda _: None))
 
 
 def find_passages(
