@@ -164,7 +164,7 @@ def mix(channels: Floats) -> Floats:
 @contextmanager
 def opened(file: BinaryIO, **more_options: str) -> Iterator[InputContainer]:
     """A recording whose first audio stream can be decoded."""
-    options = _OPTIONS | more_options | ({"ignore_length": "1"} if _outgrew_its_header(file) else {})
+    options = _OPTIONS | more_options | _wav_options(file)
     file.seek(0)
     try:
         container = av.open(_Nameless(file), "r", container_options=options, metadata_errors="ignore")
@@ -201,11 +201,16 @@ def frames_of(container: InputContainer) -> Iterator[av.AudioFrame]:
             raise InputError(f"It is longer than {MAX_HOURS} hours. Split it into shorter recordings.")
 
 
-def _outgrew_its_header(file: BinaryIO) -> bool:
-    """Whether a WAV file has samples past the length that it declares, as when a recorder lost power."""
+def _wav_options(file: BinaryIO) -> dict[str, str]:
     file.seek(0)
     if not re.fullmatch(rb"RIFF....WAVE", file.read(12), re.DOTALL):
-        return False
+        return {}
+    # FFmpeg would search the samples for a hidden codec, for ten times as long as a clip takes to read.
+    return {"max_probe_packets": "1", "ignore_length": str(int(_outgrew_its_header(file)))}
+
+
+def _outgrew_its_header(file: BinaryIO) -> bool:
+    """Whether a WAV file's chunks have samples past the declared length, as when a recorder lost power."""
     for _ in range(_MOST_CHUNKS):
         chunk = file.read(8)
         size = int.from_bytes(chunk[4:], "little")
