@@ -1,7 +1,6 @@
 """Making new corpus folders out of the audio of others."""
 
 import csv
-import wave
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -41,18 +40,25 @@ def read_clips(corpus: Path, role: Role, scratch: Path) -> Iterator[Clip]:
         yield Clip(utterance.audio, utterance.speaker, utterance.text, samples)
 
 
-def write_clips(clips: Iterable[Clip], folder: Path) -> Path:
-    """As NAME.wav, with a metadata.csv."""
+def write_clips(clips: Iterable[Clip], folder: Path, suffix: str = "wav", rate: int = SAMPLE_RATE) -> Path:
+    """With a metadata.csv."""
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / "metadata.csv").open("w", encoding="utf-8", newline="") as table:
         rows = csv.writer(table)
         rows.writerow(["file_name", "speaker", "transcription"])
         for clip in clips:
-            with wave.open(str(folder / f"{clip.name}.wav"), "wb") as audio:
-                audio.setparams((1, 2, SAMPLE_RATE, 0, "NONE", ""))
-                audio.writeframes((32_767 * clip.samples.clip(-1, 1)).astype("<i2").tobytes())
-            rows.writerow([f"{clip.name}.wav", clip.speaker, clip.text])
+            with av.open(folder / f"{clip.name}.{suffix}", "w") as output:
+                stream = output.add_stream(output.default_audio_codec, rate=rate, layout="mono")
+                assert isinstance(stream, av.AudioStream)
+                output.mux([*stream.encode(_frame(clip.samples, 0)), *stream.encode(None)])
+            rows.writerow([f"{clip.name}.{suffix}", clip.speaker, clip.text])
     return folder
+
+
+def _frame(samples: Floats, written: int) -> av.AudioFrame:
+    frame = av.AudioFrame.from_ndarray((32_767 * samples.clip(-1, 1)).astype(np.int16)[None], "s16", "mono")
+    frame.sample_rate, frame.pts = SAMPLE_RATE, written
+    return frame
 
 
 @dataclass(frozen=True)
@@ -75,10 +81,8 @@ def write_joined(clips: Iterable[Clip], path: Path, most_seconds: float = np.inf
         for clip in clips:
             level = clip.samples.std() * 10 ** (-_NOISE_DB / 20)
             pause = random.normal(0, level, int(random.uniform(*_PAUSE_SECONDS) * SAMPLE_RATE))
-            samples = (32_767 * np.concatenate([pause, clip.samples]).clip(-1, 1)).astype(np.int16)
-            frame = av.AudioFrame.from_ndarray(samples[None], "s16", "mono")
-            frame.sample_rate, frame.pts = SAMPLE_RATE, written
-            output.mux(stream.encode(frame))
+            samples = np.concatenate([pause, clip.samples])
+            output.mux(stream.encode(_frame(samples, written)))
             written += len(samples)
             placed.append(Placed(written / SAMPLE_RATE - clip.seconds, written / SAMPLE_RATE, clip.speaker))
             if placed[-1].end >= most_seconds:

@@ -1,6 +1,7 @@
 """What is lost when clips are joined into one recording: in transcribing it, and in training on it."""
 
 import csv
+import json
 import shutil
 from bisect import bisect_right
 from collections import Counter, defaultdict
@@ -12,9 +13,14 @@ from rapidfuzz.distance import Levenshtein
 
 from benchmarks.clips import Clip, Placed, read_clips, write_clips, write_joined
 from benchmarks.harness import errors, out_folder, parser, print_table, resources, run_gleaner, with_options
-from benchmarks.transcribing import transcribe
+from benchmarks.measuring import GLEANER, measured
 
 Line = dict[str, Any]
+
+
+def transcribe(model: Path, path: Path, cache: Path) -> list[Line]:
+    output = measured([*GLEANER, "transcribe", model, path], {"GLEANER_CACHE_DIR": cache}).output
+    return list(map(json.loads, output.splitlines()))
 
 
 def error_rates(lines: Sequence[Line], clips: Sequence[Clip]) -> str:
@@ -52,13 +58,11 @@ def purity(lines: Sequence[Line], placed: Sequence[Placed]) -> float:
 def transcribing(corpus: Path, model: Path, work: Path, turn: int | None) -> None:
     clips = list(read_clips(corpus, "dev", work / "scratch"))
     place = {clip.name: number for number, clip in enumerate(clips)}
-    apart = sorted(
-        transcribe(model, corpus / "dev", work / "cache").lines, key=lambda line: place[line["audio"]]
-    )
+    apart = sorted(transcribe(model, corpus / "dev", work / "cache"), key=lambda line: place[line["audio"]])
     order = in_turns(clips, turn) if turn else clips
     path = work / f"{corpus.name}-dev-{turn or 'whole'}.flac"
     placed = write_joined(order, path)
-    lines = transcribe(model, path, work / "cache").lines
+    lines = transcribe(model, path, work / "cache")
     row = [
         error_rates(apart, clips),
         error_rates(lines, order),
