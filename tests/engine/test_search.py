@@ -13,7 +13,7 @@ from gleaner_engine.corpus.utterance import Pronunciation, Span, Utterance
 from gleaner_engine.language.kneser_ney import estimate
 from gleaner_engine.language.lexicon import lexicon_of
 from gleaner_engine.language.ngram import START_STATE
-from gleaner_engine.search.alignment import Alignment, align
+from gleaner_engine.search.alignment import Alignment, Scored, align
 from gleaner_engine.search.beam_search import Beams, Decoder
 from gleaner_engine.search.lattice import NO_WORD, Lattice, Weights
 from gleaner_engine.search.phone_graph import transcript_graph
@@ -87,13 +87,6 @@ def words_of(entries):
     return [entry.word for entry in entries if entry]
 
 
-class Given:
-    """Emissions whose features are already the scores."""
-
-    def log_likelihoods(self, features, pdfs=None):
-        return features if pdfs is None else features[:, pdfs]
-
-
 def random_scores(seed, frames):
     return np.random.default_rng(seed).normal(0, 6, (frames, quinphones().pdf_count)).astype(np.float32)
 
@@ -119,7 +112,7 @@ def decode(scores, beams=WIDE):
 @pytest.mark.parametrize("seed", range(8))
 def test_alignment_finds_the_best_of_all_pronunciations_pauses_and_timings(seed):
     scores = random_scores(seed, 13)
-    alignment = align(graph_of(["ca", "a"]), Given(), scores)
+    alignment = align(graph_of(["ca", "a"]), Scored(), scores)
     expected = max(slow_log_likelihood(e, scores) for e in every_sequence(6) if words_of(e) == ["ca", "a"])
     assert scores[np.arange(13), quinphones().pdfs(alignment.contexts)].sum() == pytest.approx(
         expected, abs=1e-3
@@ -127,13 +120,13 @@ def test_alignment_finds_the_best_of_all_pronunciations_pauses_and_timings(seed)
 
 
 def test_a_transcript_too_long_for_its_frames_has_no_alignment():
-    assert align(graph_of(["abc", "abc"]), Given(), random_scores(0, 11)) is None
-    assert align(graph_of(["abc", "abc"]), Given(), random_scores(0, 12)) is not None
+    assert align(graph_of(["abc", "abc"]), Scored(), random_scores(0, 11)) is None
+    assert align(graph_of(["abc", "abc"]), Scored(), random_scores(0, 12)) is not None
 
 
 def test_a_word_without_a_pronunciation_costs_only_its_own_frames():
     scores = planted_scores([entry("ca"), None, entry("abc"), None, entry("a")])
-    weights = align(graph_of(["ca", "???", "a"]), Given(), scores).frame_weights([1, 1, 1])
+    weights = align(graph_of(["ca", "???", "a"]), Scored(), scores).frame_weights([1, 1, 1])
     assert weights.tolist() == [1] * 18 + [0] * 18 + [1] * 12
 
 
@@ -164,7 +157,7 @@ def test_look_ahead_is_the_least_cost_in_each_range():
 
     from gleaner_engine.search.look_ahead import cheapest_word, new_cache
 
-    table = Decoder(LEXICON, quinphones(), LM)._network.look_ahead
+    table = Decoder(LEXICON, quinphones(), LM)._network.tree.look_ahead
     cheapest = numba.njit(lambda *arguments: cheapest_word(*arguments))
     for word_range in range(1, len(table.low)):
         entries = LEXICON.entries[table.low[word_range] : table.high[word_range]]

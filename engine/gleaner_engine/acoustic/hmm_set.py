@@ -83,7 +83,7 @@ class HmmSet:
 
     def pdfs(self, contexts: Ints) -> Ints:
         """The pdf of each row of contexts."""
-        return _descend(contexts, self.first_state, self.column, self.yes_for, self.target)
+        return descend(contexts, self.first_state, self.column, self.yes_for, self.target)
 
     def context_classes(self, side: int) -> list[int]:
         """For each unit and then `WILDCARD`, the first unit that no tree tells from it on that side."""
@@ -114,7 +114,7 @@ def monophones(units: Sequence[str], states: int | Sequence[int] = 3) -> HmmSet:
 
 
 @kernel
-def _descend(contexts: Ints, first_state: Ints, column: Ints, yes_for: Bools, target: Ints) -> Ints:
+def descend(contexts: Ints, first_state: Ints, column: Ints, yes_for: Bools, target: Ints) -> Ints:
     pdfs = np.full(len(contexts), WILDCARD, np.int32)
     for row in range(len(contexts)):
         if contexts[row, UNIT] != WILDCARD:

@@ -29,7 +29,7 @@ from gleaner_engine.training import ladder
 from gleaner_engine.training.example import Example, human_example
 from gleaner_engine.training.training_set import TrainingSet
 
-_WITNESS_TOKENS = 0.3
+_WITNESS_TOKENS = 0.5
 """The share of its tokens that the seed model searches with, when it only gives evidence."""
 
 

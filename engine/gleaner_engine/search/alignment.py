@@ -34,6 +34,13 @@ class Emissions(Protocol):
         """Frames × pdfs: all of them, or only those named."""
 
 
+class Scored:
+    """The emissions of features that already are the scores of every pdf."""
+
+    def log_likelihoods(self, features: Floats, pdfs: Ints | None = None) -> Floats:
+        return features if pdfs is None else features.take(pdfs, axis=1)
+
+
 @dataclass(frozen=True, eq=False)
 class Alignment:
     """A state in context for each frame. It names no pdf, so it outlives the trees that made it."""

@@ -1,14 +1,17 @@
 """Beam search over a prefix tree, with the n-gram applied on the fly, giving word lattices.
 
-A token is a place in the tree and the LM history with which its word began. Tokens that end words at
-the same frame, with the same new history and phone context, meet in one lattice node.
+Tokens that end words at the same frame, with the same new history and phone context, meet in one
+lattice node.
 """
 
+import threading
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
+from weakref import WeakValueDictionary
 
 import numpy as np
+from numpy import float32, int32, uint32
 
 from gleaner_engine.acoustic.hmm_set import HmmSet
 from gleaner_engine.arrays import Floats, Ints
@@ -16,32 +19,28 @@ from gleaner_engine.compiled import inlined, kernel
 from gleaner_engine.language.lexicon import Lexicon
 from gleaner_engine.language.ngram import END, START_STATE, NgramModel, NgramTable, advance
 from gleaner_engine.search.lattice import NO_WORD, Lattice, Weights, empty_lattice
-from gleaner_engine.search.look_ahead import LookAhead, build_look_ahead, cheapest_word, new_cache
+from gleaner_engine.search.look_ahead import build_look_ahead, new_cache
+from gleaner_engine.search.outlook import outlooks, sketch_of
 from gleaner_engine.search.phone_graph import prefix_tree
 from gleaner_engine.search.state_graph import START, Expander, StateGraph
-
-
-def _record(**fields: type) -> np.dtype:
-    return np.dtype(list(fields.items()), align=True)
-
+from gleaner_engine.search.tokens import FIRST, Beam, Frame, Tree, new_beam, prune, record, step, tree_of
 
 _NONE = -1
-_BINS = 64
-# `cost` includes `look_ahead`. `origin` is the lattice node where the word began. `rival` chains the
-# tokens of one tree node, and the lattice nodes of one junction, within a frame.
-_TOKEN = _record(
-    cost=np.float64, look_ahead=np.float32, node=np.int32, history=np.int32, origin=np.int32, rival=np.int32
-)
-_WORD_END = _record(cost=np.float64, frame=np.int32, junction=np.int32, history=np.int32, rival=np.int32)
-_ARC = _record(source=np.int32, target=np.int32, label=np.int32, acoustic=np.float32, lm=np.float32)
+# `rival` chains the lattice nodes of one junction within a frame.
+_WORD_END = record(cost=float32, frame=int32, junction=uint32, history=uint32, rival=int32)
+_ARC = record(source=int32, target=int32, label=int32, acoustic=float32, lm=float32)
+_WORD_END_SHARE = 0.75
+"""Of the beam, within which a token may end its word. The next word's cost would kill the rest."""
+_WIDENING = 0.5
+"""A frame gets this much more width than the last needed, so few tokens are made only to be pruned."""
 
 
 @dataclass(frozen=True)
 class Beams:
     """Wider is slower and finds more. Widths are in the units of LM costs."""
 
-    beam: float = 12.0
-    most_tokens: int = 2500
+    beam: float = 13.0
+    most_tokens: int = 600
     history_beam: float = 6.0
     """Among tokens at one tree node, which differ only in their history."""
     lattice_beam: float = 6.0
@@ -53,28 +52,26 @@ class Beams:
 
 class _Network(NamedTuple):
     graph: StateGraph
-    look_ahead: LookAhead
+    tree: Tree
     ngrams: NgramTable
     symbol_of_entry: Ints
 
 
 class _Settings(NamedTuple):
-    acoustic_scale: float
+    lm_weight: float
     word_penalty: float
-    beam: float
+    beam: float32
     most_tokens: int
-    history_beam: float
+    history_beam: float32
 
 
-class _Scratch(NamedTuple):
-    """One thread's memory. The chains are empty between frames."""
+class _Memory(threading.local):
+    """What a thread keeps from one search to the next."""
 
-    tokens: np.ndarray
-    """Two rows, which take turns as this frame and the next."""
-    token_at: Ints
-    word_end_at: Ints
-    look_ahead_cache: np.ndarray
-    histogram: Ints
+    def __init__(self, junctions: int) -> None:
+        self.look_ahead_cache = new_cache()
+        self.word_end_at = np.full(junctions, _NONE, int32)
+        """The newest of each junction's chain, which is empty between frames."""
 
 
 def require_fit(lexicon: Lexicon, hmm_set: HmmSet, language_model: NgramModel) -> None:
@@ -91,34 +88,34 @@ class Decoder:
     """The search network of one lexicon, set of HMMs and language model: for the words that both have."""
 
     def __init__(self, lexicon: Lexicon, hmm_set: HmmSet, language_model: NgramModel) -> None:
+        self._parts = lexicon, hmm_set, language_model
         lexicon = replace(lexicon, entries=tuple(e for e in lexicon.entries if e.word in language_model.ids))
         graph = Expander(hmm_set).expand(prefix_tree(lexicon, hmm_set))
-        symbols = np.array([language_model.ids[entry.word] for entry in lexicon.entries], np.int32)
-        look_ahead = build_look_ahead(graph, language_model, symbols)
-        self._network = _Network(graph, look_ahead, language_model.table, symbols)
+        symbols = np.array([language_model.ids[entry.word] for entry in lexicon.entries], int32)
+        tree = tree_of(graph, build_look_ahead(graph, language_model, symbols))
+        self._network = _Network(graph, tree, language_model.table, symbols)
+        self._sketch = sketch_of(graph, hmm_set.pdf_count)
+        self._memory = _Memory(len(graph.is_final))
         self._words = lexicon.entries
 
     def lattices(
         self, log_likelihoods: Iterable[Floats], frame_ms: int, weights: Weights, beams: Beams
     ) -> Iterator[Lattice]:
         """A lattice for each matrix of frames × pdfs."""
-        graph = self._network.graph
         settings = _Settings(
-            1 / weights.lm_weight,
+            float(weights.lm_weight),
             float(weights.word_penalty),
-            float(beams.beam),
+            float32(beams.beam),
             beams.most_tokens,
-            float(beams.history_beam),
+            float32(beams.history_beam),
         )
-        scratch = _Scratch(
-            tokens=np.empty((2, 16 * beams.most_tokens + 10_000), _TOKEN),
-            token_at=np.full(len(graph.pdf), _NONE, np.int32),
-            word_end_at=np.full(len(graph.is_final), _NONE, np.int32),
-            look_ahead_cache=new_cache(),
-            histogram=np.zeros(_BINS, np.int32),
-        )
+        beam, memory = new_beam(beams.most_tokens, self._network.tree), self._memory
         for scores in log_likelihoods:
-            frames, arcs = _search(self._network, settings, scratch, scores)
+            emissions = np.multiply(scores, -1 / weights.lm_weight, dtype=float32, order="C")
+            heard = emissions, outlooks(self._sketch, emissions)
+            frames, arcs = _search(
+                self._network, settings, beam, memory.look_ahead_cache, memory.word_end_at, *heard
+            )
             if frames[-1] == 0:
                 yield empty_lattice(len(scores) * frame_ms)
                 continue
@@ -126,112 +123,41 @@ class Decoder:
             yield Lattice(self._words, frames * frame_ms, *fields).pruned(weights, beams.lattice_beam)
 
 
-@inlined
-def _arrive(
-    tokens: np.ndarray, count: int, token_at: Ints, history_beam: float,
-    node: int, history: int, origin: int, cost: float, look_ahead: np.float32,
-) -> int:  # fmt: skip
-    """Put a token at a node, unless one there makes it hopeless. Returns the new number of tokens."""
-    place = token_at[node]
-    while place != _NONE:
-        token = tokens[place]
-        if token["history"] == history:
-            if cost < token["cost"]:
-                token["cost"], token["origin"] = cost, origin
-            return count
-        if token["cost"] + history_beam < cost:
-            return count
-        place = token["rival"]
-    if count == len(tokens):
-        return count
-    token = tokens[count]
-    token["cost"], token["look_ahead"], token["node"] = cost, look_ahead, node
-    token["history"], token["origin"], token["rival"] = history, origin, token_at[node]
-    token_at[node] = count
-    return count + 1
+_in_use = WeakValueDictionary[tuple[int, ...], Decoder]()
+"""By the identities of their parts, which they keep alive."""
+_building = threading.Lock()
+
+
+def shared_decoder(lexicon: Lexicon, hmm_set: HmmSet, language_model: NgramModel) -> Decoder:
+    """Recognisers that differ only in weights or beams have one network between them, built once."""
+    key = id(lexicon), id(hmm_set), id(language_model)
+    with _building:
+        decoder = _in_use[key] = _in_use.get(key) or Decoder(lexicon, hmm_set, language_model)
+    return decoder
 
 
 @inlined
-def _step(
-    network: _Network, settings: _Settings, scratch: _Scratch, emission: Floats,
-    tokens: np.ndarray, ends: np.ndarray, first_end: int, out: np.ndarray, width: float,
-) -> int:  # fmt: skip
-    """Move the tokens on by a frame, and start words at the newest ends. Returns the size of `out`."""
-    graph, ranges = network.graph, network.look_ahead.range_of_node
-    table, cache = network.look_ahead, scratch.look_ahead_cache
-    token_at, history_beam = scratch.token_at, settings.history_beam
-    count, limit = 0, np.inf
-    for token in tokens:
-        limit = min(limit, token["cost"] + emission[graph.pdf[token["node"]]] + width)
-
-    for token in tokens:
-        node, history, origin, paid = token["node"], token["history"], token["origin"], token["look_ahead"]
-        cost = token["cost"] + emission[graph.pdf[node]]
-        if cost < limit:
-            count = _arrive(out, count, token_at, history_beam, node, history, origin, cost, paid)
-        if graph.ends_word[node]:
-            continue
-        junction = graph.junction[node]
-        for index in range(graph.first_successor[junction], graph.first_successor[junction + 1]):
-            onward = graph.successors[index]
-            cost, ahead = token["cost"] + emission[graph.pdf[onward]], paid
-            if cost < limit and ranges[onward] != ranges[node]:
-                ahead = cheapest_word(table, cache, history, ranges[onward])
-                cost += ahead - paid
-            if cost < limit:
-                count = _arrive(out, count, token_at, history_beam, onward, history, origin, cost, ahead)
-
-    for origin in range(first_end, len(ends)):
-        history, junction = ends[origin]["history"], ends[origin]["junction"]
-        for index in range(graph.first_successor[junction], graph.first_successor[junction + 1]):
-            onward = graph.successors[index]
-            cost = ends[origin]["cost"] + emission[graph.pdf[onward]]
-            if cost < limit:
-                ahead = cheapest_word(table, cache, history, ranges[onward])
-                cost += ahead
-                if cost < limit:
-                    count = _arrive(out, count, token_at, history_beam, onward, history, origin, cost, ahead)
+def _ending(graph: StateGraph, beam: Beam, end: int, limit: float) -> int:
+    """Pick the tokens that can end their word. Returns how many."""
+    count = 0
+    for place in range(FIRST, end):
+        token = beam.tokens[uint32(place)]
+        beam.picked[uint32(count)] = place
+        count += graph.ends_word[token["node"]] & (token["rank"] < limit)
     return count
 
 
 @inlined
-def _prune(settings: _Settings, scratch: _Scratch, tokens: np.ndarray) -> tuple[int, float]:
-    """Pack the best tokens at the front, and empty the chains. Returns how many, and the width they took."""
-    best = np.inf
-    for token in tokens:
-        best = min(best, token["cost"])
-        scratch.token_at[token["node"]] = _NONE
-    width = settings.beam
-    if len(tokens) > settings.most_tokens:
-        scratch.histogram[:] = 0
-        for token in tokens:
-            scratch.histogram[min(int((token["cost"] - best) * (_BINS / width)), _BINS - 1)] += 1
-        bins = kept = 0
-        while kept < settings.most_tokens:
-            kept += scratch.histogram[bins]
-            bins += 1
-        width *= bins / _BINS
-    count = 0
-    for place in range(len(tokens)):
-        is_kept = tokens[place]["cost"] < best + width
-        tokens[count] = tokens[place]
-        count += is_kept
-    return count, width
-
-
-@inlined
 def _end_words(
-    network: _Network, settings: _Settings, word_end_at: Ints, tokens: np.ndarray, frame: int,
-    ends: np.ndarray, end_count: int, arcs: np.ndarray, arc_count: int,
-) -> tuple[int, int]:  # fmt: skip
-    """Add an arc for each token that can end its word before `frame`. Returns the new counts."""
+    network: _Network, settings: _Settings, word_end_at: Ints, tokens: np.ndarray, ending: Ints, frame: int,
+    ends: np.ndarray, end_count: int, arcs: np.ndarray,
+) -> int:  # fmt: skip
+    """Fill `arcs` with one for each of the `ending` tokens. Returns the new number of ends."""
     graph, first_end = network.graph, end_count
-    for token in tokens:
-        node = token["node"]
-        if not graph.ends_word[node]:
-            continue
-        label, junction, history = graph.word[node], graph.junction[node], token["history"]
-        lm_cost, penalty = 0.0, 0.0
+    for number in range(len(ending)):
+        token, arc = tokens[ending[number]], arcs[number]
+        label, junction = graph.word[token["node"]], uint32(graph.junction[token["node"]])
+        lm_cost, penalty, history = 0.0, 0.0, int32(token["history"])
         if label != NO_WORD:
             lm_cost, history = advance(network.ngrams, history, network.symbol_of_entry[label])
             penalty = settings.word_penalty
@@ -243,15 +169,13 @@ def _end_words(
             end["cost"], end["frame"], end["junction"], end["history"] = np.inf, frame, junction, history
             end["rival"], word_end_at[junction] = word_end_at[junction], target
             end_count += 1
-        heard = token["cost"] - token["look_ahead"]
+        heard = np.float64(token["cost"]) - token["look_ahead"]
         ends[target]["cost"] = min(ends[target]["cost"], heard + lm_cost + penalty)
-        arc = arcs[arc_count]
         arc["source"], arc["target"], arc["label"], arc["lm"] = token["origin"], target, label, lm_cost
-        arc["acoustic"] = (heard - ends[token["origin"]]["cost"]) / settings.acoustic_scale
-        arc_count += 1
+        arc["acoustic"] = (heard - ends[token["origin"]]["cost"]) * settings.lm_weight
     for target in range(first_end, end_count):
         word_end_at[ends[target]["junction"]] = _NONE
-    return end_count, arc_count
+    return end_count
 
 
 @inlined
@@ -266,47 +190,36 @@ def _end_sentence(network: _Network, ends: np.ndarray, arcs: np.ndarray, arc_cou
         if is_final[ends[source]["junction"]] or not any_final:
             arc = arcs[arc_count]
             arc["source"], arc["target"], arc["label"], arc["acoustic"] = source, len(ends), NO_WORD, 0.0
-            arc["lm"], _ = advance(network.ngrams, ends[source]["history"], END)
+            arc["lm"], _ = advance(network.ngrams, int32(ends[source]["history"]), END)
             arc_count += 1
     return arc_count
 
 
 @kernel
 def _search(
-    network: _Network, settings: _Settings, scratch: _Scratch, scores: Floats
-) -> tuple[Ints, np.ndarray]:
+    network: _Network, settings: _Settings, beam: Beam, cache: np.ndarray, word_end_at: Ints,
+    emissions: Floats, outlook: Floats,
+) -> tuple[Ints, np.ndarray]:  # fmt: skip
     """The frame of each lattice node, and the arcs in the order of their last frame."""
-    room = 2 * scratch.tokens.shape[1]
-    ends, arcs = np.zeros(2 * room, _WORD_END), np.empty(2 * room, _ARC)
-    ends[0]["junction"], ends[0]["history"] = START, START_STATE
-    emission = np.empty(scores.shape[1], np.float32)
-    token_count, first_end, end_count, arc_count, width = 0, 0, 1, 0, settings.beam
-    for frame in range(len(scores)):
+    room = 2 * len(beam.tokens)
+    ends, arcs = np.empty(4 * room, _WORD_END), np.empty(4 * room, _ARC)
+    ends[0]["cost"], ends[0]["frame"], ends[0]["junction"], ends[0]["history"] = 0, 0, START, START_STATE
+    last, first_end, end_count, arc_count, width = FIRST, 0, 1, 0, settings.beam
+    for number in range(len(emissions)):
         if arc_count + room > len(arcs):
             ends, arcs = np.concatenate((ends, ends)), np.concatenate((arcs, arcs))
-        for pdf in range(len(emission)):
-            emission[pdf] = -settings.acoustic_scale * scores[frame, pdf]
-        tokens, out = scratch.tokens[frame % 2][:token_count], scratch.tokens[1 - frame % 2]
-        # A little more than the last frame needed, so that few tokens are made only to be pruned.
-        width = min(width + 0.5, settings.beam)
-        token_count = _step(
-            network, settings, scratch, emission, tokens, ends[:end_count], first_end, out, width
+        frame = Frame(emissions[number], outlook[number])
+        width = min(width + float32(_WIDENING), settings.beam)
+        last = step(network.tree, beam, cache, frame, last, ends[:end_count], first_end, width)
+        last, best, width = prune(beam, last, width, settings.most_tokens, settings.history_beam)
+        share = _WORD_END_SHARE if number + 1 < len(emissions) else 1.0
+        ending, first_end = beam.picked[: _ending(network.graph, beam, last, best + share * width)], end_count
+        end_count = _end_words(
+            network, settings, word_end_at, beam.tokens, ending, number + 1, ends, end_count, arcs[arc_count:]
         )
-        token_count, width = _prune(settings, scratch, out[:token_count])
-        first_end = end_count
-        end_count, arc_count = _end_words(
-            network,
-            settings,
-            scratch.word_end_at,
-            out[:token_count],
-            frame + 1,
-            ends,
-            end_count,
-            arcs,
-            arc_count,
-        )
+        arc_count += len(ending)
     arc_count = _end_sentence(network, ends[:end_count], arcs, arc_count)
-    frames = np.empty(end_count + 1, np.int32)
+    frames = np.empty(end_count + 1, int32)
     for node in range(end_count + 1):
         frames[node] = ends[min(node, end_count - 1)]["frame"]
     return frames, arcs[:arc_count]

@@ -1,6 +1,6 @@
 """The GMM-HMM recogniser: quick passes to learn the speaker, then a wide one for the lattices."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar
@@ -16,7 +16,8 @@ from gleaner_engine.features.cache import FeatureCache
 from gleaner_engine.features.cepstra import FRAME_MS
 from gleaner_engine.language.lexicon import Lexicon
 from gleaner_engine.language.ngram import NgramModel
-from gleaner_engine.search.beam_search import Beams, Decoder, require_fit
+from gleaner_engine.search.alignment import Scored
+from gleaner_engine.search.beam_search import Beams, Decoder, require_fit, shared_decoder
 from gleaner_engine.search.lattice import Lattice, Weights
 from gleaner_engine.search.supervision import Aligner, trusted
 
@@ -41,7 +42,7 @@ class HmmRecognizer:
 
     @cached_property
     def _decoder(self) -> Decoder:
-        return Decoder(self.lexicon, self.acoustic.hmm_set, self.language_model)
+        return shared_decoder(self.lexicon, self.acoustic.hmm_set, self.language_model)
 
     @cached_property
     def _aligner(self) -> Aligner:
@@ -57,27 +58,30 @@ class HmmRecognizer:
             enough = int(np.searchsorted(np.cumsum([len(own) for own in features]), _ADAPTATION_FRAMES)) + 1
             transform = self._learn_speaker(features[:enough], self.acoustic.unadapted_gmm)
             features = [apply_affine(transform, own) for own in features]
-        return list(self._search(self.acoustic.gmm, features, self.beams))
-
-    def _search(self, gmm: Gmm, features: Sequence[Floats], beams: Beams) -> Iterator[Lattice]:
-        return self._decoder.lattices(
-            map(gmm.relative_log_likelihoods, features), FRAME_MS, self.weights, beams
-        )
+        scores = map(self.acoustic.gmm.relative_log_likelihoods, features)
+        return list(self._decoder.lattices(scores, FRAME_MS, self.weights, self.beams))
 
     def _learn_speaker(self, plain: Sequence[Floats], gmm: Gmm) -> Floats:
         """An fMLLR transform from the recogniser's own transcripts, starting with the unadapted `gmm`."""
         quick = replace(
             self.beams,
             beam=0.7 * self.beams.beam,
-            most_tokens=self.beams.most_tokens // 6 + 1,
+            most_tokens=self.beams.most_tokens // 5 + 1,
             lattice_beam=0.01,
         )
         frames, adapted, heard = np.concatenate(plain), None, plain
         for _ in range(_ADAPTATION_PASSES):
-            said = [trusted(lattice, self.weights) for lattice in self._search(gmm, heard, quick)]
-            contexts, weights = self._aligner.labels(gmm, heard, said)
+            scores = [_scored_roughly(gmm, own) for own in heard]
+            lattices = self._decoder.lattices(scores, FRAME_MS, self.weights, quick)
+            said = [trusted(lattice, self.weights) for lattice in lattices]
+            contexts, weights = self._aligner.labels(Scored(), scores, said)
             for _ in range(_ESTIMATES_PER_PASS):
                 transform = self.acoustic.speaker_transform(frames, adapted, contexts, weights)
                 adapted = apply_affine(transform, frames)
             gmm, heard = self.acoustic.gmm, [apply_affine(transform, own) for own in plain]
         return transform
+
+
+def _scored_roughly(gmm: Gmm, features: Floats) -> Floats:
+    """Every other frame stands for the next too."""
+    return gmm.relative_log_likelihoods(features[::2]).repeat(2, axis=0)[: len(features)]

@@ -70,7 +70,7 @@ class Lattice:
 
     def pruned(self, weights: Weights, beam: float) -> "Lattice":
         """Only the arcs, nodes and words of paths within `beam` of the best."""
-        keep = near_best(self.source, self.target, self.costs(weights), len(self.node_ms), beam)
+        keep = near_best(self.source, self.target, self.costs(weights), len(self.node_ms), float(beam))
         nodes, ends = np.unique(np.stack([self.source[keep], self.target[keep]]), return_inverse=True)
         labels, label = np.unique(np.append(NO_WORD, self.label[keep]), return_inverse=True)
         source, target = ends.reshape(2, -1).astype(np.int32)

@@ -13,7 +13,7 @@ from gleaner_engine.features.voice import Voice
 from gleaner_engine.language.lexicon import Lexicon
 from gleaner_engine.language.ngram import NgramModel
 from gleaner_engine.search.adaptive_system import AdaptiveSystem, Listener, Search, Speaker
-from gleaner_engine.search.beam_search import Beams, Decoder, require_fit
+from gleaner_engine.search.beam_search import Beams, Decoder, require_fit, shared_decoder
 from gleaner_engine.search.combination import Voting, ballots_of
 from gleaner_engine.search.lattice import Lattice, Weights
 from gleaner_engine.search.recognizer import speaker_groups
@@ -122,12 +122,9 @@ class MultiPassRecognizer:
 
     @cached_property
     def _decoders(self) -> list[tuple[Decoder, Decoder]]:
-        decoders, early = [], self.early_language_model
-        for system in self.systems:
-            parts = self.lexicons[system.phone_set], system.normalized.hmm_set
-            last = Decoder(*parts, self.language_model)
-            decoders.append((Decoder(*parts, early) if early else last, last))
-        return decoders
+        models = self.early_language_model or self.language_model, self.language_model
+        parts = [(self.lexicons[own.phone_set], own.normalized.hmm_set) for own in self.systems]
+        return [(shared_decoder(*own, models[0]), shared_decoder(*own, models[1])) for own in parts]
 
     @cached_property
     def _aligners(self) -> list[Aligner]:

@@ -19,7 +19,7 @@ from gleaner_engine.acoustic.hmm_set import (
     STATE,
     UNIT,
     HmmSet,
-    _descend,
+    descend,
 )
 from gleaner_engine.arrays import Bools, Ints
 from gleaner_engine.card import USUAL_STATES
@@ -205,7 +205,7 @@ def _pdfs(trees: _Trees, arc: np.void, lefts: Ints, rights: Ints) -> Ints:
         )
         contexts[row, LEFT], contexts[row, RIGHT] = lefts[left], rights[right]
         contexts[row, FAR_LEFT], contexts[row, FAR_RIGHT] = arc["far_left"], arc["far_right"]
-    return _descend(contexts, trees.first_state, trees.column, trees.yes_for, trees.target).reshape(shape)
+    return descend(contexts, trees.first_state, trees.column, trees.yes_for, trees.target).reshape(shape)
 
 
 @kernel

@@ -5,11 +5,10 @@ from typing import TypeAlias
 
 import numpy as np
 
-from gleaner_engine.acoustic.gmm import Gmm
 from gleaner_engine.acoustic.hmm_set import HmmSet, blank_contexts
 from gleaner_engine.arrays import Floats, Ints, offsets
 from gleaner_engine.language.lexicon import Lexicon
-from gleaner_engine.search.alignment import align
+from gleaner_engine.search.alignment import Emissions, align
 from gleaner_engine.search.lattice import Lattice, Weights
 from gleaner_engine.search.phone_graph import transcript_graph
 from gleaner_engine.search.state_graph import Expander
@@ -32,14 +31,16 @@ class Aligner:
     def __init__(self, lexicon: Lexicon, hmm_set: HmmSet) -> None:
         self._lexicon, self._expander = lexicon, Expander(hmm_set)
 
-    def labels(self, gmm: Gmm, features: Sequence[Floats], said: Sequence[Supposed]) -> tuple[Ints, Floats]:
+    def labels(
+        self, emissions: Emissions, features: Sequence[Floats], said: Sequence[Supposed]
+    ) -> tuple[Ints, Floats]:
         """The contexts and weights of all the frames, end to end."""
         first = offsets([len(own) for own in features])
         contexts, weights = blank_contexts(first[-1]), np.zeros(first[-1], np.float32)
         for own, supposed, start, end in zip(features, said, first[:-1], first[1:], strict=True):
             words = [word for word, _ in supposed]
             graph = transcript_graph(words, self._lexicon, self._expander.hmm_set.unit_ids)
-            if alignment := align(self._expander.expand(graph), gmm, own):
+            if alignment := align(self._expander.expand(graph), emissions, own):
                 contexts[start:end] = alignment.contexts
                 weights[start:end] = alignment.frame_weights([trust for _, trust in supposed])
         return contexts, weights
