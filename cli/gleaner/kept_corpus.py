@@ -1,6 +1,5 @@
 """What a run keeps for later exports: every line, the user's own annotation files, and where the audio is."""
 
-import hashlib
 import json
 import os
 import sqlite3
@@ -18,7 +17,7 @@ from gleaner.out_folder import OutFolder
 from gleaner.terminal import say
 from gleaner_engine import artifacts
 from gleaner_engine.artifacts import from_json, to_json
-from gleaner_engine.blobs import Blobs, Digest
+from gleaner_engine.blobs import Blobs, Digest, digest_of_file
 from gleaner_engine.corpus.archives import unpack_archives
 from gleaner_engine.corpus.batch import Entry
 from gleaner_engine.corpus.files import list_files
@@ -34,7 +33,7 @@ from gleaner_engine.export.transcribed import (
     selected_at,
     whole_or_pieces,
 )
-from gleaner_engine.folder_blobs import FolderBlobs
+from gleaner_engine.folder_blobs import FolderBlobs, stamp_of
 from gleaner_engine.recipes.outcome import Outcome
 from gleaner_engine.segmentation.as_typed import pieces_as_typed
 from gleaner_engine.selection.promise import Promise
@@ -72,7 +71,7 @@ def note_recordings(read: ReadInputs, blobs: Blobs) -> list[tuple[object, ...]]:
     return [
         (
             *(own.digest, own.audio, own.duration_ms, _dumps(list[Original], originals.get(own.digest, []))),
-            *(os.fsencode(own.file.resolve()), *_stamp(own.file)),
+            *(os.fsencode(own.file.resolve()), *stamp_of(own.file)),
         )
         for _, batch in read.batches
         for own in batch.recordings
@@ -149,11 +148,6 @@ def _dumps(kind: type[T], value: T) -> str:
     return json.dumps(to_json(kind, value), separators=(",", ":"))
 
 
-def _stamp(file: Path) -> tuple[int, int]:
-    status = file.stat()
-    return status.st_size, status.st_mtime_ns
-
-
 @contextmanager
 def kept_corpus(out: OutFolder, also_in: Sequence[Path], scratch: Path) -> Iterator["KeptCorpus"]:
     """Audio that has moved is looked for in the run's inputs and `also_in`. Archives unpack to `scratch`."""
@@ -210,7 +204,7 @@ class KeptCorpus:
                 return self._blobs.open(digest)
             audio, path, size, changed_ns = row
             with suppress(OSError):
-                if _stamp(file := Path(os.fsdecode(path))) == (size, changed_ns):
+                if stamp_of(file := Path(os.fsdecode(path))) == (size, changed_ns):
                     return file.open("rb")
             query = "SELECT file FROM found WHERE digest = ?"
             while not (found := self._database.execute(query, (digest,)).fetchone()):
@@ -225,6 +219,6 @@ class KeptCorpus:
         """Recordings are known by their bytes, whatever they are called now."""
         say(f"Looking for the audio in {path}")
         for file in unpack_archives(list_files(path)[0], self._scratch)[0]:
-            with suppress(OSError), file.path.open("rb") as content:
-                row = hashlib.file_digest(content, "sha256").hexdigest(), os.fsencode(file.path)
+            with suppress(OSError):
+                row = digest_of_file(file.path), os.fsencode(file.path)
                 self._database.execute("INSERT OR IGNORE INTO found VALUES (?, ?)", row)

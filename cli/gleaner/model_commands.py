@@ -114,7 +114,9 @@ def _read(
         batch = read_part(path, role, blobs, scratch, threads, options=options, keeping=keeping)
         if batch.rejected:
             say("Refused:", *listed(batch.rejected))
-        yield [entry.utterance for entry in batch.entries], cache, scratch
+        utterances = [entry.utterance for entry in batch.entries]
+        del batch  # It is most of the memory that many files take.
+        yield utterances, cache, scratch
 
 
 def _counted(label: str, items: Iterable[T], count: int) -> Iterator[T]:

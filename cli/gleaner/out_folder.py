@@ -1,6 +1,5 @@
 """The folder that `gleaner run` writes to, in which it replaces only what it wrote itself."""
 
-import hashlib
 import json
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
@@ -9,7 +8,7 @@ from pathlib import Path
 
 import filelock
 
-from gleaner_engine.blobs import Digest
+from gleaner_engine.blobs import Digest, digest_of_file
 from gleaner_engine.errors import InputError
 from gleaner_engine.folder_blobs import written_whole
 from gleaner_engine.unit_search.plots import TITLES as PLOTS
@@ -56,7 +55,7 @@ class OutFolder:
         with written_whole(staged) as file:
             file.writelines(chunks)
         # Both versions are ours until the rename, wherever a crash falls.
-        self._record({name: [*self._check(name), _digest(staged)]})
+        self._record({name: [*self._check(name), digest_of_file(staged)]})
         staged.replace(self.path / name)
 
     def remove(self, name: str) -> None:
@@ -77,7 +76,7 @@ class OutFolder:
         if not path.exists() and not path.is_symlink():
             return []
         ours = self._written().get(name, [])
-        if path.is_symlink() or not path.is_file() or (digest := _digest(path)) not in ours:
+        if path.is_symlink() or not path.is_file() or (digest := digest_of_file(path)) not in ours:
             raise InputError(
                 f"{path} was not written by Gleaner, or has been changed since, so it won't be replaced. "
                 "Move it away, or choose another --out."
@@ -94,8 +93,3 @@ class OutFolder:
         content = json.dumps(self._written() | digests).encode()
         with written_whole(self._ledger) as file:
             file.write(content)
-
-
-def _digest(path: Path) -> Digest:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,6 +1,7 @@
 """How the engine reaches stored bytes: recordings and the artifacts of steps, named by digest."""
 
 import hashlib
+from pathlib import Path
 from typing import BinaryIO, Protocol, TypeAlias
 
 Digest: TypeAlias = str
@@ -9,6 +10,11 @@ Digest: TypeAlias = str
 
 def digest_of(data: bytes) -> Digest:
     return hashlib.sha256(data).hexdigest()
+
+
+def digest_of_file(path: Path) -> Digest:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 class Blobs(Protocol):

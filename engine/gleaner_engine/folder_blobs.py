@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from gleaner_engine.blobs import Digest, digest_of
 from gleaner_engine.corpus.decoded import Decoded
@@ -27,28 +27,32 @@ def written_whole(path: Path) -> Iterator[BinaryIO]:
         partial.unlink(missing_ok=True)
 
 
+class _Elsewhere(NamedTuple):
+    file: str
+    """A `Path` takes four times the memory."""
+    stamp: tuple[int, int]
+    decoded: Decoded | None
+
+
 class FolderBlobs:
     """One file for each blob, named by its digest."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._elsewhere: dict[Digest, tuple[Path, tuple[int, int]]] = {}
-        self._decoded: dict[Digest, Decoded] = {}
+        self._elsewhere: dict[Digest, _Elsewhere] = {}
 
     def register(self, digest: Digest, file: Path, decoded: Decoded | None = None) -> None:
         """Serve a file from where it is, without a copy, for as long as this object lives."""
-        self._elsewhere[digest] = file, _stamp(file)
-        if decoded:
-            self._decoded[digest] = decoded
+        self._elsewhere[digest] = _Elsewhere(str(file), stamp_of(file), decoded or self.decoded(digest))
 
     def decoded(self, digest: Digest) -> Decoded | None:
-        return self._decoded.get(digest)
+        return self._elsewhere[digest].decoded if digest in self._elsewhere else None
 
     def open(self, digest: Digest) -> BinaryIO:
         if digest not in self._elsewhere:
             return self._path(digest).open("rb")
-        file, stamp = self._elsewhere[digest]
-        if not file.exists() or _stamp(file) != stamp:
+        file = Path(self._elsewhere[digest].file)
+        if not file.exists() or stamp_of(file) != self._elsewhere[digest].stamp:
             raise InputError(f"{file} was changed or moved while it was in use. Run the command again.")
         return file.open("rb")
 
@@ -68,6 +72,7 @@ class FolderBlobs:
         return self._folder / digest[:2] / digest[2:]
 
 
-def _stamp(file: Path) -> tuple[int, int]:
+def stamp_of(file: Path) -> tuple[int, int]:
+    """What changes whenever the file does."""
     status = file.stat()
     return status.st_size, status.st_mtime_ns

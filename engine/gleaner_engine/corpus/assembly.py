@@ -1,5 +1,6 @@
 """From batches to a round's corpus: which utterances stand, and which of them are learned from."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -9,7 +10,7 @@ from gleaner_engine.corpus.batch import Batch, Entry
 from gleaner_engine.corpus.normalising import Normaliser
 from gleaner_engine.corpus.spans import Coverage
 from gleaner_engine.corpus.unspaced import has_unspaced, split_words
-from gleaner_engine.corpus.utterance import Corpus, Pronunciation, Utterance
+from gleaner_engine.corpus.utterance import Corpus, Pronunciation, Span, Utterance
 
 _LONGEST_SET_ASIDE_SECONDS = 120
 """A longer transcript is kept for all its marks: alignment leaves out the stretches that don't match."""
@@ -71,7 +72,8 @@ def standing(batches: Sequence[Batch]) -> list[Entry]:
     durations = {own.digest: own.duration_ms for batch in batches for own in batch.recordings}
     covered = Coverage(transcribed)
     pool = [entry for batch in batches[::-1] for entry in batch.entries if entry.role == "pool"]
-    parts: list[list[Entry]] = [[] for _ in pool]
+    sharing = Counter(entry.utterance.span.recording for entry in pool)
+    parts: list[tuple[Entry, ...]] = [()] * len(pool)
     # What a person or a manifest marked out comes before the bare stretches around it.
     for at in sorted(
         range(len(pool)), key=lambda at: (pool[at].source is None, pool[at].utterance.span.seconds)
@@ -80,9 +82,14 @@ def standing(batches: Sequence[Batch]) -> list[Entry]:
         is_both = span in transcribed and (span.start_ms, span.end_ms) == (0, durations[span.recording])
         transcribed.discard(span)
         for part in [span] if is_both else covered.free(span):
-            covered.add(part)
-            parts[at].append(replace(pool[at], utterance=replace(pool[at].utterance, span=part)))
+            if sharing[span.recording] > 1:
+                covered.add(part)
+            parts[at] += (pool[at] if part is span else _moved(pool[at], part),)
     return people + [entry for own in parts for entry in own]
+
+
+def _moved(entry: Entry, span: Span) -> Entry:
+    return replace(entry, utterance=replace(entry.utterance, span=span))
 
 
 def corpus_of(entries: Iterable[Entry], resources: Corpus, normalise: Normaliser) -> Corpus:

@@ -74,8 +74,10 @@ class Blocks:
 
 def resampled(all_frames: Iterable[av.AudioFrame]) -> Iterator[Floats]:
     """At 16 kHz, a few seconds at a time: channels × samples."""
-    for (_, _, rate), frames in groupby(all_frames, _encoding):
-        resampler = av.AudioResampler("flt", rate=SAMPLE_RATE, threads=1)
+    for (form, _, rate), frames in groupby(all_frames, _encoding):
+        # The engine's own kind of audio passes as it is, since setting up takes longer than a clip.
+        as_it_is = (form, rate) == ("s16", SAMPLE_RATE)
+        resampler = av.AudioResampler(form if as_it_is else "flt", rate=SAMPLE_RATE, threads=1)
         waiting = av.AudioFifo()
         for frame in frames:
             frame.pts = None
@@ -143,6 +145,8 @@ def _encoding(frame: av.AudioFrame) -> tuple[str, int, int]:
 
 def _samples(frame: av.AudioFrame) -> Floats:
     samples = np.asarray(frame.to_ndarray(), np.float32).reshape(frame.samples, -1).T
+    if frame.format.name == "s16":
+        return samples / np.float32(2**15)
     return samples if np.isfinite(samples).all() else np.nan_to_num(samples, posinf=1, neginf=-1)
 
 

@@ -1,13 +1,12 @@
 """From all that is said about one recording to its utterances: a person's, and what is left for the pool."""
 
-import hashlib
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 
-from gleaner_engine.blobs import Digest
+from gleaner_engine.blobs import digest_of_file
 from gleaner_engine.corpus.annotation import Annotation
 from gleaner_engine.corpus.batch import Entry, Recording, Rejection, Role, Source
 from gleaner_engine.corpus.files import File
@@ -26,7 +25,7 @@ _MOST_TYPED_A_SECOND = 1000
 _NOTHING = Annotation("", "")
 
 
-@dataclass
+@dataclass(slots=True)
 class Taken:
     recording: Recording
     entries: list[Entry] = field(default_factory=list)
@@ -41,7 +40,7 @@ def take(
     file: File, said: Said, role: Role, normalise: Normaliser, may_correct: bool, keeping: Keeping | None
 ) -> Taken:
     """Text is taken from a pool only if it is in one of our exports, and `may_correct`."""
-    digest = digest_of_file(file)
+    digest = digest_of_file(file.path)
     with file.path.open("rb") as content:
         sound, decoded = keeping.survey(content, digest) if keeping else (survey(content), None)
     if sound.duration_ms < SHORTEST_MS:
@@ -68,7 +67,7 @@ def take(
         entry = Entry(
             Utterance(span, file.name, own.speaker or general.speaker, text),
             None if text is None else own.text,
-            {**general.metadata, **own.metadata},
+            {**general.metadata, **own.metadata} or _NOTHING.metadata,
             "pool" if text is None else "dev" if as_dev else "seed",
             own.source or None,
             own.origin,
@@ -117,11 +116,6 @@ def _peoples(placed: list[tuple[Span, Annotation, str | None]]) -> list[tuple[Sp
     ]
 
 
-def digest_of_file(file: File) -> Digest:
-    with file.path.open("rb") as content:
-        return hashlib.file_digest(content, "sha256").hexdigest()
-
-
 def _annotations(said: Said, taken: Taken) -> tuple[Annotation, list[Annotation]]:
     """What a table says of the whole recording, and the annotations of the one file that is followed.
 
@@ -152,7 +146,7 @@ def _annotations(said: Said, taken: Taken) -> tuple[Annotation, list[Annotation]
             return general, []
         taken.notes.append(_read_instead(other, file.name))
     if document.kind:
-        recording, digest = taken.recording.digest, digest_of_file(file)
+        recording, digest = taken.recording.digest, digest_of_file(file.path)
         taken.sources.append(
             Source(file.name, file.path, digest, document.kind, recording, offset_ms, document.tiers)
         )

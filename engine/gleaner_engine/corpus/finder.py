@@ -5,6 +5,8 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
+from itertools import chain
 
 from gleaner_engine.corpus.files import File
 
@@ -16,15 +18,24 @@ class Finder:
 
     def __init__(self, files: Iterable[File]) -> None:
         self._by_name: dict[str, list[File]] = defaultdict(list)
-        self._by_end: dict[tuple[str, ...], list[File]] = defaultdict(list)
-        self._folders = {""}
         for file in files:
             self._by_name[file.name].append(file)
+
+    @cached_property
+    def _by_end(self) -> dict[tuple[str, ...], list[File]]:
+        """Made only once a path is not exact."""
+        found = defaultdict(list)
+        for file in chain.from_iterable(self._by_name.values()):
             *folders, base = file.name.casefold().split("/")
-            self._folders |= {"/".join(folders[:end]) for end in range(len(folders) + 1)}
             for key in {base, posixpath.splitext(base)[0]}:
                 for end in {(key,), (*folders[-1:], key)}:
-                    self._by_end[end].append(file)
+                    found[end].append(file)
+        return found
+
+    @cached_property
+    def _folders(self) -> set[str]:
+        paths = {tuple(name.casefold().split("/")[:-1]) for name in self._by_name}
+        return {"", *("/".join(folders[:end]) for folders in paths for end in range(len(folders) + 1))}
 
     def exactly(self, folder: str, path: str) -> list[File]:
         return self._by_name.get(posixpath.normpath(posixpath.join(folder, _tidy(path))), [])

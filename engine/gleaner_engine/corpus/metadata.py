@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+import sys
 import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -94,7 +95,10 @@ def row_of(
         for column, (name, cell) in enumerate(zip(names, cells, strict=False))
         if column not in taken and (name or cell) and not ("mark" in known and name in OWN_COLUMNS)
     }
-    text, speaker = known.get("text", ""), unicodedata.normalize("NFC", known.get("speaker", "")) or None
+    text, speaker = (
+        known.get("text", ""),
+        sys.intern(unicodedata.normalize("NFC", known.get("speaker", ""))) or None,
+    )
     place, fault, start, end = f"line {line} of {source}", None, None, None
     try:
         start, end = _times({field: (names[columns[field]], known[field]) for field in used & known.keys()})

@@ -35,7 +35,7 @@ _BESIDE_THE_DATA = re.compile(
 )
 
 
-@dataclass
+@dataclass(slots=True)
 class Said:
     """All that the batch says about one recording."""
 

@@ -73,7 +73,7 @@ class Sound:
     def figures(self, span: Span) -> Figures:
         row, frames = 1 + span.channel if span.alone else _MIX, self._frames(span.start_ms, span.end_ms)
         power = self.power[row, slice(*frames)].astype(np.float64)
-        noise = np.quantile(power, 0.1)
+        noise = np.interp(0.1 * (len(power) - 1), np.arange(len(power)), np.sort(power))  # A quick quantile.
         speech = power[power >= np.sqrt(noise * power.mean())]
         snr = _decibels(speech.mean() - noise) - _decibels(noise) if len(speech) else 0.0
         return Figures(
