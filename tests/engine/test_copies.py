@@ -1,14 +1,17 @@
-"""A converted copy of dev audio is kept out of the seed."""
+"""A converted copy of dev audio is not learned from."""
 
 import numpy as np
 from scipy.signal import resample_poly
 
 from gleaner_engine import artifacts
 from gleaner_engine.corpus.utterance import Corpus, Span, Utterance
+from gleaner_engine.features.cache import FeatureCache
+from gleaner_engine.features.copies import heard_again
 from gleaner_engine.folder_blobs import FolderBlobs
 from gleaner_engine.recipes.catalog import execute
 from gleaner_engine.recipes.preparation import prepare
 from gleaner_engine.recipes.runner import Workspace
+from gleaner_engine.transcript import Hypothesis, Token
 from tests.corpus.sounds import encoded, wav
 from tests.segmentation.joined import clips_of
 
@@ -31,3 +34,8 @@ def test_converted_copies_of_dev_are_named_and_nothing_else_is(speech_corpus, tm
     prepared = execute(prepare(corpus, False, None).call, workspace).value
     assert sorted(own["file"] for own in prepared["warnings"]) == list(copies)
     assert set(artifacts.load(blobs, Corpus, prepared["transcribed"]).seed) == set(others[10:])
+
+    pool = [Hypothesis(own, (Token("salutas", (), 0, 1, 1.0),), 1.0) for own in (*seed, *others[10:])]
+    cache = FeatureCache(blobs, tmp_path, 10**8)
+    assert heard_again(pool, others[:10], cache) == [own.span for own in seed]
+    assert heard_again(pool, [], cache) == heard_again([], others, cache) == []
