@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TypeAlias
 
+import numpy as np
+
 from gleaner_engine.blobs import Digest
 from gleaner_engine.corpus.decoded import Decoded
 from gleaner_engine.corpus.normalising import Normaliser, Normalising
@@ -15,6 +17,7 @@ Role: TypeAlias = Literal["seed", "dev", "pool", "text", "lexicon", "hypotheses"
 Origin: TypeAlias = Literal["human", "machine", "correction", "exported"]
 SourceKind: TypeAlias = Literal["elan", "textgrid", "subtitles"]
 
+_LONG_TEXT = 1000
 JOINS_THE_POOL = "It has no transcript, so it joins the pool."
 
 
@@ -121,12 +124,20 @@ class Spelling:
     def count(self, typed: str, normal: str, file: str, normalise: Normaliser) -> None:
         notes = normalise.notes(typed)
         self.notes.update(notes)
-        self.typed.update("".join(normalise.fold(normalise.without_notes(typed) if notes else typed).split()))
-        words = normal.split()
-        self.alphabet.update("".join(words))
+        self.typed.update(_characters(normalise.fold(normalise.without_notes(typed) if notes else typed)))
+        self.alphabet.update(_characters(normal))
         if len(self.alphabet) > len(self.first_use):
+            words = normal.split()
             for character in self.alphabet.keys() - self.first_use.keys():
                 self.first_use[character] = next(word for word in words if character in word)[:40], file
+
+
+def _characters(text: str) -> Mapping[str, int]:
+    """But for spaces."""
+    if len(text) < _LONG_TEXT:
+        return Counter("".join(text.split()))
+    counts = np.bincount(np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.int32))
+    return {chr(own): int(counts[own]) for own in np.flatnonzero(counts) if not chr(own).isspace()}
 
 
 @dataclass(frozen=True)
