@@ -17,6 +17,8 @@ _SAME = dict.fromkeys("’‘`´", "'") | dict.fromkeys("‐‑", "-") | {"\u200
 _EVENT = re.compile(r"<.*>|\[.*\]|\{.*\}|\+\+.*\+\+|![a-z]+|-pau-", re.IGNORECASE)
 _MARKUP = re.compile(r"&#?\w{2,8};|\x1b\[[\d;]*m")
 """What copying from a page or a terminal leaves in a text."""
+_APOSTROPHES = re.compile(r"'(?<!\S')'*(?!\S)")
+"""With no letter, they are quotation marks."""
 _WILDCARD = re.compile(r"(?<!\*)\*(?!\*)")
 _LONGEST_NOTE = 200
 _LETTER = rf"(?:[^\W_{UNSPACED}]|[\u0300-\u036f\u0900-\u0dff])"
@@ -82,18 +84,18 @@ class Normaliser:
         self._respell = _replacer(
             {self.fold(old): self.fold(new) for old, new in setting.equivalents.items()}
         )
-        outside = re.escape("".join(own for own in _JOINERS + _IN_NUMBERS if own not in self._kept))
-        letters = f"[^ {outside}]+"
-        self._word = re.compile(rf"{letters}(?:(?:[{re.escape(_JOINERS)}]|(?<=\d)[.,](?=\d)){letters})*")
+        self._stray = _strays(self._kept)
         self._words = {self._spell(old): self._spell(new) for old, new in setting.equivalent_words.items()}
         self.digraphs = tuple(sorted({self._spell(digraph) for digraph in setting.digraphs} - {""}))
 
     def __call__(self, text: str) -> str:
         """Words in NFC, with one space between them and no punctuation or notes."""
-        spelled = self._spell(self.without_notes(text))
-        if not self._words:
-            return spelled
-        return " ".join(filter(None, (self._words.get(word, word) for word in spelled.split())))
+        return self._with_equivalents(self._spaced(self.without_notes(text)).split())
+
+    def lines(self, text: str) -> list[str]:
+        """Each line as a call would give it. Many at once are much faster."""
+        spaced = self._spaced(self.without_notes(text))
+        return [self._with_equivalents(line.split()) for line in spaced.split("\n")]
 
     def word(self, word: str) -> str | None:
         """A lexicon's or a language model's word, unless no normalised text could hold it as one word."""
@@ -109,7 +111,7 @@ class Normaliser:
 
     def without_notes(self, text: str) -> str:
         if "&" in text or "\x1b" in text:
-            text = _MARKUP.sub(lambda found: html.unescape(found[0]) if found[0][0] == "&" else "", text)
+            text = _MARKUP.sub(_unescaped, text)
         return self._unsaid.sub(" ", unicodedata.normalize("NFC", text))
 
     def fold(self, text: str) -> str:
@@ -121,9 +123,15 @@ class Normaliser:
         return unicodedata.normalize("NFC", composed.replace("İ", "i").lower())
 
     def _spell(self, text: str) -> str:
+        return " ".join(self._spaced(text).split())
+
+    def _spaced(self, text: str) -> str:
+        """With spaces for all that is no part of a word."""
         kept = self._respell(self.fold(text)).translate(self._characters)
-        words = (word for word in self._word.findall(kept) if word.strip("'"))
-        return unicodedata.normalize("NFC", " ".join(words))
+        return unicodedata.normalize("NFC", _APOSTROPHES.sub("", self._stray.sub(" ", kept)))
+
+    def _with_equivalents(self, words: Iterable[str]) -> str:
+        return " ".join(filter(None, (self._words.get(own, own) for own in words)) if self._words else words)
 
 
 class _Characters(dict[int, str]):
@@ -131,7 +139,7 @@ class _Characters(dict[int, str]):
 
     def __init__(self, kept: str) -> None:
         super().__init__({ord(character): same for character, same in _SAME.items()})
-        self.update({ord(character): character for character in f"'{_JOINERS}{_IN_NUMBERS}{kept}"})
+        self.update({ord(character): character for character in f"\n'{_JOINERS}{_IN_NUMBERS}{kept}"})
 
     def __missing__(self, code: int) -> str:
         character = chr(code)
@@ -146,6 +154,18 @@ class _Characters(dict[int, str]):
         else:
             self[code] = " "
         return self[code]
+
+
+def _unescaped(markup: re.Match[str]) -> str:
+    return html.unescape(markup[0]).replace("\n", " ") if markup[0][0] == "&" else ""
+
+
+def _strays(kept: str) -> re.Pattern[str]:
+    """Joiners that are not between letters, and the marks of numbers that are not between digits."""
+    outside = re.escape("".join(own for own in _JOINERS + _IN_NUMBERS if own not in kept))
+    letter = rf"[^\s{outside}]"
+    is_inside = rf"(?<={letter}[{re.escape(_JOINERS)}]){letter}|(?<=\d[{_IN_NUMBERS}])\d"
+    return re.compile(f"[{outside}](?!{is_inside})" if outside else "(?!)")
 
 
 def _marks(patterns: Iterable[str]) -> re.Pattern[str]:

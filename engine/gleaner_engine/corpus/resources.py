@@ -49,7 +49,7 @@ def _text(file: File, lines: list[str], normalise: Normaliser, spelling: Spellin
     parts = []
     for first in range(0, len(lines), _LINES_AT_ONCE):
         typed = "\n".join(lines[first : first + _LINES_AT_ONCE]).replace("<s>", " ").replace("</s>", " ")
-        normal = "".join(f"{sentence}\n" for sentence in map(normalise, typed.split("\n")) if sentence)
+        normal = "".join(f"{sentence}\n" for sentence in normalise.lines(typed) if sentence)
         spelling.count(typed, normal, file.name, normalise)
         parts.append(normal.encode())
     data = b"".join(parts)
