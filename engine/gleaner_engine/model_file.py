@@ -13,7 +13,8 @@ from gleaner_engine.artifacts import from_json, to_json
 from gleaner_engine.card import Card
 from gleaner_engine.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""In 1, even the longest lists were in the header."""
 Arrays = dict[str, np.ndarray[Any, Any]]
 
 
@@ -54,5 +55,5 @@ def _checksum(content: Any, arrays: Arrays) -> str:
     checksum = hashlib.sha256(json.dumps(content, sort_keys=True).encode())
     for name, array in sorted(arrays.items()):
         checksum.update(f"{name} {array.dtype} {array.shape}".encode())
-        checksum.update(array.tobytes())
+        checksum.update(array)
     return checksum.hexdigest()
