@@ -15,11 +15,12 @@ from rapidfuzz.distance import Levenshtein
 from benchmarks.harness import parser, print_table
 from benchmarks.steps import prepared_plan
 from gleaner_engine.corpus.normalising import normalise
-from gleaner_engine.language.found_text import Sentence, Sieve
+from gleaner_engine.language.found_text import Sieve
 from gleaner_engine.language.interpolation import interpolate, known_costs, mixture_weights
 from gleaner_engine.language.kneser_ney import estimate
 from gleaner_engine.language.letter_to_sound import learn_letter_to_sound
 from gleaner_engine.language.lexicon import Lexicon, lexicon_of
+from gleaner_engine.language.text import Sentence
 from gleaner_engine.recipes.gmm_systems import Build, Builder
 from gleaner_engine.recipes.hmm import train_hmm
 from gleaner_engine.recipes.language import given_pronunciations, pronounced, texts
@@ -85,9 +86,10 @@ def text_rows(builder: Builder, text: list[Sentence], other: list[Sentence]) -> 
     yield row("Those and their pool, interpolated (the first model)", seed, own, seed + own)
     yield row("All found text too, pooled", seed + own + found)
     yield row("All found text too, interpolated", seed, own, found, seed + own + found)
-    yield row("Sifted found text too (the last model)", seed, own, sifted.kept, seed + own + sifted.kept)
+    kept = list(sifted.kept)
+    yield row("Sifted found text too (the last model)", seed, own, kept, seed + own + kept)
     for name, part in (("the corpus's", set(near) - {*seed, *own}), ("the other", set(other))):
-        yield [f"Kept of {name} sentences", f"{len(part.intersection(sifted.kept))} of {len(part)}"]
+        yield [f"Kept of {name} sentences", f"{len(part.intersection(kept))} of {len(part)}"]
 
 
 def main() -> None:
@@ -100,7 +102,7 @@ def main() -> None:
         print(f"\n{folder.name}\n")
         plan, workspace, corpus = prepared_plan(folder, given.work)
         builder = Builder(workspace, Build("hmm", corpus.transcribed, HmmParameters()))
-        if text := [line for own in texts(builder.corpus, workspace.blobs) for line in own]:
+        if text := [tuple(line) for own in texts(builder.corpus, workspace.blobs) for line in own]:
             print_table(["Language model", "Perplexity on dev"], text_rows(builder, text, other))
         if (lexicon := lexicon_of(given_pronunciations(builder.corpus, workspace.blobs))).entries:
             print_table(["Words held out", "Said exactly", "Phone errors"], [pronunciation_row(lexicon)])

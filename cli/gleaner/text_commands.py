@@ -2,7 +2,7 @@
 
 import json
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
@@ -12,8 +12,9 @@ from gleaner_engine.corpus.batch import ReadOptions, Role
 from gleaner_engine.corpus.unspaced import join_words, split_words
 from gleaner_engine.errors import InputError
 from gleaner_engine.folder_blobs import FolderBlobs
-from gleaner_engine.language.found_text import Sentence, Sieve
+from gleaner_engine.language.found_text import Sieve
 from gleaner_engine.language.queries import queries_for
+from gleaner_engine.language.text import Text, text_of
 from gleaner_engine.parallel import usable_cores
 
 
@@ -38,8 +39,14 @@ def print_sifted(found: Sequence[Path], seed: Path, texts: Sequence[Path], optio
     )
 
 
-def _sentences(paths: Sequence[Path], role: Role, options: ReadOptions) -> list[Sentence]:
-    sentences: list[Sentence] = []
+def _sentences(paths: Sequence[Path], role: Role, options: ReadOptions) -> Text:
+    text = text_of(split_words(line).split() for line in _lines(paths, role, options) if line)
+    if paths and not text:
+        raise InputError(f"{paths[0]} holds no words.")
+    return text
+
+
+def _lines(paths: Sequence[Path], role: Role, options: ReadOptions) -> Iterator[str]:
     for path in paths:
         if not path.exists():
             raise InputError(f"There is no file or folder named {path}.")
@@ -48,12 +55,8 @@ def _sentences(paths: Sequence[Path], role: Role, options: ReadOptions) -> list[
             batch = read_part(path, role, blobs, scratch, usable_cores(), options=options)
         if batch.rejected:
             say("Refused:", *listed(batch.rejected, MOST_LISTED))
-        lines = [entry.utterance.text or "" for entry in batch.entries if entry.role != "pool"]
+        yield from (entry.utterance.text or "" for entry in batch.entries if entry.role != "pool")
         for resource in batch.resources:
             if resource.kind == "arpa":
                 raise InputError(f"{resource.file} is an ARPA model. Give the text itself.")
-            lines += resource.data.decode().splitlines()
-        sentences += (tuple(split_words(line).split()) for line in lines if line)
-    if paths and not sentences:
-        raise InputError(f"{paths[0]} holds no words.")
-    return sentences
+            yield from resource.data.decode().splitlines()

@@ -1,5 +1,7 @@
 """Phone maps as people type them, the nearest units, and A-stabil."""
 
+from collections import Counter
+
 import numpy as np
 import pytest
 
@@ -69,7 +71,7 @@ def test_a_unit_that_the_source_hardly_heard_gives_way_to_a_near_one():
 
 
 def test_coverage_counts_the_targets_triphones_as_they_occur():
-    assert polyphone_coverage(["ab", "ab", "ac"], ["abd", "ac"]) == pytest.approx(4 / 6)
+    assert polyphone_coverage(Counter(["ab", "ab", "ac"]), ["abd", "ac"]) == pytest.approx(4 / 6)
 
 
 def heard(*arcs):

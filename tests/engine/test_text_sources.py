@@ -116,7 +116,7 @@ def test_the_sieve_drops_duplicates_other_languages_and_other_domains():
     assert not set(sifted.kept) & set(foreign) and sifted.other_language >= len(foreign)
     assert len(set(sifted.kept) & set(near)) > 190
     assert len(set(sifted.kept) & set(far)) < 0.3 * len(far)
-    assert (again.kept, again.duplicates) == ([], len(near))
+    assert (list(again.kept), again.duplicates) == ([], len(near))
 
 
 def test_queries_pair_a_style_phrase_with_a_topic_phrase():

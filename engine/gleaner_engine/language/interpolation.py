@@ -1,12 +1,13 @@
 """Several n-gram models as one: weights that suit held-out text, and the back-off model of the mixture."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from gleaner_engine.arrays import Floats, Ints
 from gleaner_engine.compiled import kernel
 from gleaner_engine.language.ngram import ROOT, NgramModel, NgramTable, advance
+from gleaner_engine.language.text import Sentences, text_of
 
 _ITERATIONS = 200
 _PRIOR_WORDS = 1.0
@@ -15,13 +16,14 @@ _LEAST_MASS = 1e-7
 """About what costs in single precision can resolve."""
 
 
-def known_costs(model: NgramModel, sentences: Iterable[Sequence[str]]) -> Floats:
+def known_costs(model: NgramModel, sentences: Sentences) -> Floats:
     """The cost of each word that the model knows, and of each sentence's end."""
-    costs = [model.costs(own)[[*(word in model.ids for word in own), True]] for own in sentences]
-    return np.concatenate([np.zeros(0), *costs])
+    text = text_of(sentences)
+    is_known = np.insert(text.numbered(model.ids, -1) >= 0, text.first[1:], True)
+    return model.text_costs(text)[is_known]
 
 
-def perplexity(model: NgramModel, sentences: Iterable[Sequence[str]]) -> float:
+def perplexity(model: NgramModel, sentences: Sentences) -> float:
     """Unknown words don't count, so only models with one vocabulary can be compared."""
     return float(np.exp(known_costs(model, sentences).mean()))
 
@@ -56,7 +58,8 @@ def interpolate(models: Sequence[NgramModel], weights: Floats) -> NgramModel:
         ]
         parts = list(zip(models, places, levels, strict=True))
         own_keys = [place[m.history[level]] * len(symbols) + m.symbol[level] for m, place, level in parts]
-        keys = np.unique(np.concatenate(own_keys))
+        keys = np.sort(np.concatenate(own_keys))
+        keys = keys[np.diff(keys, prepend=-1) > 0]
         if not len(keys):
             break
         suffixes = np.zeros(len(keys), np.int64)

@@ -1,13 +1,14 @@
-"""Interpolated modified Kneser-Ney estimation (Chen and Goodman, 1999), by sorting arrays."""
+"""Interpolated modified Kneser-Ney estimation (Chen and Goodman, 1999)."""
 
-from array import array
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
 
 import numpy as np
 
-from gleaner_engine.arrays import Bools, Floats, Ints
-from gleaner_engine.language.ngram import END, SPECIAL_SYMBOLS, START, UNKNOWN, NgramModel
+from gleaner_engine.arrays import Floats, Ints
+from gleaner_engine.compiled import kernel
+from gleaner_engine.language.counting import Ngrams, count_ngrams
+from gleaner_engine.language.ngram import ROOT, SPECIAL_SYMBOLS, START, NgramModel
+from gleaner_engine.language.text import Sentences, text_of
 
 _USUAL_DISCOUNTS = np.array([0.7, 1.1, 1.4])
 """For counts of one, two, and more. They steady the estimates from a tiny text."""
@@ -16,81 +17,61 @@ _USUAL_WEIGHT = 10
 _NEVER = 1e-30
 
 
-@dataclass(frozen=True)
-class _Order:
-    """The distinct n-grams of one length. `history` and `suffix` index those one shorter."""
-
-    history: Ints
-    symbol: Ints
-    suffix: Ints
-    count: Ints
-    begins_sentence: Bools
-
-
-def estimate(sentences: Iterable[Sequence[str]], vocabulary: Iterable[str], order: int) -> NgramModel:
+def estimate(sentences: Sentences, vocabulary: Iterable[str], order: int) -> NgramModel:
     """A model in which every history sums to one. Symbols outside `vocabulary` count as `<unk>`."""
     symbols = (*SPECIAL_SYMBOLS, *sorted(set(vocabulary) - set(SPECIAL_SYMBOLS)))
-    orders = _count(_encode(sentences, symbols), len(symbols), order)
+    orders = count_ngrams(text_of(sentences), symbols, order)
+    first = np.cumsum([ROOT, 1, *(len(own.count) for own in orders)]).tolist()
+    history, symbol = np.zeros((2, first[-1]), np.int32)
+    cost, backoff_cost = np.zeros((2, first[-1]), np.float32)
+    history[ROOT], lower = -1, np.full(1, 1 / (len(symbols) - 1))
+    cost[ROOT] = -np.log(lower[0])
+    for own, count, before, start, end in zip(
+        orders, _counts(orders), first, first[1:], first[2:], strict=False
+    ):
+        discounts = np.append(0, _discounts(count))
+        lower, backoff = _interpolated(own.history, own.suffix, count, discounts, lower)
+        history[start:end], symbol[start:end] = before + own.history, own.symbol
+        cost[start:end], backoff_cost[before:start] = -np.log(lower), -np.log(backoff)
+    cost[1 + START] = -np.log(_NEVER)
+    return NgramModel(symbols, history, symbol, cost, backoff_cost)
 
-    probabilities: list[Floats] = [np.full(1, 1 / (len(symbols) - 1))]
-    backoffs: list[Floats] = []
+
+def _counts(orders: list[Ngrams]) -> Iterable[Ints]:
+    """Of the symbols before each n-gram. The longest, and those that open a sentence, keep their own."""
     for own, longer in zip(orders, [*orders[1:], None], strict=True):
-        count = own.count
+        count = own.count.astype(np.int32)
         if longer is not None:
             contexts = np.bincount(longer.suffix, minlength=len(count))
-            count = np.where(own.begins_sentence, count, contexts)
-        count = np.where(own.symbol == START, 0, count)
-        discount = np.append(0, _discounts(count))[np.minimum(count, 3)]
-        histories = len(probabilities[-1])
-        total = np.bincount(own.history, count, histories)
-        spare = np.bincount(own.history, discount, histories)
-        backoffs.append(np.where(total > 0, spare / np.maximum(total, 1), 1.0))
-        kept = (count - discount) / np.maximum(total, 1)[own.history]
-        probabilities.append(kept + backoffs[-1][own.history] * probabilities[-1][own.suffix])
-    backoffs.append(np.ones(len(probabilities[-1])))
-    probabilities[1][START] = _NEVER
-
-    first_entry = np.cumsum([0, *map(len, probabilities)])
-    history = [first + own.history for first, own in zip(first_entry, orders, strict=False)]
-    return NgramModel(
-        symbols=symbols,
-        history=np.concatenate([[-1], *history]).astype(np.int32),
-        symbol=np.concatenate([[0], *(own.symbol for own in orders)]).astype(np.int32),
-        cost=-np.log(np.concatenate(probabilities)).astype(np.float32),
-        backoff_cost=-np.log(np.concatenate(backoffs)).astype(np.float32),
-    )
+            np.copyto(count, contexts, "unsafe", where=contexts > 0)
+        count[own.symbol == START] = 0
+        yield count
 
 
-def _encode(sentences: Iterable[Sequence[str]], symbols: Sequence[str]) -> Ints:
-    ids = {symbol: index for index, symbol in enumerate(symbols) if index > UNKNOWN}
-    text = array("i")
-    for sentence in sentences:
-        text.extend([START, *(ids.get(symbol, UNKNOWN) for symbol in sentence), END])
-    return np.array(text, np.int32)
-
-
-def _count(text: Ints, symbols: int, order: int) -> list[_Order]:
-    every = np.arange(symbols)
-    root = np.zeros(symbols, np.int64)
-    orders = [_Order(root, every, root, np.bincount(text, minlength=symbols), every == START)]
-    ends = np.arange(len(text))
-    ngram_at = text.astype(np.int64)  # The n-gram of the last order that ends at each of `ends`.
-    for _ in range(1, order):
-        ends = ends[text[ends] != END] + 1
-        keys, inverse, count = np.unique(
-            ngram_at[ends - 1] * symbols + text[ends], return_inverse=True, return_counts=True
-        )
-        history, symbol = np.divmod(keys, symbols)
-        suffix = np.empty(len(keys), np.int64)
-        suffix[inverse] = ngram_at[ends]
-        orders.append(_Order(history, symbol, suffix, count, orders[-1].begins_sentence[history]))
-        ngram_at[ends] = inverse
-    return orders
+@kernel
+def _interpolated(
+    history: Ints, suffix: Ints, count: Ints, discounts: Floats, lower: Floats
+) -> tuple[Floats, Floats]:
+    """Each n-gram's probability, and what each history leaves to the `lower` order."""
+    probability, backoff, start = np.empty(len(count)), np.ones(len(lower)), 0
+    for entry in range(len(count)):
+        probability[entry] = lower[suffix[entry]]
+    while start < len(count):
+        end, total, spare = start, 0, 0.0
+        while end < len(count) and history[end] == history[start]:
+            total, spare, end = total + count[end], spare + discounts[min(count[end], 3)], end + 1
+        if total:
+            backoff[history[start]] = spare / total
+            for entry in range(start, end):
+                kept = count[entry] - discounts[min(count[entry], 3)]
+                probability[entry] = (kept + spare * probability[entry]) / total
+        start = end
+    return probability, backoff
 
 
 def _discounts(count: Ints) -> Floats:
     """What to take from counts of one, two, and more: always some, and never all."""
-    seen = np.bincount(np.minimum(count, 5), minlength=6)[1:5].astype(float)
+    seen = np.array([np.count_nonzero(count == times) for times in range(1, 5)], float)
     times = np.arange(1, 4)
     ratio = seen[0] / max(seen[0] + 2 * seen[1], 1)
     estimated = np.clip(times - (times + 1) * ratio * seen[1:] / np.maximum(seen[:3], 1), 0.1, times - 0.05)

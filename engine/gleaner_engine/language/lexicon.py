@@ -47,7 +47,7 @@ class Lexicon:
 
     @cached_property
     def units(self) -> tuple[str, ...]:
-        return tuple(sorted({unit for entry in self.entries for unit in entry.units}))
+        return tuple(sorted(set[str]().union(*(entry.units for entry in self.entries))))
 
     @cached_property
     def pronunciations(self) -> dict[str, list[tuple[str, ...]]]:
@@ -58,8 +58,9 @@ class Lexicon:
 
 
 def lexicon_of(entries: Iterable[Pronunciation]) -> Lexicon:
-    sayable = {entry for entry in entries if entry.units}
-    return Lexicon(tuple(sorted(sayable, key=lambda entry: (entry.units, entry.word))))
+    # Strings sort as their tuples would, and far faster.
+    sayable = {"\1".join(own.units) + "\0" + own.word: own for own in entries if own.units}
+    return Lexicon(tuple(map(sayable.__getitem__, sorted(sayable))))
 
 
 def recoding(groups: Groups, joins: Joins = ()) -> Callable[[Iterable[str]], tuple[str, ...]]:

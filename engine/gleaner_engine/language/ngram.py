@@ -9,6 +9,7 @@ import numpy as np
 
 from gleaner_engine.arrays import Floats, Ints
 from gleaner_engine.compiled import inlined, kernel
+from gleaner_engine.language.text import Text, text_of
 
 SPECIAL_SYMBOLS = ("<s>", "</s>", "<unk>")
 START, END, UNKNOWN = range(3)
@@ -47,11 +48,8 @@ class NgramModel:
         is_sound = (
             self.symbols[: len(SPECIAL_SYMBOLS)] == SPECIAL_SYMBOLS
             and {a.shape for a in (self.history, self.symbol, self.cost, self.backoff_cost)} == {(entries,)}
-            and np.array_equal(np.flatnonzero(self.history <= ROOT), np.arange(unigrams + 1))
             and self.history[:2].tolist() == [-1, ROOT]
-            and (self.history < np.arange(entries)).all()
-            and 0 <= self.symbol.min() <= self.symbol.max() < unigrams
-            and (np.diff(self.history.astype(np.int64) * unigrams + self.symbol) > 0).all()
+            and _is_sorted_trie(self.history, self.symbol, unigrams)
         )
         if not is_sound:
             raise ValueError("the n-grams don't form a sorted trie")
@@ -62,17 +60,19 @@ class NgramModel:
 
     @cached_property
     def table(self) -> NgramTable:
-        entries = len(self.history)
-        first_child = np.searchsorted(self.history, np.arange(entries + 1)).astype(np.int32)
-        shorter, next_state = np.zeros((2, entries), np.int32)
+        first_child = np.zeros(len(self.history) + 1, np.int32)
+        shorter, next_state = np.zeros((2, len(self.history)), np.int32)
         table = NgramTable(first_child, self.symbol, self.cost, self.backoff_cost, shorter, next_state)
         _link(table, self.history)
         return table
 
     def costs(self, sentence: Sequence[str]) -> Floats:
         """The cost of each symbol in turn, and then of the sentence's end."""
-        symbols = [*(self.ids.get(symbol, UNKNOWN) for symbol in sentence), END]
-        return _costs(self.table, np.array(symbols, np.int32))
+        return self.text_costs(text_of([sentence]))
+
+    def text_costs(self, text: Text) -> Floats:
+        """The `costs` of each sentence, end to end."""
+        return _costs(self.table, text.numbered(self.ids, UNKNOWN), text.first)
 
 
 START_STATE = 1 + START
@@ -112,21 +112,41 @@ def advance(table: NgramTable, state: int, symbol: int) -> tuple[float, int]:
 
 
 @kernel
-def _link(table: NgramTable, history: Ints) -> None:
-    """Fill in each entry's longest proper suffix, and the shortest state that predicts as it does."""
+def _is_sorted_trie(history: Ints, symbol: Ints, unigrams: int) -> bool:
+    is_sound = len(history) > unigrams and 0 <= symbol[ROOT] < unigrams
     for entry in range(1, len(history)):
-        table.next_state[entry] = entry  # Unigrams always stay apart, which keeps lattices rich.
-        if history[entry] != ROOT:
-            _, shorter = _longest_match(table, table.shorter[history[entry]], table.symbol[entry])
-            table.shorter[entry] = shorter
-            if table.first_child[entry] == table.first_child[entry + 1] and table.backoff_cost[entry] == 0:
-                table.next_state[entry] = table.next_state[shorter]
+        before, own = history[entry - 1], history[entry]
+        is_sound &= (own < entry) & (symbol[entry] >= 0) & (symbol[entry] < unigrams)
+        is_sound &= (own > before) | ((own == before) & (symbol[entry] > symbol[entry - 1]))
+        is_sound &= (own == ROOT) == (entry <= unigrams)
+    return is_sound
 
 
 @kernel
-def _costs(table: NgramTable, symbols: Ints) -> Floats:
-    costs = np.empty(len(symbols))
-    state = START_STATE
-    for place in range(len(symbols)):
-        costs[place], state = advance(table, state, symbols[place])
+def _link(table: NgramTable, history: Ints) -> None:
+    """Each entry's children, its longest proper suffix, and the shortest state that predicts as it does."""
+    table.first_child[0] = 1
+    for entry in range(1, len(history)):
+        table.first_child[history[entry] + 1] += 1
+    for entry in range(len(history)):
+        table.first_child[entry + 1] += table.first_child[entry]
+    for entry in range(1, len(history)):
+        if history[entry] != ROOT:
+            _, table.shorter[entry] = _longest_match(
+                table, table.shorter[history[entry]], table.symbol[entry]
+            )
+    for entry in range(1, len(history)):
+        is_leaf = table.first_child[entry] == table.first_child[entry + 1] and table.backoff_cost[entry] == 0
+        # Unigrams always stay apart, which keeps lattices rich.
+        is_passed = is_leaf and history[entry] != ROOT
+        table.next_state[entry] = table.next_state[table.shorter[entry]] if is_passed else entry
+
+
+@kernel
+def _costs(table: NgramTable, symbols: Ints, first: Ints) -> Floats:
+    costs = np.empty(len(symbols) + len(first) - 1)
+    for sentence in range(len(first) - 1):
+        state, end = START_STATE, first[sentence + 1]
+        for place in range(first[sentence], end + 1):
+            costs[place + sentence], state = advance(table, state, symbols[place] if place < end else END)
     return costs

@@ -6,7 +6,6 @@ The spelling model learns from each distinct word once, so it knows what new wor
 model reads characters across spaces, so it knows how a word's ending shapes the next one's start.
 """
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gleaner_engine.arrays import Floats, Ints
-from gleaner_engine.compiled import inlined
+from gleaner_engine.compiled import inlined, kernel
 from gleaner_engine.language.kneser_ney import estimate
 from gleaner_engine.language.ngram import (
     ROOT,
@@ -26,6 +25,7 @@ from gleaner_engine.language.ngram import (
     advance,
     first_at_least,
 )
+from gleaner_engine.language.text import Sentences, characters_of, text_of
 
 _WORD_ORDER, _SPELLING_ORDER, _TEXT_ORDER = 3, 5, 7
 _TEXT_CHARACTERS = 1_000_000
@@ -67,16 +67,12 @@ class OpenVocabulary:
 
     @cached_property
     def table(self) -> OpenTable:
-        known = {word: index for word, index in self.words.ids.items() if index > UNKNOWN}
-        prefixes = sorted({"", *(word[: end + 1] for word in known for end in range(len(word)))})
-        prefixes.sort(key=len)
-        place = {prefix: index for index, prefix in enumerate(prefixes)}
-        parent = np.array([-1, *(place[prefix[:-1]] for prefix in prefixes[1:])])
-        word = np.array([known.get(prefix, UNKNOWN) for prefix in prefixes], np.int32)
-        mass = np.where(word == UNKNOWN, 0, np.exp(-self.words.cost[1 + word].astype(float)))
-        depth_starts = np.searchsorted([len(prefix) for prefix in prefixes], np.arange(len(prefixes[-1]) + 2))
-        for start, end in zip(depth_starts[-2:0:-1], depth_starts[:1:-1], strict=True):
-            np.add.at(mass, parent[start:end], mass[start:end].copy())
+        known = sorted(self.words.symbols[len(SPECIAL_SYMBOLS) :])
+        spelled, ids = characters_of(known), np.array([self.words.ids[own] for own in known], np.int32)
+        parent, letter, word, mass = _prefixes(spelled.tokens, spelled.first, ids, self.words.cost)
+        character = np.array(
+            [*(self.text.ids.get(own, UNKNOWN) for own in spelled.symbols), UNKNOWN], np.int32
+        )
         return OpenTable(
             words=self.words.table,
             spelling=self.spelling.table,
@@ -85,27 +81,28 @@ class OpenVocabulary:
             word_share_cost=-float(np.log1p(-self.text_share)),
             text_share_cost=-float(np.log(self.text_share)),
             first_child=np.searchsorted(parent, np.arange(len(parent) + 1)).astype(np.int32),
-            character=np.array([self.text.ids.get(prefix[-1:], UNKNOWN) for prefix in prefixes], np.int32),
+            character=character[letter],
             word=word,
             prefix_cost=-np.log(np.maximum(mass, 1e-300)),
         )
 
 
 def estimate_open_vocabulary(
-    sentences: Sequence[Sequence[str]], word_list: Iterable[str] = (), words: NgramModel | None = None
+    sentences: Sentences, word_list: Iterable[str] = (), words: NgramModel | None = None
 ) -> OpenVocabulary:
     """From sentences of words. `word_list` names more words; `words` is a ready word model to use."""
-    counts = Counter(word for sentence in sentences for word in sentence)
-    listed = set(word_list)
+    text, listed = text_of(sentences), set(word_list)
+    counts = text.counts
     # Words seen once stand for those not seen yet (Good-Turing), and show how many of them the list has.
     once = [word for word, count in counts.items() if count == 1]
     unlisted = 1 + sum(word not in listed for word in once)
     if words is None:
-        words = estimate(sentences, counts.keys() | listed, _WORD_ORDER)
+        words = estimate(text, counts.keys() | listed, _WORD_ORDER)
         words = _opened(words, listed, unlisted / (len(once) + 2) if listed else 1.0)
     vocabulary = sorted({*counts, *listed, *words.symbols} - {*SPECIAL_SYMBOLS})
     alphabet = {" ", *"".join(vocabulary)}
-    lines = sorted({" ".join(sentence) for sentence in sentences if sentence})
+    some = text.only(np.s_[:: 1 + len(text.tokens) // _TEXT_CHARACTERS])  # A word has at least one.
+    lines = sorted({" ".join(sentence) for sentence in some if sentence})
     return OpenVocabulary(
         words=words,
         spelling=_character_model(vocabulary, alphabet, _SPELLING_ORDER),
@@ -116,7 +113,7 @@ def estimate_open_vocabulary(
 
 def _character_model(lines: Sequence[str], alphabet: set[str], order: int) -> NgramModel:
     stride = 1 + sum(map(len, lines)) // _TEXT_CHARACTERS
-    return estimate((f"{line} " for line in lines[::stride]), alphabet, order)
+    return estimate(characters_of([f"{line} " for line in lines[::stride]]), alphabet, order)
 
 
 def _opened(model: NgramModel, listed: set[str], unlisted_share: float) -> NgramModel:
@@ -127,12 +124,43 @@ def _opened(model: NgramModel, listed: set[str], unlisted_share: float) -> Ngram
     )
     spread[UNKNOWN] = unlisted_share
     change = np.append([0, 0], even * ((len(spread) - len(SPECIAL_SYMBOLS) + 1) * spread[UNKNOWN:] - 1))
-    backoff_cost, state = np.zeros(len(model.history)), np.maximum(model.history, ROOT)
-    while state.any():
-        backoff_cost += np.where(state == ROOT, 0, model.backoff_cost[state])
-        state = model.table.shorter[state]
-    probability = np.exp(-model.cost.astype(float)) + np.exp(-backoff_cost) * change[model.symbol]
+    probability = _changed(model.table, model.history, change)
     return replace(model, cost=-np.log(np.maximum(probability, 1e-30)).astype(np.float32))
+
+
+@kernel
+def _changed(table: NgramTable, history: Ints, change: Floats) -> Floats:
+    """Each n-gram's probability, if the unigrams' were to change so."""
+    probability, reaching = np.empty(len(history)), np.ones(history[-1] + 1)
+    for state in range(1, len(reaching)):  # The share of each history that backs off all the way.
+        reaching[state] = np.exp(-np.float64(table.backoff_cost[state])) * reaching[table.shorter[state]]
+    for entry in range(len(history)):
+        own = np.exp(-np.float64(table.cost[entry]))
+        probability[entry] = own + reaching[max(history[entry], ROOT)] * change[table.symbol[entry]]
+    return probability
+
+
+@kernel
+def _prefixes(letters: Ints, first: Ints, ids: Ints, cost: Floats) -> tuple[Ints, Ints, Ints, Floats]:
+    """Of sorted words, shortest first: each one's parent, last letter, word, and words' probability."""
+    room = len(letters) + 1
+    parent, letter = np.full(room, -1, np.int32), np.full(room, -1, np.int32)
+    word, mass = np.full(room, UNKNOWN, np.int32), np.zeros(room)
+    unfinished, reached = np.arange(len(ids)), np.zeros(len(ids), np.int32)
+    left, last, depth = len(ids), 0, 0
+    while left:
+        longer, left = unfinished[:left], 0
+        for own in longer:
+            if first[own] + depth == first[own + 1]:
+                word[reached[own]], mass[reached[own]] = ids[own], np.exp(-np.float64(cost[1 + ids[own]]))
+                continue
+            last += parent[last] != reached[own] or letter[last] != letters[first[own] + depth]
+            parent[last], letter[last] = reached[own], letters[first[own] + depth]
+            reached[own], unfinished[left], left = last, own, left + 1
+        depth += 1
+    for prefix in range(last, 0, -1):
+        mass[parent[prefix]] += mass[prefix]
+    return parent[: last + 1], letter[: last + 1], word[: last + 1].copy(), mass[: last + 1]
 
 
 @inlined

@@ -7,6 +7,7 @@ from itertools import chain
 
 from gleaner_engine.errors import InputError
 from gleaner_engine.language.ipa import Segments, distance, unaccented
+from gleaner_engine.language.triphones import triphones
 
 Units = tuple[str, ...]
 
@@ -61,21 +62,17 @@ def map_units(
     return {unit: match(unit, wanted) for unit, wanted in target.items()}
 
 
-def polyphone_coverage(target: Iterable[Sequence[str]], source: Iterable[Sequence[str]]) -> float:
+def polyphone_coverage(target: Counter[Units], source: Iterable[Sequence[str]]) -> float:
     """The share of the target's triphones, as often as they occur, that some word of the source has.
 
-    Both are words in the source's units. A word's edge counts as a context.
+    Both are words in the source's units, the target's with their counts. A word's edge counts as a context.
     """
-    known = set(chain.from_iterable(map(_triphones, source)))
-    found = [triphone in known for word in target for triphone in _triphones(word)]
-    return sum(found) / max(len(found), 1)
+    known = set(chain.from_iterable(map(triphones, source)))
+    found = sum(count * sum(own in known for own in triphones(word)) for word, count in target.items())
+    return found / max(sum(count * len(word) for word, count in target.items()), 1)
 
 
 def _apart(wanted: Segments, own: Segments) -> float:
     if len(own) < len(wanted):
         return float("inf")
     return sum(map(distance, wanted, own)) + _SPARE_SEGMENT * (len(own) - len(wanted))
-
-
-def _triphones(word: Sequence[str]) -> Iterable[tuple[str, str, str]]:
-    return zip(["", *word], word, [*word[1:], ""], strict=False)

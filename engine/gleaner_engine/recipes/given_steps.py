@@ -15,6 +15,7 @@ from gleaner_engine.corpus.hypotheses import GivenSystem, GivenTranscript
 from gleaner_engine.corpus.unspaced import split_words
 from gleaner_engine.corpus.utterance import Corpus, Utterance
 from gleaner_engine.language.kneser_ney import estimate
+from gleaner_engine.language.text import text_of
 from gleaner_engine.model import Member, Model, System, dump_model
 from gleaner_engine.recipes.evaluation import Scored
 from gleaner_engine.recipes.language import given_pronunciations, sentences
@@ -125,8 +126,8 @@ def join_given(
 ) -> Scored:
     """A model in which the systems vote evenly, with each of `model`'s members if there is one."""
     blobs, given, seconds = workspace.blobs, list[Voter](), 0.0
-    text = [*sentences(artifacts.load(blobs, Corpus, transcribed), blobs), ()]
-    unigrams = estimate(text, chain.from_iterable(text), 1)
+    text = text_of(chain(sentences(artifacts.load(blobs, Corpus, transcribed), blobs), [()]))
+    unigrams = estimate(text, text.symbols, 1)
     for parts in systems:
         found = {
             own.utterance.span: own for part in parts for own in artifacts.load(blobs, list[Hypothesis], part)

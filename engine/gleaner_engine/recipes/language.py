@@ -1,12 +1,14 @@
 """A corpus's lexicon and language model, from its transcripts, texts and the user's own files."""
 
+import heapq
 import io
-import sys
+import threading
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, wraps
 from itertools import chain
+from typing import Concatenate, ParamSpec, TypeVar
 
 from gleaner_engine import artifacts
 from gleaner_engine.blobs import Blobs, Digest
@@ -18,7 +20,10 @@ from gleaner_engine.language.arpa import read_arpa
 from gleaner_engine.language.kneser_ney import estimate
 from gleaner_engine.language.lexicon import Lexicon, lexicon_of, recoding, spell
 from gleaner_engine.language.ngram import SPECIAL_SYMBOLS, NgramModel
+from gleaner_engine.language.text import text_of
 
+P = ParamSpec("P")
+R = TypeVar("R")
 Guess = Callable[[str], tuple[str, ...]]
 
 _MOST_GUESSED = 20_000
@@ -58,16 +63,34 @@ class Pronounced:
         return Language(self.lexicon, model, self.warnings, self.guess)
 
 
+def remembered(
+    build: Callable[Concatenate[Corpus, Blobs, P], R],
+) -> Callable[Concatenate[Corpus, Blobs, P], R]:
+    """The last result is kept, so that a round's many steps read and count a large text once."""
+    last: dict[object, R] = {}
+    lock = threading.Lock()
+
+    @wraps(build)
+    def recall(corpus: Corpus, blobs: Blobs, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        with lock:
+            if (key := (corpus, args, *kwargs.items())) not in last:
+                last.clear()
+                last[key] = build(corpus, blobs, *args, **kwargs)
+            return last[key]
+
+    return recall
+
+
+@remembered
 def language_of(corpus: Corpus, blobs: Blobs, order: int) -> Language:
     """Nothing from the dev set goes into it."""
-    given = given_language_model(corpus, blobs)
-    words = Counter(chain.from_iterable(sentences(corpus, blobs)))
-    words.update(given.symbols[len(SPECIAL_SYMBOLS) :] if given else ())
+    given, text = given_language_model(corpus, blobs), text_of(sentences(corpus, blobs))
+    words = text.counts + Counter(given.symbols[len(SPECIAL_SYMBOLS) :]) if given else text.counts
     said = pronounced(corpus, list(given_pronunciations(corpus, blobs)), words)
     known = said.lexicon.pronunciations
     if given and given.ids.keys().isdisjoint(known):
         raise InputError("The ARPA model has no word that can be said. Check that it is for this language.")
-    return said.with_model(given or estimate(sentences(corpus, blobs), known, order))
+    return said.with_model(given or estimate(text, known, order))
 
 
 def pronounced(corpus: Corpus, listed: Sequence[Pronunciation], words: Counter[str]) -> Pronounced:
@@ -84,10 +107,8 @@ def pronounced(corpus: Corpus, listed: Sequence[Pronunciation], words: Counter[s
             "Check that it is for this language, or leave it out to say words as they are spelled."
         )
     guess = given.guess if known else _by_spelling(corpus)
-    unlisted = sorted(words.keys() - known.keys(), key=lambda word: (-words[word], word))
-    wanted = {*unlisted[: _MOST_GUESSED if known else None], *(entry.word for entry in listed)}
-    wanted.update(word for utterance in corpus.seed for word in utterance.words)
-    lexicon = given | lexicon_of(Pronunciation(word, guess(word)) for word in wanted - known.keys())
+    spoken = (word for utterance in corpus.seed for word in utterance.words)
+    lexicon = completed(given, words, guess, {*spoken, *(entry.word for entry in listed)})
 
     def lack(word: str) -> str:
         ways = lexicon.pronunciations.get(word)
@@ -102,22 +123,33 @@ def pronounced(corpus: Corpus, listed: Sequence[Pronunciation], words: Counter[s
     return Pronounced(lexicon, guess, warnings)
 
 
+def completed(given: Lexicon, words: Counter[str], guess: Guess, needed: Set[str] = frozenset()) -> Lexicon:
+    """With guesses for the `needed` words that it lacks, and the commonest others: all, if it has none."""
+    known = given.pronunciations.keys()
+    unlisted = list(words.keys() - known)
+    if known:
+        unlisted = heapq.nsmallest(_MOST_GUESSED, unlisted, key=lambda word: (-words[word], word))
+    if not (wanted := {*unlisted, *needed} - known):
+        return given
+    return lexicon_of([*given.entries, *(Pronunciation(word, guess(word)) for word in wanted)])
+
+
 def sentences(corpus: Corpus, blobs: Blobs) -> Iterator[Sequence[str]]:
     """The seed's transcripts, then the lines of the texts."""
     yield from (utterance.words for utterance in corpus.seed)
     yield from chain.from_iterable(texts(corpus, blobs))
 
 
-def texts(corpus: Corpus, blobs: Blobs) -> list[Iterator[tuple[str, ...]]]:
+def texts(corpus: Corpus, blobs: Blobs) -> list[Iterator[list[str]]]:
     """The lines of each text. One that is a dev transcript is left out: it would flatter the model."""
-    dev = {utterance.words for utterance in corpus.dev}
-    return [(line for line in text_lines(blobs, digest) if line not in dev) for digest in corpus.texts]
+    dev = _dev_lines(corpus)
+    return [(line.split() for line in _lines(blobs, digest) if line not in dev) for digest in corpus.texts]
 
 
 def text_warnings(corpus: Corpus, blobs: Blobs) -> list[Rejection]:
     warnings = []
-    dev = {utterance.words for utterance in corpus.dev}
-    if count := sum(line in dev for digest in corpus.texts for line in text_lines(blobs, digest)):
+    dev = _dev_lines(corpus)
+    if count := sum(line in dev for digest in corpus.texts for line in _lines(blobs, digest)):
         reason = f"{count} lines are transcripts of dev or held-out audio, so they are left out."
         warnings.append(Rejection("The texts", reason))
     if corpus.arpa:
@@ -129,10 +161,13 @@ def text_warnings(corpus: Corpus, blobs: Blobs) -> list[Rejection]:
     return warnings
 
 
-def text_lines(blobs: Blobs, text: Digest) -> Iterator[tuple[str, ...]]:
-    """Equal words are one object, so a text takes little memory if its lines are kept."""
+def _dev_lines(corpus: Corpus) -> set[str]:
+    return {" ".join(utterance.words) for utterance in corpus.dev}
+
+
+def _lines(blobs: Blobs, text: Digest) -> Iterator[str]:
     with io.TextIOWrapper(blobs.open(text), "utf-8") as lines:
-        yield from (tuple(map(sys.intern, words)) for line in lines if (words := line.split()))
+        yield from filter(None, map(str.strip, lines))
 
 
 def given_pronunciations(corpus: Corpus, blobs: Blobs) -> Iterator[Pronunciation]:

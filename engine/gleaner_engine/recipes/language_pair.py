@@ -1,7 +1,7 @@
 """The language side of `multi-pass`: two phone sets, and interpolated models without and with found text."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
@@ -13,19 +13,20 @@ from gleaner_engine import artifacts
 from gleaner_engine.blobs import Blobs, Digest
 from gleaner_engine.card import Groups
 from gleaner_engine.corpus.utterance import Corpus, Pronunciation
-from gleaner_engine.language.found_text import Sentence, Sieve
+from gleaner_engine.language.found_text import Sieve
 from gleaner_engine.language.interpolation import interpolate, known_costs, mixture_weights, perplexity
 from gleaner_engine.language.kneser_ney import estimate
 from gleaner_engine.language.lexicon import Lexicon, lexicon_of, spell
 from gleaner_engine.language.ngram import NgramModel
 from gleaner_engine.language.queries import queries_for
-from gleaner_engine.recipes.language import Language, Pronounced, language_of, pronounced, texts
+from gleaner_engine.language.text import Text, joined, text_of
+from gleaner_engine.recipes.language import Language, Pronounced, language_of, pronounced, remembered, texts
 from gleaner_engine.recipes.runner import Json
 from gleaner_engine.transcript import Hypothesis
 
 FoundText = Literal["auto", "all", "none"]
 """Which texts are found ones. With `auto`, those with many lines that are not in the seed's language."""
-Sources = dict[str, list[Sentence]]
+Sources = dict[str, Text]
 
 _MOST_FOREIGN_SHARE = 0.1
 _MOST_SOURCES = 6
@@ -52,22 +53,23 @@ class LanguagePair:
     """`phone_sets`, `language_models`, `found_text` and `search_queries`, for the round's report."""
 
 
+@remembered
 def language_pair(corpus: Corpus, blobs: Blobs, order: int, pairing: Pairing) -> LanguagePair:
     """Dev sets the weights of the sources, and nothing else."""
-    seed, dev = ([utterance.words for utterance in part] for part in (corpus.seed, corpus.dev))
-    own, found, sifting = _sorted_texts(
-        seed, [list(lines) for lines in texts(corpus, blobs)], pairing.found_text
-    )
-    report: Json = {"found_text": sifting, "search_queries": _queries(seed, own)}
+    seed, dev = (text_of(utterance.words for utterance in part) for part in (corpus.seed, corpus.dev))
+    own, found, sifting = _sorted_texts(seed, list(map(text_of, texts(corpus, blobs))), pairing.found_text)
+    queries = queries_for(seed, joined(own)).shuffled(_REPORTED_QUERIES)
+    report: Json = {"found_text": sifting, "search_queries": queries}
     heard = chain.from_iterable(artifacts.load(blobs, list[Hypothesis], own) for own in pairing.automatic)
-    automatic = [tuple(token.word for token in own.tokens) for own in heard if own.tokens]
+    automatic = text_of([token.word for token in own.tokens] for own in heard if own.tokens)
     sources = {"seed": seed} | _named("text", own) | _named("automatic transcripts", [automatic])
     web = _named("found text", found)
 
     files, given = _lexicon_files(corpus, blobs), corpus.arpa and language_of(corpus, blobs, order)
-    first_words = _words(chain(*sources.values())) | {entry.word for entry in chain(*files)}
-    every = (word for text in (sources | web).values() for sentence in text for word in sentence)
-    wanted = Counter(given.lexicon.pronunciations.keys() if given else every)
+    first_words = joined(sources.values()).counts.keys() | {entry.word for entry in chain(*files)}
+    wanted = Counter(
+        given.lexicon.pronunciations.keys() if given else joined((sources | web).values()).counts
+    )
     wanted.update(entry.word for entry in chain(*files))
     names, one, other = _phone_sets(corpus, files, wanted)
     if given:
@@ -90,48 +92,40 @@ def is_spelled(corpus: Corpus, blobs: Blobs) -> bool:
 
 
 def _sorted_texts(
-    seed: list[Sentence], given: Sequence[list[Sentence]], found_text: FoundText
-) -> tuple[list[list[Sentence]], list[list[Sentence]], list[Json]]:
+    seed: Text, given: Sequence[Text], found_text: FoundText
+) -> tuple[list[Text], list[Text], list[Json]]:
     """The project's own texts, what is worth keeping of the found ones, and what was dropped from those."""
     by_seed = Sieve(seed)
 
-    def is_found(text: list[Sentence]) -> bool:
+    def is_found(text: Text) -> bool:
         if found_text != "auto":
             return found_text == "all"
-        sample = text[:: 1 + len(text) // 2000]
-        return sum(not by_seed.is_in_language(line) for line in sample) > _MOST_FOREIGN_SHARE * len(sample)
+        sample = list(text.only(np.s_[:: 1 + len(text) // 2000]))
+        return bool((~by_seed.are_in_language(sample)).sum() > _MOST_FOREIGN_SHARE * len(sample))
 
-    own: list[list[Sentence]] = []
-    found: list[list[Sentence]] = []
+    own: list[Text] = []
+    found: list[Text] = []
     for text in given:
         (found if is_found(text) else own).append(text)
-    sifted = by_seed.sift_each(_few(found), chain(*own))
+    sifted = by_seed.sift_each(_few(found), chain(*own)) if found else []
     return own, [text.kept for text in sifted], [text.counts for text in sifted]
 
 
-def _few(given: Sequence[list[Sentence]]) -> list[list[Sentence]]:
+def _few(given: Sequence[Text]) -> list[Text]:
     by_size = sorted(filter(None, given), key=len, reverse=True)
-    rest = list(chain(*by_size[_MOST_SOURCES - 1 :]))
+    rest = joined(by_size[_MOST_SOURCES - 1 :])
     return by_size[: _MOST_SOURCES - 1] + ([rest] if rest else [])
 
 
-def _named(kind: str, given: Sequence[list[Sentence]]) -> Sources:
+def _named(kind: str, given: Sequence[Text]) -> Sources:
     few = _few(given)
     return {f"{kind} {number}" if few[1:] else kind: text for number, text in enumerate(few, 1)}
 
 
-def _words(sentences: Iterable[Sentence]) -> set[str]:
-    return {word for sentence in sentences for word in sentence}
-
-
-def _queries(seed: list[Sentence], own: Sequence[list[Sentence]]) -> list[str]:
-    return queries_for(seed, list(chain(*own))).shuffled(_REPORTED_QUERIES)
-
-
-def _mixture(sources: Sources, words: set[str], order: int, dev: list[Sentence]) -> tuple[NgramModel, Json]:
+def _mixture(sources: Sources, words: set[str], order: int, dev: Text) -> tuple[NgramModel, Json]:
     """Small sources of one domain do better pooled than interpolated, so their pool is a source too."""
     if len(sources) > 1:
-        sources = sources | {"pooled": list(chain(*sources.values()))}
+        sources = sources | {"pooled": joined(sources.values())}
     models = [estimate(text, words, order) for text in sources.values()]
     weights = mixture_weights(np.array([known_costs(model, dev) for model in models]))
     mixed = interpolate(models, weights)
@@ -142,7 +136,7 @@ def _mixture(sources: Sources, words: set[str], order: int, dev: list[Sentence])
     rows = [
         {
             "source": name,
-            "words": sum(map(len, text)),
+            "words": len(text.tokens),
             "weight": round(weight, 3),
             "perplexity": on_dev(model),
         }

@@ -14,13 +14,13 @@ from gleaner_engine.corpus.utterance import Corpus, Pronunciation, Utterance
 from gleaner_engine.errors import InputError
 from gleaner_engine.language.ipa import Segments, sounds_of
 from gleaner_engine.language.kneser_ney import estimate
-from gleaner_engine.language.letter_to_sound import learn_letter_to_sound
 from gleaner_engine.language.lexicon import Lexicon, lexicon_of, spell
 from gleaner_engine.language.ngram import SPECIAL_SYMBOLS, NgramModel
 from gleaner_engine.language.phone_map import PhoneMap
 from gleaner_engine.language.phone_mapping import Match, map_units, polyphone_coverage
+from gleaner_engine.language.text import text_of
 from gleaner_engine.model import Member, Model, dump_model, load_model
-from gleaner_engine.recipes.language import given_language_model, given_pronunciations, sentences
+from gleaner_engine.recipes.language import completed, given_language_model, given_pronunciations, sentences
 from gleaner_engine.recipes.runner import Workspace
 from gleaner_engine.recipes.source_parameters import CROSS_LANGUAGE, Source
 from gleaner_engine.recipes.step import step
@@ -55,13 +55,13 @@ class TargetLanguage:
     def __init__(self, target: Target, blobs: Blobs) -> None:
         self.corpus, self._blobs = artifacts.load(blobs, Corpus, target.transcribed), blobs
         self.phone_map = PhoneMap(target.phone_map)
-        self.sentences = list(sentences(self.corpus, blobs))
+        self.sentences = text_of(sentences(self.corpus, blobs))
         if not self.sentences:
             raise InputError(
                 "A model of another language needs text in this one, to know its words. "
                 "Add some, a sentence on each line: a thousand sentences are a good start."
             )
-        self.counts = Counter(word for sentence in self.sentences for word in sentence)
+        self.counts = self.sentences.counts
 
     @cached_property
     def letters(self) -> dict[str, Segments]:
@@ -95,14 +95,9 @@ class TargetLanguage:
 
     @cached_property
     def _said(self) -> Lexicon:
-        unlisted = self.counts.keys() - self._listed.pronunciations.keys()
-        if not self._listed.entries:
-            digraphs = (*self.corpus.digraphs, *(unit for unit in self.phone_map if len(unit) > 1))
-            return lexicon_of(spell(word, digraphs) for word in unlisted)
-        if not unlisted:
-            return self._listed
-        rules = learn_letter_to_sound(self._listed.entries)
-        return self._listed | lexicon_of(Pronunciation(word, rules.units_of(word)) for word in unlisted)
+        digraphs = (*self.corpus.digraphs, *(unit for unit in self.phone_map if len(unit) > 1))
+        guess = self._listed.guess if self._listed.entries else lambda word: spell(word, digraphs).units
+        return completed(self._listed, self.counts, guess)
 
 
 @dataclass(frozen=True)
@@ -132,7 +127,9 @@ def transfer(workspace: Workspace, source: Source, target: Target, is_modified: 
         units = {letter: match.units for letter, match in mapping.items()}
         heads = tuple(seeded_head(head, units) for head in recognizer.heads)
         vocabulary = open_vocabulary_of(language.corpus, blobs)
-        said = {word: [unit for letter in word for unit in units.get(letter, ())] for word in language.counts}
+        said = {
+            word: tuple(own for letter in word for own in units.get(letter, ())) for word in language.counts
+        }
         recognizer = CtcRecognizer(
             recognizer.encoder, heads, vocabulary, _CTC_WEIGHTS, QUICK_BEAM, QUICK_TOKENS
         )
@@ -142,18 +139,20 @@ def transfer(workspace: Workspace, source: Source, target: Target, is_modified: 
         heard, acoustic = [entry.units for entry in own.entries], recognizer.acoustic
         mapping = map_units(sounds, sounds_of(own.units, given, is_spelled), heard, chosen, source.name)
         lexicon = respelled(language.lexicon, {unit: match.units for unit, match in mapping.items()})
-        said = {entry.word: list(entry.units) for entry in lexicon.entries}
+        said = {entry.word: entry.units for entry in lexicon.entries}
         if not is_modified:
             lexicon, acoustic = language.lexicon, seeded_model(acoustic, seeds(language.lexicon, mapping))
         recognizer = HmmRecognizer(acoustic, lexicon, language.word_model(lexicon), HMM_WEIGHTS, HMM_BEAMS)
-    card = Card(CROSS_LANGUAGE, 0.0, 0.0, (source.model,))
+    card, spoken = Card(CROSS_LANGUAGE, 0.0, 0.0, (source.model,)), Counter[tuple[str, ...]]()
+    for word, count in language.counts.items():
+        spoken[said.get(word, ())] += count
     return Transferred(
         source,
         "encoder" if isinstance(recognizer, CtcRecognizer) else "hmm",
         blobs.put(dump_model(Model(card, (Member(recognizer),)))),
         {unit: "".join(own) for unit, own in sounds.items()},
         mapping,
-        round(polyphone_coverage((said.get(word, ()) for word in language.counts.elements()), heard), 4),
+        round(polyphone_coverage(spoken, heard), 4),
     )
 
 

@@ -5,11 +5,18 @@ from collections.abc import Sequence
 from gleaner_engine.blobs import Blobs
 from gleaner_engine.corpus.utterance import Corpus
 from gleaner_engine.language.open_vocabulary import OpenVocabulary, estimate_open_vocabulary
-from gleaner_engine.recipes.language import given_language_model, given_pronunciations, sentences
+from gleaner_engine.language.text import Sentence
+from gleaner_engine.recipes.language import given_language_model, given_pronunciations, remembered, sentences
 
 
 def open_vocabulary_of(corpus: Corpus, blobs: Blobs, guessed: Sequence[Sequence[str]] = ()) -> OpenVocabulary:
     """`guessed` are a model's transcripts. They count only if the corpus has no sentence of its own."""
+    has_own = next(sentences(corpus, blobs), None) is not None
+    return _estimated(corpus, blobs, () if has_own else tuple(map(tuple, guessed)))
+
+
+@remembered
+def _estimated(corpus: Corpus, blobs: Blobs, guessed: tuple[Sentence, ...]) -> OpenVocabulary:
     words = {entry.word for entry in given_pronunciations(corpus, blobs)}
-    lines = list(sentences(corpus, blobs)) or guessed
-    return estimate_open_vocabulary(lines, words, given_language_model(corpus, blobs))
+    text = guessed or sentences(corpus, blobs)
+    return estimate_open_vocabulary(text, words, given_language_model(corpus, blobs))

@@ -10,6 +10,7 @@ from typing import Literal, TypeAlias
 from rapidfuzz import fuzz, process
 
 from gleaner_engine.corpus.utterance import Utterance
+from gleaner_engine.language.triphones import Triphone, triphones
 from gleaner_engine.transcript import Hypothesis
 
 Merit: TypeAlias = Literal["doubtful", "rare-phones", "unseen-words", "new-speaker"]
@@ -85,7 +86,7 @@ class _Known:
     """What people have transcribed, with the lines that are ahead in the queue."""
 
     def __init__(self) -> None:
-        self._triphones: Counter[tuple[str, str, str]] = Counter()
+        self._triphones: Counter[Triphone] = Counter()
         self._words: set[str] = set()
         self._seconds: dict[str, float] = defaultdict(float)
         self._texts: list[str] = []
@@ -121,8 +122,3 @@ class _Known:
 
     def _unseen(self, line: _Line) -> float:
         return sum(word not in self._words for word in line.words) / len(line.words)
-
-
-def triphones(units: Sequence[str]) -> Iterator[tuple[str, str, str]]:
-    """Each unit with its neighbours."""
-    return zip(["", *units], units, [*units[1:], ""], strict=False)

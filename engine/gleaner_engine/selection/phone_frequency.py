@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from gleaner_engine.arrays import Floats
+from gleaner_engine.language.triphones import triphones
 from gleaner_engine.selection.confidence import utterance_confidence
 from gleaner_engine.selection.decision import Decision, Reason
-from gleaner_engine.selection.gain import triphones
 from gleaner_engine.transcript import Hypothesis
 
 Phones = Sequence[str]

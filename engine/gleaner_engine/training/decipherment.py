@@ -18,6 +18,7 @@ from gleaner_engine.arrays import Floats, Ints
 from gleaner_engine.features.encoder.packing import FRAME_MS
 from gleaner_engine.language.ipa import Segments, unaccented
 from gleaner_engine.language.kneser_ney import estimate
+from gleaner_engine.language.text import Sentences, text_of
 from gleaner_engine.search.unit_posteriors import UnitGraph, unit_graph, unit_posteriors
 from gleaner_engine.transcript import Hypothesis
 
@@ -73,15 +74,13 @@ class Script:
         return {pair: number for number, pair in enumerate(self.pairs, len(self.shares))}
 
 
-def script_of(sentences: Sequence[Sequence[str]], sounds: Mapping[str, Segments]) -> Script:
+def script_of(sentences: Sentences, sounds: Mapping[str, Segments]) -> Script:
     """`sounds` has the IPA of each character."""
     names = {own: f"{unaccented(own)} {''.join(ipa)}" for own, ipa in sounds.items() if ipa}
     number = {name: index for index, name in enumerate(sorted(set(names.values())))}
-    stride = 1 + sum(len(word) for sentence in sentences for word in sentence) // _MOST_TEXT_UNITS
-    lines = [
-        [names[own] for own in "".join(line) if own in names]
-        for line in sorted(map(tuple, sentences))[::stride]
-    ]
+    text = text_of(sentences)
+    stride = 1 + sum(len(word) * count for word, count in text.counts.items()) // _MOST_TEXT_UNITS
+    lines = [[names[own] for own in "".join(line) if own in names] for line in sorted(text)[::stride]]
     counts = Counter(name for line in lines for name in line)
     pairs = Counter((number[first], number[second]) for line in lines for first, second in pairwise(line))
     shares = np.array([counts[name] + 0.1 for name in number])
