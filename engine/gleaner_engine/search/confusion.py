@@ -6,6 +6,7 @@ passes each slot at most once and meets its slots in order, and a slot's posteri
 
 from dataclasses import dataclass
 from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 
@@ -49,53 +50,72 @@ class Slot:
         return max(1 - sum(choice.posterior for choice in self.choices), 0.0)
 
 
+class Gathered(NamedTuple):
+    """The choices of all slots in turn. An arc stands for each."""
+
+    arcs: Ints
+    at_ms: Ints
+    posterior: Floats
+    is_on_best_path: Bools
+
+
 def confusion_network(
     lattice: Lattice, weights: Weights, sharpness: float = 1.0, least_posterior: float = 1e-3
 ) -> list[Slot]:
     """Each word of the best path has a slot of its own. Other words below `least_posterior` are left out."""
-    posterior, is_word = lattice.posteriors(weights, sharpness), lattice.label != NO_WORD
-    is_best = np.zeros(len(posterior), bool)
-    is_best[lattice.best_path(weights)] = True
-    arcs = np.flatnonzero(is_word)
-    arcs = arcs[np.argsort(-(posterior + 2 * is_best)[arcs], kind="stable")]
-    ids = {entry.word: index for index, entry in enumerate(lattice.words)}
-    spelling = np.array([ids[entry.word] for entry in lattice.words], np.int64)[lattice.label[arcs]]
-    tick = _rising(lattice.node_ms.astype(np.int64), lattice.source, lattice.target, is_word)
-    at_ms, mass = _gather(
-        tick[lattice.source[arcs]], tick[lattice.target[arcs]], spelling, posterior[arcs], len(lattice.words)
-    )
-
-    kept = np.flatnonzero((mass >= 0) & ((mass >= least_posterior) | is_best[arcs]))
-    kept = kept[np.lexsort((-mass[kept], at_ms[kept]))]
-    arcs = arcs[kept]
+    arcs, at_ms, *rest = gathered(lattice, weights, sharpness, least_posterior)
     entries = [lattice.words[label] for label in lattice.label[arcs].tolist()]
-    starts, ends = lattice.node_ms[lattice.source[arcs]], lattice.node_ms[lattice.target[arcs]]
-    columns = (own.tolist() for own in (starts, ends, mass[kept].clip(max=1), is_best[arcs]))
+    columns = (own.tolist() for own in (*times_of(lattice, arcs), *rest))
     choices = (Choice(own.word, own.units, *rest) for own, *rest in zip(entries, *columns, strict=True))
-    return [Slot(at, tuple(next(choices) for _ in same)) for at, same in groupby(at_ms[kept].tolist())]
+    return [Slot(at, tuple(next(choices) for _ in same)) for at, same in groupby(at_ms.tolist())]
+
+
+def gathered(lattice: Lattice, weights: Weights, sharpness: float, least_posterior: float) -> Gathered:
+    """`confusion_network` as arrays."""
+    posterior, is_best = lattice.posteriors(weights, sharpness), np.zeros(len(lattice.label), bool)
+    is_best[lattice.best_path(weights)] = True
+    in_turn = (-2 * is_best - posterior).argsort(kind="stable")
+    nodes = lattice.node_ms.astype(np.int64), lattice.source, lattice.target
+    arcs, at_ms, mass = _choices(
+        *nodes, spellings(lattice)[1], in_turn, posterior, is_best, float(least_posterior)
+    )
+    order = np.lexsort((-mass, at_ms))
+    return Gathered(arcs[order], at_ms[order], np.minimum(mass[order], 1), is_best[arcs[order]])
+
+
+def spellings(lattice: Lattice) -> tuple[dict[str, int], Ints]:
+    """A number for each word, whatever its pronunciation, and each arc's: `NO_WORD` if it has none."""
+    ids: dict[str, int] = {}
+    numbers = [ids.setdefault(entry.word, len(ids)) for entry in lattice.words]
+    return ids, np.array([*numbers, NO_WORD], np.int64)[lattice.label]
+
+
+def times_of(lattice: Lattice, arcs: Ints | slice) -> tuple[Ints, Ints]:
+    return lattice.node_ms[lattice.source[arcs]], lattice.node_ms[lattice.target[arcs]]
 
 
 @kernel
-def _rising(node_ms: Ints, source: Ints, target: Ints, is_word: Bools) -> Ints:
-    """The nodes' times, put off as far as needed for every word to last a millisecond."""
-    for arc in range(len(source)):
-        node_ms[target[arc]] = max(node_ms[target[arc]], node_ms[source[arc]] + is_word[arc])
-    return node_ms
+def _choices(
+    tick: Ints, source: Ints, target: Ints, spelling: Ints, in_turn: Ints, posterior: Floats, is_best: Bools,
+    least_posterior: float,
+) -> tuple[Ints, Ints, Floats]:  # fmt: skip
+    """The arcs that stand for their words, with their instants and their words' posteriors there.
 
-
-@kernel
-def _gather(start: Ints, end: Ints, spelling: Ints, posterior: Floats, spellings: int) -> tuple[Ints, Floats]:
-    """Each arc in turn joins a slot that it spans, or else founds one at its middle.
-
-    Returns each arc's instant, and its word's posterior in that slot: -1 for all but the word's first arc.
+    Each arc in turn joins a slot that it spans, or else founds one at its middle.
     """
-    at_ms, mass = np.empty(len(start), np.int64), np.full(len(start), -1.0)
-    founders, slots = np.empty(len(start), np.int64), 0
-    latest, earlier = np.full(spellings, -1), np.full(len(start), -1)  # Chains of each word's first arcs.
-    for arc in range(len(start)):
+    count, spellings = len(source), 0
+    for arc in range(count):  # Times are put off as far as needed for every word to last a millisecond.
+        tick[target[arc]] = max(tick[target[arc]], tick[source[arc]] + (spelling[arc] != NO_WORD))
+        spellings = max(spellings, spelling[arc] + 1)
+    start, end, at_ms = np.empty(count, np.int64), np.empty(count, np.int64), np.empty(count, np.int64)
+    founders, slots, mass = np.empty(count, np.int64), 0, np.full(count, -1.0)
+    latest, earlier = np.full(spellings, -1), np.full(count, -1)  # Chains of each word's first arcs.
+    for arc in in_turn:
+        if spelling[arc] == NO_WORD:
+            continue
+        start[arc], end[arc] = tick[source[arc]], tick[target[arc]]
         twin = _likeliest_twin(arc, latest[spelling[arc]], earlier, start, end, at_ms, mass)
         if twin >= 0:
-            at_ms[arc] = at_ms[twin]
             mass[twin] += posterior[arc]
             continue
         rival = _closest_rival(arc, founders[:slots], start, end, at_ms)
@@ -104,7 +124,11 @@ def _gather(start: Ints, end: Ints, spelling: Ints, posterior: Floats, spellings
             slots += 1
         at_ms[arc] = at_ms[rival] if rival >= 0 else (start[arc] + end[arc]) // 2
         mass[arc], earlier[arc], latest[spelling[arc]] = posterior[arc], latest[spelling[arc]], arc
-    return at_ms, mass
+    arcs, kept = np.empty(count, np.int64), 0
+    for arc in in_turn:
+        if mass[arc] >= 0 and (mass[arc] >= least_posterior or is_best[arc]):
+            arcs[kept], kept = arc, kept + 1
+    return arcs[:kept], at_ms[arcs[:kept]], mass[arcs[:kept]]
 
 
 @inlined

@@ -4,13 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.optimize import nnls
-from scipy.special import expit
 
 from gleaner_engine.arrays import Floats
 from gleaner_engine.selection.evidence import LINE_FEATURES, WORD_FEATURES, Evidence, Observation
 from gleaner_engine.selection.promise import LEAST_CONFIDENCE, Audit, Checked, speaker_number
-from gleaner_engine.transcript import Hypothesis
+from gleaner_engine.transcript import Hypothesis, Token
 
 _RIDGE = 3.0
 _PRIOR_SLOPE = 0.3
@@ -45,7 +43,7 @@ class Calibration:
     def applied(self, hypothesis: Hypothesis, evidence: Evidence) -> Hypothesis:
         line, words, is_familiar = self.confidences(evidence)
         pairs = zip(hypothesis.tokens, words.tolist(), strict=True)
-        tokens = tuple(replace(token, confidence=confidence) for token, confidence in pairs)
+        tokens = tuple(Token(own.word, own.units, own.start_ms, own.end_ms, chance) for own, chance in pairs)
         return replace(hypothesis, tokens=tokens, confidence=line, is_familiar=is_familiar)
 
     def confidences(self, evidence: Evidence) -> tuple[float, Floats, bool]:
@@ -53,8 +51,10 @@ class Calibration:
         words = _chances(evidence.words, self.word_weights)
         if not len(words):
             return 0.0, words, True
-        is_sure = len(words) >= _LEAST_SURE_WORDS and words.mean() > self.usual_confidence
-        is_familiar = bool(evidence.misfit <= self.most_misfit or is_sure)
+        is_familiar = bool(
+            evidence.misfit <= self.most_misfit
+            or (len(words) >= _LEAST_SURE_WORDS and words.mean() > self.usual_confidence)
+        )
         deletions = _deletion_features(evidence, words) @ self.deletion_weights
         words = words if is_familiar else _UNFAMILIAR_FACTOR * words
         line = round(float(words.sum() / (len(words) + deletions)), _DECIMALS)
@@ -62,6 +62,8 @@ class Calibration:
 
 
 def calibrate(observations: Sequence[Observation]) -> Calibration:
+    from scipy.optimize import nnls  # Here, since it takes longer to import than a clip to transcribe.
+
     heard = [own for own in observations if own.is_right]
     features = np.concatenate([np.zeros((0, WORD_FEATURES)), *(own.evidence.words for own in heard)])
     word_weights = _logistic_regression(
@@ -104,7 +106,11 @@ def audit(observations: Sequence[Observation], fitted: Calibration | None = None
 
 
 def _chances(features: Floats, weights: Floats) -> Floats:
-    return expit(features @ weights[:-1] + weights[-1])
+    return _logistic(features @ weights[:-1] + weights[-1])
+
+
+def _logistic(log_odds: Floats) -> Floats:
+    return (1 + np.tanh(log_odds / 2)) / 2
 
 
 def _deletion_features(evidence: Evidence, chances: Floats) -> Floats:
@@ -121,7 +127,7 @@ def _logistic_regression(features: Floats, is_right: Floats) -> Floats:
     prior[0] = _PRIOR_SLOPE
     weights = np.zeros(WORD_FEATURES + 1)
     for _ in range(_NEWTON_STEPS):
-        chance = expit(centred @ weights)
+        chance = _logistic(centred @ weights)
         curvature = (centred.T * (chance * (1 - chance))) @ centred + np.diag(ridge)
         weights += np.linalg.solve(curvature, centred.T @ (is_right - chance) - ridge * (weights - prior))
     return np.append(weights[:-1], weights[-1] - mean @ weights[:-1])

@@ -1,12 +1,13 @@
 """What a witness, a recogniser that never learned from an utterance, can say about its transcript."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from gleaner_engine.arrays import Floats
+from gleaner_engine.arrays import Floats, Ints
+from gleaner_engine.compiled import kernel
 from gleaner_engine.language.ngram import UNKNOWN, NgramModel
 from gleaner_engine.search.lattice import NO_WORD, Lattice, Weights
 from gleaner_engine.selection.confidence import word_posteriors
@@ -47,27 +48,20 @@ def gather(
     """`lattice` and `weights` are the witness's. The hypothesis may come from any recogniser."""
     span, tokens = hypothesis.utterance.span, hypothesis.tokens
     timed = [(token.word, token.start_ms - span.start_ms, token.end_ms - span.start_ms) for token in tokens]
-    readings = [
-        word_posteriors(timed, lattice, replace(weights, lm_weight=weights.lm_weight * factor), sharpness)
+    of_arcs = [
+        lattice.posteriors(
+            Weights(weights.lm_weight * factor, weights.word_penalty, weights.unit_penalty), sharpness
+        )
         for factor, sharpness in _READINGS
     ]
-    posterior, place = readings[0], np.arange(len(tokens))
-    around = np.pad(posterior, 1, constant_values=1)
     symbols = np.array([language_model.ids.get(token.word, UNKNOWN) for token in tokens], np.intp)
-    columns = [
-        *(np.log((own + _SUREST) / (1 - own + _SUREST)) for own in readings),
-        posterior,
-        around[:-2] * around[2:],
-        np.full(len(tokens), posterior.sum() / max(len(tokens), 1)),
-        symbols == UNKNOWN,
-        np.where(symbols == UNKNOWN, 0, language_model.cost[1 + symbols]),
-        np.log1p([len(token.units) for token in tokens]),
-        place == 0,
-        place == len(tokens) - 1,
-    ]
-    surplus = lattice.posteriors(weights)[lattice.label != NO_WORD].sum() - len(tokens)
+    lengths = np.array([len(token.units) for token in tokens], np.intp)
+    words = _word_features(
+        word_posteriors(timed, lattice, np.array(of_arcs)), symbols, language_model.cost, lengths
+    )
+    surplus = of_arcs[0][lattice.label != NO_WORD].sum() - len(tokens)
     line = np.array([len(tokens), span.seconds, max(surplus, 0)])
-    return Evidence(np.column_stack(columns), line, _misfit(lattice, weights))
+    return Evidence(words, line, _misfit(lattice, weights))
 
 
 def observe(hypothesis: Hypothesis, evidence: Evidence) -> Observation:
@@ -76,6 +70,22 @@ def observe(hypothesis: Hypothesis, evidence: Evidence) -> Observation:
     is_right = right_words(truth, guess)
     deletions = Levenshtein.distance(truth, guess) - is_right.count(False)
     return Observation(evidence, tuple(is_right), deletions, len(truth), hypothesis.utterance.speaker)
+
+
+@kernel
+def _word_features(readings: Floats, symbols: Ints, lm_cost: Floats, lengths: Ints) -> Floats:
+    """From readings × words of posteriors, and each word's symbol and number of units."""
+    features, posterior, last = np.empty((len(symbols), WORD_FEATURES)), readings[0], len(symbols) - 1
+    mean = posterior.sum() / max(len(posterior), 1)
+    for word in range(len(symbols)):
+        for column, own in enumerate(readings[:, word]):
+            features[word, column] = np.log((own + _SUREST) / (1 - own + _SUREST))
+        rest, is_unknown = features[word, len(readings) :], symbols[word] == UNKNOWN
+        rest[0], rest[2] = posterior[word], mean
+        rest[1] = (posterior[word - 1] if word else 1) * (posterior[word + 1] if word < last else 1)
+        rest[3], rest[4] = is_unknown, 0 if is_unknown else lm_cost[1 + symbols[word]]
+        rest[5], rest[6], rest[7] = np.log1p(lengths[word]), word == 0, word == last
+    return features
 
 
 def _misfit(lattice: Lattice, weights: Weights) -> float:
