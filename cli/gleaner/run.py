@@ -1,6 +1,7 @@
 """`gleaner run`: the whole job without a server."""
 
 import json
+import os
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
@@ -17,6 +18,7 @@ from gleaner.transcripts import lines_in_order
 from gleaner_engine import artifacts
 from gleaner_engine.blobs import Blobs, Digest, read_blob
 from gleaner_engine.corpus.batch import Rejection
+from gleaner_engine.corpus.keeping import keeping_in
 from gleaner_engine.corpus.normalising import Normaliser
 from gleaner_engine.corpus.report import Report
 from gleaner_engine.corpus.utterance import Corpus, Span
@@ -47,16 +49,16 @@ def run_job(inputs: Inputs, recipe: str, parameters: Parameters, folder: Path, t
     out = OutFolder(folder)
     blobs = FolderBlobs(out.state / "blobs")
     workspace = Workspace(blobs, cache_dir(), cache_budget_bytes(), threads, lambda _: None)
-    with out.claimed():
-        wall, cpu = time.perf_counter(), time.process_time()
+    with out.claimed(), keeping_in(workspace.cache_dir, workspace.cache_budget_bytes) as keeping:
+        wall, cpu = time.perf_counter(), _cpu_seconds()
         outputs = [out.path / name for name in (*OUTPUTS, *EXTRAS)]
         start, sources = _roles(read_sources(inputs.sources, blobs), inputs, recipe, parameters)
-        read = read_inputs(inputs, blobs, out.scratch, threads, outputs)
+        read = read_inputs(inputs, blobs, out.scratch, threads, outputs, keeping)
         normalise = Normaliser(inputs.options.normalising)
         read = with_hypotheses(read, inputs.hypotheses, normalise, blobs, out.scratch)
         corpus, rejected = read.corpus, read.rejected
         recordings = note_recordings(read, blobs)
-        reading = {"cpu_seconds": time.process_time() - cpu, "wall_seconds": time.perf_counter() - wall}
+        reading = {"cpu_seconds": _cpu_seconds() - cpu, "wall_seconds": time.perf_counter() - wall}
         # Said before training, so that the user may stop and mend them.
         _say_list("Refused", [Rejection(f"{own.file} ({role})", own.reason) for role, own in rejected])
         _say_list("Notes", read.remarks)
@@ -91,6 +93,11 @@ def run_job(inputs: Inputs, recipe: str, parameters: Parameters, folder: Path, t
             )
         )
     _summarise(outcome, tally, len(rejected), folder)
+
+
+def _cpu_seconds() -> float:
+    """With that of the processes that shared the reading."""
+    return sum(os.times()[:4])
 
 
 def _roles(

@@ -67,7 +67,7 @@ def test_its_letters_have_the_probabilities_that_transformers_gives(tmp_path, ki
     found = recognizer.log_probs(recognizer.encoder.extract(samples))
     assert np.linalg.norm(found - expected) < 0.1 * np.linalg.norm(expected - expected.mean(axis=0))
     on_a_gpu = torch_network(recognizer.encoder.locate(), recognizer.encoder.layer, "cpu", torch.float32)
-    np.testing.assert_allclose(recognizer.heads[0].log_probs(on_a_gpu([samples])[0]), expected, atol=1e-3)
+    np.testing.assert_allclose(*recognizer.heads[0].log_probs(on_a_gpu([samples])), expected, atol=1e-3)
 
 
 def test_without_a_text_it_spells_what_it_hears(tmp_path):

@@ -51,7 +51,7 @@ def train(own, steps, seed=0, **options):
 def share_right(head, own):
     outputs = ["_", " ", *head.alphabet]
     packed = PlantedCache().features(ENCODER, [example.utterance.span for example in own])
-    best = (head.log_probs(unpack(features)).argmax(axis=1) for features in packed)
+    best = (own.argmax(axis=1) for own in head.log_probs(map(unpack, packed)))
     texts = ["".join(outputs[o] for o, _ in groupby(path) if o != BLANK) for path in best]
     return np.mean([text == example.utterance.text for text, example in zip(texts, own, strict=True)])
 

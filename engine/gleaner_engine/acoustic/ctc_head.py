@@ -1,13 +1,17 @@
 """The small network that turns a frozen encoder's features into probabilities of characters."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import log_softmax
 
 from gleaner_engine.arrays import Floats
+
+if TYPE_CHECKING:
+    from gleaner_engine.acoustic.network import Scorer
 
 BLANK, SPACE = 0, 1
 FIRST_CHARACTER = 2
@@ -58,14 +62,14 @@ class CtcHead:
         kernels, biases = (*self.kernels[:-1], kernel), (*self.biases[:-1], bias)
         return replace(self, alphabet=tuple(alphabet), kernels=kernels, biases=biases)
 
-    def log_probs(self, features: Floats) -> Floats:
-        """Frames × outputs, from one clip's unpacked features."""
+    def log_probs(self, clips: Iterable[Floats]) -> Iterator[Floats]:
+        """Frames × outputs for each clip, from its unpacked features."""
         if len(self.kernels) == 1:
-            return log_softmax(features @ self.kernels[0][:, 0].T + self.biases[0], axis=1)
-        return self._network(self.standardised(features))
+            return (log_softmax(own @ self.kernels[0][:, 0].T + self.biases[0], axis=1) for own in clips)
+        return self._network.each(map(self.standardised, clips))
 
     @cached_property
-    def _network(self) -> Callable[[Floats], Floats]:
-        from gleaner_engine.acoustic.network import scorer  # Here, so that other models don't load torch.
+    def _network(self) -> "Scorer":
+        from gleaner_engine.acoustic.network import Scorer  # Here, so that other models don't load torch.
 
-        return scorer(self.kernels, self.biases)
+        return Scorer(self.kernels, self.biases)

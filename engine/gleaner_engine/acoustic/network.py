@@ -1,35 +1,61 @@
 """The arithmetic of CTC heads and MLPs in torch, and the device and precision that it runs in."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from gleaner_engine.arrays import Floats
+from gleaner_engine.arrays import Floats, offsets
 
 FRAME_MULTIPLE = 64
 """Input is padded to a multiple of this, since oneDNN compiles each new shape."""
+_GAP_FRAMES = 4
+"""Between clips. No convolution reaches across it."""
+_LOT_FRAMES = {"cpu": 1024, "cuda": 16384}
+"""Clips are scored together until they have this many, since each call reads all the weights."""
 
 
-def scorer(kernels: Sequence[Floats], biases: Sequence[Floats]) -> Callable[[Floats], Floats]:
-    """A function from one clip's standardised features to frames × outputs of log probabilities."""
-    device, precision = placement()
-    layers = [
-        [torch.tensor(own, device=device, dtype=precision) for own in part] for part in (kernels, biases)
-    ]
+class Scorer:
+    """From clips' standardised features to frames × outputs of log probabilities. Threads may share it."""
 
-    def log_probs(features: Floats) -> Floats:
+    def __init__(self, kernels: Sequence[Floats], biases: Sequence[Floats]) -> None:
+        self._device, self._precision = placement()
+        self._kernels, self._biases = (list(map(self._tensor, own)) for own in (kernels, biases))
+
+    def each(self, clips: Iterable[Floats]) -> Iterator[Floats]:
+        lot: list[Floats] = []
+        for clip in clips:
+            lot.append(clip)
+            if sum(map(len, lot)) >= _LOT_FRAMES[self._device]:
+                yield from self._together(lot)
+                lot = []
+        if lot:
+            yield from self._together(lot)
+
+    def _together(self, clips: Sequence[Floats]) -> list[Floats]:
         placement()  # Each thread has its own limit.
-        padding = (0, 0, 0, -len(features) % FRAME_MULTIPLE)
+        features, is_frame, starts = laid_out(clips)
         with torch.inference_mode():
-            x = torch.from_numpy(features).to(device, precision)
-            is_frame = functional.pad(x.new_ones(len(x), 1), padding)
-            logits = forward(layers[0], layers[1], functional.pad(x, padding), is_frame)
-            return logits[: len(features)].float().log_softmax(dim=1).cpu().numpy()
+            logits = forward(self._kernels, self._biases, self._tensor(features), self._tensor(is_frame))
+            log_probs = logits.float().log_softmax(dim=1).cpu().numpy()
+        return [log_probs[start : start + len(clip)] for start, clip in zip(starts, clips, strict=True)]
 
-    return log_probs
+    def _tensor(self, array: Floats) -> Tensor:
+        return torch.from_numpy(np.require(array, requirements="W")).to(self._device).to(self._precision)
+
+
+def laid_out(clips: Sequence[Floats]) -> tuple[Floats, Floats, list[int]]:
+    """Clips end to end, as `forward` takes them: the features, `is_frame`, and where each clip starts."""
+    *starts, end = offsets([len(clip) + _GAP_FRAMES for clip in clips]).tolist()
+    features = np.zeros((end + -end % FRAME_MULTIPLE, clips[0].shape[1]), np.float32)
+    is_frame = np.zeros((len(features), 1), np.float32)
+    for start, clip in zip(starts, clips, strict=True):
+        features[start : start + len(clip)] = clip
+        is_frame[start : start + len(clip)] = 1
+    return features, is_frame, starts
 
 
 def forward(

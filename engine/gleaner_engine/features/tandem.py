@@ -1,14 +1,18 @@
 """Tandem features: what an MLP makes of nine frames at a time, decorrelated for Gaussians."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gleaner_engine.arrays import Floats
 from gleaner_engine.features.cepstra import Bands, Cepstra
 from gleaner_engine.features.frames import SPLICED_FRAMES, splice
+
+if TYPE_CHECKING:
+    from gleaner_engine.acoustic.network import Scorer
 
 STRIDE = 3
 """Layers that look along time see every third frame, so training can skip the two between."""
@@ -37,15 +41,15 @@ class Mlp:
         """Frames × targets, from one utterance's spectrum."""
         spliced = splice(normalized, 1.0)
         out = np.empty((len(spliced), self.targets), np.float32)
-        for phase in range(min(STRIDE, len(spliced))):
-            out[phase::STRIDE] = self._network(spliced[phase::STRIDE])
+        for phase, own in enumerate(self._network.each(spliced[first::STRIDE] for first in range(STRIDE))):
+            out[phase::STRIDE] = own
         return out
 
     @cached_property
-    def _network(self) -> Callable[[Floats], Floats]:
-        from gleaner_engine.acoustic.network import scorer  # Here, so that other models don't load torch.
+    def _network(self) -> "Scorer":
+        from gleaner_engine.acoustic.network import Scorer  # Here, so that other models don't load torch.
 
-        return scorer(self.kernels, self.biases)
+        return Scorer(self.kernels, self.biases)
 
 
 @dataclass(frozen=True, eq=False)

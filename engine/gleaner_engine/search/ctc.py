@@ -56,10 +56,8 @@ class CtcRecognizer:
         return tuple(word)
 
     def recognize(self, spans: Sequence[Span], cache: FeatureCache) -> list[Lattice]:
-        return [
-            self.search(self.log_probs(packed), span.end_ms - span.start_ms)
-            for span, packed in zip(spans, cache.features(self.encoder, spans), strict=True)
-        ]
+        heard = self.log_probs_of(cache.features(self.encoder, spans))
+        return [self.search(own, span.end_ms - span.start_ms) for span, own in zip(spans, heard, strict=True)]
 
     def search(self, log_probs: Floats, duration_ms: int | None = None) -> Lattice:
         """The lattice of one utterance. A word's units are its characters."""
@@ -80,9 +78,14 @@ class CtcRecognizer:
         return lattice_of(trace, self.alphabet, end_ms, weights, self.lattice_beam)
 
     def log_probs(self, packed: Floats) -> Floats:
-        features = unpack(packed)
-        mean = np.mean([head.log_probs(features) for head in self.heads], axis=0)
-        return mean - np.log(np.exp(mean).sum(axis=1, keepdims=True))
+        [log_probs] = self.log_probs_of([packed])
+        return log_probs
+
+    def log_probs_of(self, clips: Sequence[Floats]) -> list[Floats]:
+        """Frames × outputs for each clip, from its packed features."""
+        by_head = [list(head.log_probs(map(unpack, clips))) for head in self.heads]
+        means = (np.mean(own, axis=0) for own in zip(*by_head, strict=True))
+        return [mean - np.log(np.exp(mean).sum(axis=1, keepdims=True)) for mean in means]
 
     @cached_property
     def _symbols(self) -> Ints:

@@ -45,6 +45,7 @@ _ARC = np.dtype(
     + [(name, "i4") for name in ("source", "target", "letter", "length", "first_frame", "last_frame")]
 )
 _COUNTS = np.dtype([("best", "f8")] + [(name, "i4") for name in ("tokens", "nodes", "arcs", "letters")])
+_BINS = 512
 _SCRAMBLE = 0x2545F4914F6CDD1D
 _FORGETTING_SHIFT = 4
 """A hash forgets a letter after 16 more, so that tokens merge even in text without spaces."""
@@ -97,12 +98,16 @@ def beam_search(log_probs: Floats, symbols: Ints, lm: OpenTable, options: Option
         _clear(search)
         for token in alive:
             _stay(search, token, costs, frame, options)
+        # Staying needs no language model, and its tokens show what a new letter must beat to survive.
+        stayed = _best_first(search, options)
+        ceiling = search.tokens[stayed[-1]].cost if len(stayed) == options.most_tokens else np.inf
+        for token in alive:
             for output in letters:
                 if output != token.last_output:
-                    if not _is_near(search, token.cost + costs[output] / options.lm_weight, options):
+                    if not _has_hope(search, token, costs[output], ceiling, options):
                         break
                     _spell(search, token, output, symbols[output], costs[output], frame, lm, options)
-            if token.length:
+            if token.length and _has_hope(search, token, costs[SPACE], ceiling, options):
                 _end_word(search, token, costs[SPACE], frame, lm, options)
         alive = _survivors(search, options)
     _finish(search, alive, frames, lm, options)
@@ -118,13 +123,31 @@ def _likeliest(costs: Floats, options: Options) -> Ints:
 
 
 @kernel
+def _best_first(search: _Search, options: Options) -> Ints:
+    """The best of the tokens made so far. Sorting them into bins takes a tenth of the time of comparing."""
+    counts = search.counts[0]
+    bins, ends = np.empty(counts.tokens, np.int32), np.zeros(_BINS + 2, np.int32)
+    for index in range(counts.tokens):
+        bins[index] = min((search.tokens[index].cost - counts.best) * (_BINS / options.beam), _BINS)
+        ends[bins[index] + 1] += 1
+    for own in range(_BINS):
+        ends[own + 1] += ends[own]
+    order = np.empty(counts.tokens, np.int32)
+    for index in range(counts.tokens):
+        order[ends[bins[index]]] = index
+        ends[bins[index]] += 1
+    return order[: min(ends[_BINS - 1], options.most_tokens)]
+
+
+@kernel
 def _survivors(search: _Search, options: Options) -> Records:
     """This frame's best tokens, best first, with their new letters recorded."""
     counts = search.counts[0]
-    made = search.tokens[: counts.tokens]
-    near = np.flatnonzero(made["cost"] <= counts.best + options.beam)
-    alive = made[near[np.argsort(made["cost"][near])[: options.most_tokens]]]
-    for token in alive:
+    order = _best_first(search, options)
+    alive = np.empty(len(order), _TOKEN)
+    for place, index in enumerate(order):
+        alive[place] = search.tokens[index]
+        token = alive[place]
         if token.new_letter != BLANK:
             letter = search.trace.letters[counts.letters]
             letter.previous, letter.output = token.letter, token.new_letter
@@ -138,7 +161,7 @@ def _finish(search: _Search, alive: Records, frames: int, lm: OpenTable, options
     """End the unfinished words without a space, and lead every path to one last node."""
     _clear(search)
     for token in alive:
-        if token.length:
+        if token.length and _has_hope(search, token, 0.0, np.inf, options):
             _end_word(search, token, 0.0, frames, lm, options)
     last = _add_node(search, 0.0, frames, END, END)
     for tokens in (alive, search.tokens[: search.counts[0].tokens]):
@@ -176,7 +199,7 @@ def _spell(
     made.spelling_cost += spelling_cost
     made.text_cost += text_cost
     made.prefix = longer_prefix(lm, token.prefix, symbol)
-    made.letters_hash = (token.letters_hash << _FORGETTING_SHIFT) ^ _hash(0, output)
+    made.letters_hash = (token.letters_hash << _FORGETTING_SHIFT) ^ mixed_hash(0, output)
     made.new_letter = output
     made.length += 1
     made.first_frame, made.last_frame = token.first_frame if token.length else frame, frame
@@ -190,8 +213,7 @@ def _end_word(
     search: _Search, token: Record, cost: float, frame: int, lm: OpenTable, options: Options
 ) -> None:
     """Hear a space: an arc to this frame's node for the new state, and a token that sets out from it."""
-    if not _is_near(search, token.cost + cost / options.lm_weight, options):
-        return
+    counts = search.counts[0]
     spelling_cost, _ = advance(lm.spelling, token.spelling_state, lm.space)
     text_cost, text_state = advance(lm.text, token.text_state, lm.space)
     lm_cost, word_state = word_cost(
@@ -202,10 +224,9 @@ def _end_word(
         token.text_cost + text_cost,
     )
     total = _path_cost(search, token, token.acoustic + cost, lm_cost, options)
-    counts = search.counts[0]
     if total > counts.best + options.beam:
         return
-    key = _hash(_hash(SPACE, word_state), text_state)
+    key = mixed_hash(mixed_hash(SPACE, word_state), text_state)
     slot = _slot(search, key)
     if search.slots[slot] < 0:
         search.slots[slot] = counts.tokens
@@ -220,9 +241,10 @@ def _end_word(
 
 
 @inlined
-def _is_near(search: _Search, cost: float, options: Options) -> bool:
-    """Whether a path is worth asking the language model about. A letter's bonus may yet bring it back."""
-    return cost + min(options.unit_penalty, 0.0) <= search.counts[0].best + options.beam
+def _has_hope(search: _Search, token: Record, cost: float, ceiling: float, options: Options) -> bool:
+    """Whether an output is worth asking the language model about. A letter's bonus may yet bring it back."""
+    least = token.cost + cost / options.lm_weight + min(options.unit_penalty, 0.0)
+    return least <= min(ceiling, search.counts[0].best + options.beam)
 
 
 @inlined
@@ -250,7 +272,9 @@ def _offer(search: _Search, made: Record, options: Options) -> None:
         return
     counts.best = min(counts.best, made.cost)
     node = search.trace.nodes[made.node]
-    made.key = _hash(_hash(_hash(made.letters_hash, made.last_output), node.word_state), node.text_state)
+    made.key = mixed_hash(
+        mixed_hash(mixed_hash(made.letters_hash, made.last_output), node.word_state), node.text_state
+    )
     slot = _slot(search, made.key)
     if search.slots[slot] < 0:
         search.slots[slot] = counts.tokens
@@ -260,7 +284,7 @@ def _offer(search: _Search, made: Record, options: Options) -> None:
 
 
 @inlined
-def _hash(so_far: int, value: int) -> int:
+def mixed_hash(so_far: int, value: int) -> int:
     mixed = (so_far * _SCRAMBLE + value + 1) * _SCRAMBLE
     return mixed ^ ((mixed >> 32) & 0xFFFFFFFF)
 

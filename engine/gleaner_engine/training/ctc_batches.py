@@ -7,8 +7,8 @@ from itertools import groupby
 import numpy as np
 
 from gleaner_engine.acoustic.ctc_head import FIRST_CHARACTER, SPACE, CtcHead
-from gleaner_engine.acoustic.network import FRAME_MULTIPLE
-from gleaner_engine.arrays import Floats, offsets
+from gleaner_engine.acoustic.network import laid_out
+from gleaner_engine.arrays import Floats
 from gleaner_engine.corpus.utterance import Span
 from gleaner_engine.features.cache import Extractor, FeatureCache
 from gleaner_engine.features.encoder.packing import unpack
@@ -18,8 +18,6 @@ _HELD_BYTES = 700_000_000
 """Features kept in memory: about four hours. The rest are read again at each pass."""
 _READ_AHEAD = 32
 """Batches whose features are asked for together, so that a long recording is seldom decoded twice."""
-_GAP_FRAMES = 4
-"""Between clips. No convolution reaches across it."""
 
 _STRETCH = 0.15
 _CHANNEL_DROPOUT = 0.25
@@ -93,13 +91,7 @@ def _distorted(packed: Floats, head: CtcHead, random: np.random.Generator) -> Fl
 
 
 def _laid_out(clips: Sequence[Floats], labels: list[list[int]], weights: list[float]) -> Batch:
-    *starts, end = offsets([len(clip) + _GAP_FRAMES for clip in clips]).tolist()
-    features = np.zeros((end + -end % FRAME_MULTIPLE, clips[0].shape[1]), np.float32)
-    is_frame = np.zeros((len(features), 1), np.float32)
-    for start, clip in zip(starts, clips, strict=True):
-        features[start : start + len(clip)] = clip
-        is_frame[start : start + len(clip)] = 1
-    return Batch(features, is_frame, starts, [len(clip) for clip in clips], labels, weights)
+    return Batch(*laid_out(clips), [len(clip) for clip in clips], labels, weights)
 
 
 def _labels(example: Example, outputs: Mapping[str, int]) -> list[int]:
