@@ -3,20 +3,15 @@
 import argparse
 import csv
 import json
-import os
 import re
 import shlex
-import subprocess
 import sys
-import time
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import psutil
-
+from benchmarks.measuring import GLEANER, measured
 from gleaner_engine.corpus.normalising import normalise
 
 
@@ -84,35 +79,13 @@ def run_gleaner(
     cache: Path | None = None,
 ) -> Run:
     """`gleaner run` in a process of its own. Features are cached under `out`, unless a cache is given."""
-    command = [
-        sys.executable,
-        "-m",
-        "gleaner",
-        "run",
-        "--seed",
-        corpus / "seed",
-        "--pool",
-        pool or corpus / "pool",
-    ]
+    command = [*GLEANER, "run", "--seed", corpus / "seed", "--pool", pool or corpus / "pool"]
     command += ["--dev", corpus / "dev"] if dev else []
     for name in ("text", "lexicon"):
         command += [part for path in resources(corpus, name) for part in (f"--{name}", path)]
-    environment = os.environ | {"GLEANER_CACHE_DIR": str(cache or out / "cache")}
-    cpu, wall, peak = sum(os.times()[2:4]), time.perf_counter(), 0
-    process = subprocess.Popen(
-        [*map(str, command), "--out", str(out), *options], env=environment, stdout=sys.stderr
-    )
-    while process.poll() is None:
-        with suppress(psutil.NoSuchProcess):
-            watched = psutil.Process(process.pid)
-            peak = max(
-                peak, sum(own.memory_info().rss for own in [watched, *watched.children(recursive=True)])
-            )
-        time.sleep(0.2)
-    if process.returncode:
-        sys.exit(f"gleaner run failed on {corpus}")
+    run = measured([*command, "--out", out, *options], {"GLEANER_CACHE_DIR": cache or out / "cache"})
     report = json.loads((out / "report.json").read_bytes())
-    return Run(report, sum(os.times()[2:4]) - cpu, time.perf_counter() - wall, peak)
+    return Run(report, run.cpu_seconds, run.wall_seconds, run.peak_bytes)
 
 
 def fresh(folder: Path) -> Path:
@@ -125,19 +98,8 @@ def fresh(folder: Path) -> Path:
 def warm_kernels(corpus: Path, work: Path) -> None:
     """Compile every kernel, which happens once for each installation, so that no timed run pays for it."""
     clip = min((corpus / "pool").glob("*.opus"), default=corpus / "pool")
-    run_gleaner(
-        corpus,
-        work / "warm-up",
-        "--recipe",
-        "hmm",
-        "--rounds",
-        "0",
-        "--set",
-        "size=0.1",
-        "--set",
-        "beam=5",
-        pool=clip,
-    )
+    options = ["--recipe", "hmm", "--rounds", "1", "--set", "size=0.1", "--set", "beam=5"]
+    run_gleaner(corpus, work / "warm-up", *options, pool=clip)
 
 
 def errors(version: dict[str, Any]) -> str:

@@ -6,7 +6,6 @@ The runs share one store of steps. The last model of each is scored on dev, and 
 import shlex
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -120,11 +119,7 @@ def fragment_rows(bench: Bench) -> Iterator[list[str]]:
 
 def print_cost(bench: Bench, peer: list[str]) -> None:
     """It must come first, while no features are cached. The two run at once."""
-    steps = kaldi.SEED + kaldi.POOL + kaldi.RETRAINING
-    with ThreadPoolExecutor() as beside:
-        timing = beside.submit(
-            kaldi.cpu_seconds, peer, bench.folder, fresh(bench.work / "kaldi"), "self", steps
-        )
+    with kaldi.beside(peer, bench.folder, fresh(bench.work / "kaldi")) as timing:
         bench.two_stage(rounds=1)
     ours = bench.reading_seconds + sum(stage["cpu_seconds"] for stage in bench.plan.timings)
     theirs = sum(timing.result().values())

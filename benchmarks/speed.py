@@ -1,32 +1,81 @@
-"""CPU time of the `hmm` recipe beside Kaldi's, in one run, from audio with no cached features."""
+"""CPU time of the main job beside its peers, in one run, from audio with no cached features.
+
+Kaldi runs on one core while Gleaner runs on another, so both meet the machine in the same state.
+"""
 
 import shlex
+from dataclasses import dataclass
+from pathlib import Path
 
 from benchmarks import kaldi
-from benchmarks.harness import fresh, parser, print_table, run_gleaner, warm_kernels
+from benchmarks.clips import read_clips
+from benchmarks.harness import Run, errors, fresh, parser, print_table, run_gleaner, warm_kernels
+from benchmarks.stock import real_time_share, stock_pass
+from gleaner_engine.features.encoder.choice import resolve_encoder
+
+_CHOICES = {"hmm": ["--recipe", "hmm"], "fast": ["--encoder", "fast"], "default": []}
+_NOT_THE_POOLS = (
+    "Fetching the encoder",
+    "Encoding the seed and dev",
+    "Training the seed model",
+    "Scoring the seed model on dev",
+)
+
+
+@dataclass(frozen=True)
+class Job:
+    """`gleaner run --rounds 0`, and then `--rounds 1` in the same folder."""
+
+    first: Run
+    later: Run
+
+    @property
+    def pool_seconds(self) -> float:
+        """Start-up, reading every file and writing the results are all charged to the pool."""
+        steps = self.first.report["steps"]
+        return self.first.cpu_seconds - sum(s["cpu_seconds"] for s in steps if s["label"] in _NOT_THE_POOLS)
+
+
+def job(corpus: Path, out: Path, options: list[str]) -> Job:
+    return Job(*(run_gleaner(corpus, out, *options, "--threads", "1", "--rounds", own) for own in "01"))
+
+
+def stock_seconds(corpus: Path, stride: int, scratch: Path) -> float:
+    clips = list(read_clips(corpus, "pool", scratch))
+    sampled = [clip.samples for clip in clips[::stride]]
+    share = real_time_share(stock_pass(resolve_encoder("default"), "cpu"), sampled, "cpu")
+    return share * sum(clip.seconds for clip in clips)
 
 
 def main() -> None:
     arguments = parser(__doc__, corpora=1)
     arguments.add_argument("--peer", type=shlex.split, required=True, help="the Kaldi baseline's command")
+    arguments.add_argument("--stride", type=int, default=1, help="transformers hears one clip in this many")
     given = arguments.parse_args()
     [corpus], work = given.corpora, fresh(given.work)
 
-    peer = kaldi.cpu_seconds(given.peer, corpus, work / "kaldi", "pool", kaldi.SEED + kaldi.POOL)
-    warm_kernels(corpus, work)
-    run = run_gleaner(corpus, work / "gleaner", "--recipe", "hmm", "--rounds", "0", "--threads", "1")
-    # Reading checks every file by decoding it. All of that is charged to the pool.
-    pool = run.report["reading"]["cpu_seconds"] + run.step_seconds("Transcribing the pool")
-    jobs = [
-        ("The pool, from audio to confidences", sum(peer[name] for name in kaldi.POOL), pool),
-        (
-            "Training the seed",
-            sum(peer[name] for name in kaldi.SEED),
-            run.step_seconds("Training the seed model"),
-        ),
+    with kaldi.beside(given.peer, corpus, work / "kaldi") as running:
+        warm_kernels(corpus, work)
+        jobs = {name: job(corpus, work / name, options) for name, options in _CHOICES.items()}
+        stock, peer = stock_seconds(corpus, given.stride, work / "scratch"), running.result()
+    hmm, fast, default = jobs.values()
+    pool, later = (sum(peer[name] for name in own) for own in (kaldi.POOL, kaldi.LATER_ROUND))
+    both = hmm.first.cpu_seconds + hmm.later.cpu_seconds
+    rows = [
+        ("`hmm`: the pool", hmm.pool_seconds, "Kaldi", pool),
+        ("`hmm`: the seed and one round", both, "Kaldi", sum(peer.values())),
+        ("`encoder`, `fast`: the pool", fast.pool_seconds, "Kaldi", pool),
+        ("`encoder`, `default`: the pool", default.pool_seconds, "transformers", stock),
+        *((f"A later round, `{name}`", own.later.cpu_seconds, "Kaldi", later) for name, own in jobs.items()),
     ]
-    rows = [(job, f"{theirs:.0f}", f"{ours:.0f}", f"{theirs / ours:.1f}") for job, theirs, ours in jobs]
-    print_table(["CPU seconds", "Kaldi", "Gleaner", "Times as fast"], rows)
+    print_table(
+        ["Job", "CPU seconds", "Peer", "Its CPU seconds", "Times as fast"],
+        ((what, f"{ours:.0f}", who, f"{its:.0f}", f"{its / ours:.1f}") for what, ours, who, its in rows),
+    )
+    print_table(
+        ["Errors on dev", "Seed", "After one round"],
+        ((name, *map(errors, own.later.report["versions"])) for name, own in jobs.items()),
+    )
 
 
 if __name__ == "__main__":

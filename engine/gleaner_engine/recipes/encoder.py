@@ -109,9 +109,9 @@ class _Trainer:
     stages_per_round: int = 5
 
     def from_seeds(self, label: str, corpora: Sequence[Digest]) -> list[Trained]:
-        return self.plan.each(
-            label, [train_seed_head(corpus, self.needs.encoder, self.effort) for corpus in corpora]
-        )
+        training = [train_seed_head(corpus, self.needs.encoder, self.effort) for corpus in corpora]
+        encoding = [extract(self.needs.encoder, shard) for shard in self.needs.early_shards]
+        return self.plan.each(label, training, meanwhile=("Encoding the pool", encoding))
 
     def teach(self, loop: Loop, name: str) -> None:
         loop.add(name, self.students(name, loop.lesson(), is_finished=True))
@@ -155,7 +155,7 @@ class Students:
         loop.add(name, trained)
 
 
-@step(version=1, gpu=True)
+@step(version=2, gpu=True)
 def train_primer(
     workspace: Workspace,
     transcribed: Digest,
@@ -174,7 +174,7 @@ def train_primer(
     return workspace.blobs.put(dump_model(Model(card, (Member(recognizer),))))
 
 
-@step(version=1, gpu=True)
+@step(version=2, gpu=True)
 def train_seed_head(
     workspace: Workspace, transcribed: Digest, frozen: FrozenEncoder, effort: float
 ) -> Trained:
@@ -188,7 +188,7 @@ def train_seed_head(
     return Trained(workspace.blobs.put(dump_model(model)), warnings)
 
 
-@step(version=1, gpu=True)
+@step(version=2, gpu=True)
 def train_student(
     workspace: Workspace,
     transcribed: Digest,

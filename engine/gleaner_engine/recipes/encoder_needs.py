@@ -1,10 +1,11 @@
 """The steps that come before an encoder round's training: what it will need, and the seed's features."""
 
 import shutil
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
+from math import inf
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from gleaner_engine.corpus.utterance import SAMPLE_RATE, Corpus, Utterance
 from gleaner_engine.errors import InputError
 from gleaner_engine.features.encoder.frozen import FrozenEncoder
 from gleaner_engine.model import FOLDS
+from gleaner_engine.parallel import map_in_order
 from gleaner_engine.recipes.preparation import save_shards
 from gleaner_engine.recipes.runner import Workspace
 from gleaner_engine.recipes.step import step
@@ -23,7 +25,7 @@ from gleaner_engine.training.ctc_schedule import FINISH, SEED, STUDENT
 
 _CACHE_SHARE = 0.85
 """Of the cache's budget, what training may count on finding there again."""
-_STEP_CPU_SECONDS, _SEARCH_CPU_SHARE = 0.06, 0.008
+_STEP_CPU_SECONDS, _SEARCH_CPU_SHARE = 0.05, 0.005
 """What a training step takes on a recent processor, and what search takes for each second of audio."""
 _LOT = 16
 """Recordings that are encoded together, so that a GPU gets batches."""
@@ -39,6 +41,8 @@ class Needs:
     """The seed and dev, as artifacts of `list[Utterance]`."""
     has_new_audio: bool
     statement: str
+    early_shards: tuple[Digest, ...] = ()
+    """The pool's shards that lack features, as far as the cache will hold them until they are decoded."""
 
 
 @step(version=1, gpu=True)
@@ -61,11 +65,12 @@ def check_needs(
     corpus = artifacts.load(workspace.blobs, Corpus, transcribed)
     known = [*corpus.seed, *corpus.dev]
     shards = save_shards(workspace.blobs, known)
-    seconds = new_seconds = 0.0
+    seconds, new_seconds, unencoded = 0.0, 0.0, {}
     for shard in (*shards, *pool):
-        for utterance in artifacts.load(workspace.blobs, list[Utterance], shard):
-            seconds += utterance.span.seconds
-            new_seconds += 0 if cache.holds(encoder, utterance.span) else utterance.span.seconds
+        spans = [utterance.span for utterance in artifacts.load(workspace.blobs, list[Utterance], shard)]
+        seconds += sum(span.seconds for span in spans)
+        if missing := sum(span.seconds for span in spans if not cache.holds(encoder, span)):
+            new_seconds, unencoded[shard] = new_seconds + missing, seconds
 
     hour, budget = encoder_cost(encoder, hours=1), workspace.cache_budget_bytes
     bytes_a_second, known_seconds = hour.feature_bytes / 3600, sum(own.span.seconds for own in known)
@@ -97,9 +102,10 @@ def check_needs(
         f"With {encoder.source} at layer {encoder.layer}, {_duration(seconds)} of audio need a download of "
         f"{_size(hour.download_bytes)} and {_size(cache_bytes)} more in the cache. "
         f"On one recent core, the first transcripts take about {_duration(first)} and each round "
-        f"{_duration(each)}; more cores share the work."
+        f"{_duration(each)}; more cores share the work, and a GPU does most of it."
     )
-    return Needs(encoder, training_seconds, shards, new_seconds > 0, statement)
+    early = tuple(own for own in pool if unencoded.get(own, inf) <= known_seconds + spare_seconds)
+    return Needs(encoder, training_seconds, shards, new_seconds > 0, statement, early)
 
 
 @step(version=1, gpu=True)
@@ -117,8 +123,8 @@ def extract(workspace: Workspace, encoder: FrozenEncoder, shard: Digest) -> None
             by_recording[utterance.span.recording].append(utterance.span)
     missing = list(by_recording.values())
     lots = [list(chain(*missing[first : first + _LOT])) for first in range(0, len(missing), _LOT)]
-    for spans in reporting(workspace, lots, lots):
-        cache.features(encoder, spans)
+    encoded = map_in_order(lambda spans: cache.features(encoder, spans), lots, workspace.threads)
+    deque(reporting(workspace, encoded, lots), maxlen=0)
 
 
 def _require_room(wanted: Sequence[tuple[Path, float]]) -> None:

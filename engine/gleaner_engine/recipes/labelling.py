@@ -49,7 +49,7 @@ class Selection:
     units: dict[str, UnitCoverage] = field(default_factory=dict)
 
 
-@step(version=4)
+@step(version=5)
 def decode(workspace: Workspace, model: Digest, shard: Digest) -> Digest:
     """An artifact of `list[Hypothesis]`."""
     utterances = artifacts.load(workspace.blobs, list[Utterance], shard)

@@ -92,10 +92,10 @@ class HmmTrainingParameters(BaseModel):
     )
     lm_order: int = Field(default=3, ge=1, le=6, description="The length of the language model's n-grams.")
     beam: float = Field(
-        default=12.0, ge=4, le=30, description="Wider is slower, and makes fewer search errors."
+        default=13.0, ge=4, le=30, description="Wider is slower, and makes fewer search errors."
     )
     most_tokens: int = Field(
-        default=2500, ge=50, le=50_000, description="The most paths that search keeps alive."
+        default=600, ge=50, le=50_000, description="The most paths that search keeps alive."
     )
 
 

@@ -4,7 +4,7 @@ import inspect
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Concatenate, Generic, ParamSpec, TypeVar, get_type_hints
+from typing import Any, Concatenate, Generic, ParamSpec, TypeAlias, TypeVar, get_type_hints
 
 from gleaner_engine.artifacts import from_json, to_json
 from gleaner_engine.recipes.runner import Call, Done, Json, Runner, Stage, Workspace
@@ -21,6 +21,10 @@ class Planned(Generic[R]):
 
     call: Call
     result_type: type[R]
+
+
+Chores: TypeAlias = tuple[str, Sequence[Planned[None]]]
+"""A label, and calls that only fill the cache. They take the cores that a stage would leave idle."""
 
 
 class Step(Generic[P, R]):
@@ -77,24 +81,30 @@ class Plan:
     def one(self, label: str, planned: Planned[R]) -> R:
         return self.each(label, [planned])[0]
 
-    def each(self, label: str, planned: Sequence[Planned[R]]) -> list[R]:
+    def each(self, label: str, planned: Sequence[Planned[R]], meanwhile: Chores = ("", ())) -> list[R]:
         """Run calls that don't depend on each other. Each stage takes an even share of what is left."""
         if not planned:
             return []
+        chores_label, chores = meanwhile
         start = self._progress
         self._progress += (1 - start) / max(self.expected_stages - len(self.timings), 2)
         on_gpu = {own.name for own in self.gpu_steps}
-        calls = [
-            replace(own.call, is_for_gpu=True) if own.call.step in on_gpu else own.call for own in planned
-        ]
-        done = self.runner.run(Stage(label, calls, start, self._progress))
+        calls = [*(own.call for own in planned), *(own.call for own in chores)]
+        calls = [replace(own, is_for_gpu=True) if own.step in on_gpu else own for own in calls]
+        both = f"{label}, and {chores_label.lower()}" if chores else label
+        done = self.runner.run(Stage(both, calls, start, self._progress))
+        self._note(label, calls[0], done[: len(planned)])
+        if chores:
+            self._note(chores_label, calls[-1], done[len(planned) :])
+        return [from_json(own.result_type, result.value) for own, result in zip(planned, done, strict=False)]
+
+    def _note(self, label: str, call: Call, done: Sequence[Done]) -> None:
         self.timings.append(
             {
                 "label": label,
-                "step": planned[0].call.step,
+                "step": call.step,
                 "calls": len(done),
                 "cpu_seconds": round(sum(own.cpu_seconds for own in done), 2),
                 "seconds": round(sum(own.wall_seconds for own in done), 2),
             }
         )
-        return [from_json(own.result_type, result.value) for own, result in zip(planned, done, strict=True)]

@@ -92,7 +92,7 @@ def fit(
         logits = forward(
             [kernel.to(precision) for kernel in kernels],
             [bias.to(precision) for bias in biases],
-            drop_input(torch.from_numpy(batch.features).to(device, precision)),
+            drop_input(torch.from_numpy(batch.features).to(device).to(precision)),
             torch.from_numpy(batch.is_frame).to(device, precision),
             drop,
         )

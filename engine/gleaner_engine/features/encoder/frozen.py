@@ -15,7 +15,7 @@ from gleaner_engine.arrays import Floats
 from gleaner_engine.blobs import digest_of
 from gleaner_engine.corpus.utterance import SAMPLE_RATE
 from gleaner_engine.errors import InputError
-from gleaner_engine.features.encoder.packing import FRAME_SAMPLES, pack
+from gleaner_engine.features.encoder.packing import FRAME_SAMPLES, pack, whole_frames
 
 if TYPE_CHECKING:
     from gleaner_engine.features.encoder.checkpoint import Checkpoint
@@ -107,10 +107,8 @@ class FrozenEncoder:
 
 def _windows(samples: Floats) -> list[tuple[Floats, slice]]:
     """What the network hears of a clip, and which frames of each part to keep."""
-    frames = max(1, round(len(samples) / FRAME_SAMPLES))
-    whole = np.zeros(frames * FRAME_SAMPLES, np.float32)
-    if len(samples):
-        whole[:] = np.pad(samples, (0, FRAME_SAMPLES), "symmetric")[: len(whole)]
+    whole = whole_frames(samples)
+    frames = len(whole) // FRAME_SAMPLES
     cuts = np.linspace(0, frames, -(-frames // _WINDOW_FRAMES) + 1).astype(int)
     windows = []
     for start, end in pairwise(cuts.tolist()):

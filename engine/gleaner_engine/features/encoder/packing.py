@@ -11,6 +11,14 @@ HEADER_ROWS = 8
 """The bytes of each dimension's lowest value and step, in float32, come before the frames."""
 
 
+def whole_frames(samples: Floats) -> Floats:
+    """Cut or mirrored to the nearest number of frames, which is never none."""
+    whole = np.zeros(max(1, round(len(samples) / FRAME_SAMPLES)) * FRAME_SAMPLES, np.float32)
+    if len(samples):
+        whole[:] = np.pad(samples, (0, FRAME_SAMPLES), "symmetric")[: len(whole)]
+    return whole
+
+
 def pack(features: Floats) -> Ints:
     lowest = features.min(axis=0)
     step = np.maximum(features.max(axis=0) - lowest, 1e-12) / 255

@@ -111,11 +111,14 @@ def torch_network(checkpoint: Checkpoint, layer: int, device: str, precision: to
         model.encoder.layer_norm = torch.nn.Identity()  # It belongs after the last layer of all.
     model = (model.encoder if is_whisper else model).to(device).eval()
 
+    one_at_a_time = threading.Lock()  # Bounds the GPU's memory, however many threads there are.
+
     def run(clips: Sequence[Floats]) -> list[Floats]:
         inputs = [torch.from_numpy(architecture.prepare(clip, config)) for clip in clips]
         frames = [len(clip) // FRAME_SAMPLES for clip in clips]
-        with torch.inference_mode():
-            x = torch.nn.utils.rnn.pad_sequence(inputs, batch_first=True).to(device, precision)
+        x = torch.nn.utils.rnn.pad_sequence(inputs, batch_first=True)
+        with one_at_a_time, torch.inference_mode():
+            x = x.to(device).to(precision)
             if is_whisper:
                 x = _whisper_unpadded(model, x, _is_within(frames, device))
             else:
@@ -134,24 +137,22 @@ class _Batched:
     def __init__(self, run: Network, most_samples: int) -> None:
         self._run = run
         self._most_samples = most_samples
-        self._one_at_a_time = threading.Lock()  # Bounds the GPU's memory, however many threads there are.
 
     def __call__(self, clips: Sequence[Floats]) -> list[Floats]:
         order = sorted(range(len(clips)), key=lambda index: -len(clips[index]))
         found: list[Floats] = []
-        with self._one_at_a_time:
-            while rest := order[len(found) :]:
-                longest = len(clips[rest[0]])
-                batch = [clips[index] for index in rest[: max(1, self._most_samples // longest)]]
-                try:
-                    found += self._run(batch)
-                except torch.OutOfMemoryError as error:
-                    if len(batch) == 1:
-                        raise InputError(
-                            "The GPU has too little free memory for this encoder. Free some, choose the "
-                            "encoder `fast`, or hide the GPU with CUDA_VISIBLE_DEVICES=-1."
-                        ) from error
-                    self._most_samples = len(batch) * longest // 2
+        while rest := order[len(found) :]:
+            longest = len(clips[rest[0]])
+            batch = [clips[index] for index in rest[: max(1, self._most_samples // longest)]]
+            try:
+                found += self._run(batch)
+            except torch.OutOfMemoryError as error:
+                if len(batch) == 1:
+                    raise InputError(
+                        "The GPU has too little free memory for this encoder. Free some, choose the "
+                        "encoder `fast`, or hide the GPU with CUDA_VISIBLE_DEVICES=-1."
+                    ) from error
+                self._most_samples = min(self._most_samples, len(batch) * longest // 2)
         return [found[place] for place in np.argsort(order)]
 
 
