@@ -111,3 +111,15 @@ def test_a_pool_that_is_surer_than_a_faultless_dev_set_is_promised():
     pool = np.tile([0.988, 1, 0.3], (50, 1))
     [cut] = promise_for(Audit(checked, checked), pool, pool, [("a", 15.0)]).words
     assert cut.words == 50 and 0.012 < cut.error < 0.05
+
+
+@pytest.mark.parametrize(("words", "is_promised"), [(66, False), (330, True)])
+def test_a_few_words_that_look_good_cannot_rule_out_a_broken_promise(words, is_promised):
+    """Three errors in 66 words are no surprise if one word in eight is wrong."""
+    checked = Checked(
+        np.full(words, 0.935), 1.0 * (np.arange(words) % 22 == 0), np.ones(words), np.ones(words)
+    )
+    pool = np.tile([0.935, 1, 0.3], (400, 1))
+    promise = promise_for(Audit(checked, checked), pool, pool, [("a", 120.0)])
+    assert (promise.thresholds(0.1).word != NOTHING) == is_promised
+    assert promise.thresholds(0.15).word == 0.935

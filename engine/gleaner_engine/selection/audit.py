@@ -1,17 +1,14 @@
 """Measuring the selection's error on a random sample of it that people have checked."""
 
 from collections.abc import Sequence
-from math import sqrt
 from typing import Literal, NamedTuple
 
 from rapidfuzz.distance import Levenshtein
 
 from gleaner_engine.corpus.unspaced import split_words
 from gleaner_engine.selection.error_rates import right_words
-from gleaner_engine.selection.promise import Thresholds
+from gleaner_engine.selection.promise import Thresholds, wilson_interval
 from gleaner_engine.transcript import Hypothesis
-
-_Z = 1.96
 
 
 class Audited(NamedTuple):
@@ -47,7 +44,5 @@ def error_interval(lines: Sequence[Audited]) -> tuple[float, float, float]:
     variance *= len(lines) / max(len(lines) - 1, 1)
     # Lines that all agree show nothing about runs, so each then counts once.
     count = min(max(share * (1 - share) / variance, len(lines)), words) if variance > 1e-12 else len(lines)
-    middle = share + _Z**2 / (2 * count)
-    half = _Z * sqrt(share * (1 - share) / count + (_Z / (2 * count)) ** 2)
-    scale = 1 + _Z**2 / count
-    return rate, max((middle - half) / scale, 0), max((middle + half) / scale, rate)
+    low, high = wilson_interval(share, count)
+    return rate, low, max(high, rate)

@@ -18,6 +18,9 @@ NOTHING = 2.0
 """A threshold that no confidence reaches."""
 _MARGIN = 1.0
 """In standard errors of the evidence."""
+_MOST_BREACH = 0.03
+"""The evidence must rule out an error this far above the promise. Only a small dev set is held back by it."""
+_Z = 1.96
 _LEAST_EVIDENCE = 30
 """Checked words at or above a threshold, below which it promises nothing."""
 _MOST_CUTS = 250
@@ -154,7 +157,7 @@ def _cuts(checked: Checked, pool: Floats, new_voices: bool) -> tuple[Cut, ...]:
     for threshold in thresholds:
         kept = confidence >= threshold
         expected = float(np.average(1 - confidence[kept], weights=words[kept]))
-        error = expected + _allowance(checked, threshold, expected, new_voices)
+        error = _promised(checked, threshold, expected, new_voices)
         if error < (cuts[-1].error if cuts else 1):
             cuts.append(
                 Cut(float(threshold), error, int(words[kept].sum()), round(float(seconds[kept].sum()), 3))
@@ -162,8 +165,8 @@ def _cuts(checked: Checked, pool: Floats, new_voices: bool) -> tuple[Cut, ...]:
     return tuple(reversed(cuts))
 
 
-def _allowance(checked: Checked, threshold: float, expected: float, new_voices: bool) -> float:
-    """What to add to the error that the pool's confidences expect: their bias on dev, and a margin."""
+def _promised(checked: Checked, threshold: float, expected: float, new_voices: bool) -> float:
+    """The error that the pool's confidences expect, with their bias on dev and a margin."""
     kept = checked.confidence >= threshold
     words = checked.words[kept].sum()
     if words < _LEAST_EVIDENCE:
@@ -177,7 +180,18 @@ def _allowance(checked: Checked, threshold: float, expected: float, new_voices: 
         by_speaker = np.bincount(np.unique(checked.speaker[kept], return_inverse=True)[1], surprise)
         variances.append(np.square(by_speaker).sum() * len(by_speaker) / max(len(by_speaker) - 1, 1))
     # Fewer errors than expected are put down to luck: among many thresholds, some always have it.
-    return float(max(bias, 0) + _MARGIN * np.sqrt(max(variances)) / words)
+    likely, spread = min(expected + max(bias, 0), 1), np.sqrt(max(variances)) / words
+    # A few words that look good are the likeliest to be lucky, and their own spread then looks small too.
+    floor = max(likely, 1 / words)
+    _, worst = wilson_interval(likely, min(max(floor * (1 - floor) / spread**2, 1), words))
+    return float(max(likely + _MARGIN * spread, worst - _MOST_BREACH))
+
+
+def wilson_interval(share: float, count: float) -> tuple[float, float]:
+    """The 95% interval of a share that was seen among so many independent trials."""
+    middle, scale = share + _Z**2 / (2 * count), 1 + _Z**2 / count
+    half = _Z * (share * (1 - share) / count + (_Z / (2 * count)) ** 2) ** 0.5
+    return max((middle - half) / scale, 0), (middle + half) / scale
 
 
 def _widest(cuts: tuple[Cut, ...], max_error: float) -> Cut:
