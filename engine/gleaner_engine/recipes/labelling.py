@@ -10,7 +10,8 @@ import numpy as np
 
 from gleaner_engine import artifacts
 from gleaner_engine.blobs import Blobs, Digest
-from gleaner_engine.corpus.utterance import Corpus, Utterance
+from gleaner_engine.corpus.utterance import Corpus, Span, Utterance
+from gleaner_engine.features.copies import heard_again
 from gleaner_engine.packing import load_packed
 from gleaner_engine.recipes.outcome import Shard
 from gleaner_engine.recipes.parameters import SelectionParameters
@@ -47,6 +48,8 @@ class Selection:
     seconds: float
     """The audio of the lines, words or fragments that are kept, whichever `level` names."""
     units: dict[str, UnitCoverage] = field(default_factory=dict)
+    copies: tuple[Span, ...] = ()
+    """Lines that are dev audio in another format."""
 
 
 @step(version=5)
@@ -61,7 +64,7 @@ def decode(workspace: Workspace, model: Digest, shard: Digest) -> Digest:
     )
 
 
-@step(version=2)
+@step(version=3)
 def select(
     workspace: Workspace,
     model: Digest,
@@ -71,10 +74,8 @@ def select(
 ) -> Selection:
     """One pass over the shards sets the thresholds, and a second applies them."""
     blobs, recognizer = workspace.blobs, stored_model(workspace, model).recognizer
-    seed = [
-        [unit for word in utterance.words for unit in recognizer.units_of(word)]
-        for utterance in artifacts.load(blobs, Corpus, transcribed).seed
-    ]
+    corpus, copies = artifacts.load(blobs, Corpus, transcribed), list[Span]()
+    seed = [[unit for word in own.words for unit in recognizer.units_of(word)] for own in corpus.seed]
     counts = PhoneCounts(seed)
 
     line_scores, word_scores = array("d"), array("d")
@@ -91,6 +92,7 @@ def select(
     for digest in reporting(workspace, decoded, decoded, (0.5, 1)):
         hypotheses = artifacts.load(blobs, list[Hypothesis], digest)
         decisions = [decide(hypothesis, counts, line_rule, word_rule) for hypothesis in hypotheses]
+        copies += heard_again(hypotheses, corpus.dev, feature_cache(workspace))
         shards.append(Shard(digest, artifacts.save(blobs, list[Decision], decisions)))
         for hypothesis, decision in zip(hypotheses, decisions, strict=True):
             line_reasons[decision.line] += 1
@@ -105,7 +107,9 @@ def select(
         own: UnitCoverage(in_seed[own], in_pool[own], in_training[own]) for own in sorted(in_seed | in_pool)
     }
     rules, reasons = (line_rule, word_rule), (line_reasons, word_reasons)
-    return Selection(tuple(shards), parameters.level, *rules, *reasons, round(seconds, 3), units)
+    return Selection(
+        tuple(shards), parameters.level, *rules, *reasons, round(seconds, 3), units, tuple(copies)
+    )
 
 
 @step(version=4)
@@ -128,7 +132,9 @@ def promise(workspace: Workspace, model: Digest, shards: Sequence[Shard], examin
 
 def selected_examples(blobs: Blobs, selection: Selection, transcribed: Corpus) -> Iterator[Example]:
     """What was kept, but for audio that is also in the seed or the dev set."""
-    is_transcribed = overlaps([*transcribed.seed, *transcribed.dev])
+    is_transcribed = overlaps(
+        [*transcribed.seed, *transcribed.dev, *(Utterance(own, "") for own in selection.copies)]
+    )
     for shard in selection.shards:
         hypotheses = artifacts.load(blobs, list[Hypothesis], shard.hypotheses)
         decisions = artifacts.load(blobs, list[Decision], shard.decisions)

@@ -12,15 +12,15 @@ from gleaner_engine.corpus.batch import Rejection
 from gleaner_engine.language.phone_map import PhoneMap
 from gleaner_engine.recipes.evaluation import Scored, cross_examine, evaluate, tune
 from gleaner_engine.recipes.given_systems import GivenSystems
-from gleaner_engine.recipes.labelling import Selection, decode, promise, select
-from gleaner_engine.recipes.outcome import SEED_MODEL, Outcome, Shard, Version
+from gleaner_engine.recipes.history import History, gain
+from gleaner_engine.recipes.labelled_pool import LabelledPool
+from gleaner_engine.recipes.labelling import Selection, promise, select
+from gleaner_engine.recipes.outcome import SEED_MODEL, Outcome, Version
 from gleaner_engine.recipes.parameters import SelectionParameters, SelfTrainingParameters
 from gleaner_engine.recipes.preparation import Prepared
 from gleaner_engine.recipes.runner import Json
 from gleaner_engine.recipes.step import Plan
-from gleaner_engine.recipes.transfer_steps import Target, listen, rescore, transfer
 from gleaner_engine.recipes.untuned import annotate, calibrate_as_it_is, fit
-from gleaner_engine.transcript import GIVEN_RECIPE
 
 MOST_ROUNDS = 5
 """When no number is asked for."""
@@ -108,7 +108,7 @@ def run_rounds(loop: "Loop", teacher: Teacher, parameters: SelfTrainingParameter
         for number in range(1, 1 + (MOST_ROUNDS if rounds is None else rounds)):
             before = loop.history.current.dev
             teacher.teach(loop, f"round {number}'s model")
-            idle = 0 if _gain(before, loop.history.current.dev) >= _LEAST_GAIN else idle + 1
+            idle = 0 if gain(before, loop.history.current.dev) >= _LEAST_GAIN else idle + 1
             if rounds is None and idle == teacher.patience:
                 break
 
@@ -126,15 +126,13 @@ class Loop:
         self, plan: Plan, corpus: Prepared, parameters: SelfTrainingParameters, is_blind: bool = False
     ) -> None:
         """If it `is_blind`, dev chooses no weight and no model."""
-        self.history = _History()
+        self.history, self.pool = History(), LabelledPool(plan, corpus, parameters)
         self.is_checked = bool(corpus.dev_seconds) and not is_blind
         self._plan, self._corpus, self._parameters = plan, corpus, parameters
         self._given = GivenSystems(plan, corpus, self.is_checked)
         self._warnings = [*corpus.warnings, *self._given.warnings]
         self._has_trained = False
         self._evidence: list[Digest] = []
-        self._decoded: dict[Digest, list[Digest]] = {}
-        self.selections: dict[tuple[Digest, SelectionParameters], Selection] = {}
 
     @property
     def teacher(self) -> Digest:
@@ -161,7 +159,7 @@ class Loop:
     def keep_if_better(self, model: Digest) -> None:
         """Leave a model from elsewhere current, if it beats all that the loop made."""
         given = self._plan.one("Scoring the current model on dev", evaluate(model, self._corpus.transcribed))
-        if _gain(self.history.current.dev, given.dev) > 0:
+        if gain(self.history.current.dev, given.dev) > 0:
             self.history.versions = [replace(own, promoted=False) for own in self.history.versions]
             self.history.offer("the given model", given, is_forced=True)
 
@@ -174,7 +172,7 @@ class Loop:
         self.seed_model, self._has_trained = seed.model, True
         given = history.current.dev if history.versions else None
         has_new_units = given and seed.card.units not in (None, history.current.card.units)
-        if given is None or has_new_units or (history.is_worthy(seed) and _gain(given, seed.dev) > 0):
+        if given is None or has_new_units or (history.is_worthy(seed) and gain(given, seed.dev) > 0):
             history.offer(SEED_MODEL, seed)
 
     def add(self, name: str, trained: Trained) -> None:
@@ -193,7 +191,7 @@ class Loop:
         `decoder` is the teacher with another vocabulary, and `transcribed` the corpus in that vocabulary.
         """
         decoder = decoder or self._given.teacher(self.history.versions[-1])
-        selection = self._labelled(decoder, choice or self._parameters, transcribed)
+        selection = self.pool.selection(decoder, self.seed_model, choice or self._parameters, transcribed)
         if not selection.seconds:
             raise _NothingSelected
         return Lesson(self.teacher, selection, self.seed_model)
@@ -214,7 +212,7 @@ class Loop:
             current = self._calibrated(current, current.dev)
         final, current = current.model, self._given.transcriber(current)
         vote = None if current.model == final else current
-        shards, examined = self._labelled(current.model, self._parameters).shards, None
+        shards, examined = self.pool.selection(current.model, self.seed_model, self._parameters).shards, None
         if current.dev not in (None, current.card.dev):  # It was tuned on another dev set.
             checking = cross_examine(current.model, self._corpus.transcribed)
             examined = plan.one("Checking its confidences on dev", checking)
@@ -243,38 +241,6 @@ class Loop:
         versions[versions.index(version)] = calibrated
         return calibrated
 
-    def _labelled(
-        self, model: Digest, choice: SelectionParameters, transcribed: Digest | None = None
-    ) -> Selection:
-        if model not in self._decoded:
-            decoding = [decode(model, shard) for shard in self._corpus.shards]
-            self._decoded[model] = self._plan.each("Transcribing the pool", decoding)
-        if (model, choice) not in self.selections:
-            decoded = self._decoded[model]
-            scored = self._by_a_stabil(model) if self._parameters.confidence == "a-stabil" else decoded
-            selection = self._plan.one(
-                "Selecting", select(model, transcribed or self._corpus.transcribed, scored, choice)
-            )
-            # Whatever chose the lessons, the user gets the confidences that a promise can rest on.
-            shards = (
-                Shard(own, shard.decisions) for own, shard in zip(decoded, selection.shards, strict=True)
-            )
-            self.selections[model, choice] = replace(selection, shards=tuple(shards))
-        return self.selections[model, choice]
-
-    def _by_a_stabil(self, model: Digest) -> list[Digest]:
-        """Its transcripts of the pool, scored among itself, the seed model and the sources."""
-        plan, corpus = self._plan, self._corpus
-        target = Target(corpus.transcribed, self._parameters.phone_map)
-        sources = plan.each("Mapping phones", [transfer(own, target, False) for own in corpus.sources])
-        jury = dict.fromkeys([model, self.seed_model, *(own.model for own in sources)])
-        heard = plan.each("Asking the jury", [listen(own, shard) for own in jury for shard in corpus.shards])
-        count = len(corpus.shards)
-        return plan.each(
-            "Scoring by A-stabil",
-            [rescore(own, heard[at::count]) for at, own in enumerate(self._decoded[model])],
-        )
-
     def _report(self) -> Json:
         corpus = self._corpus
         return {
@@ -285,36 +251,8 @@ class Loop:
             "dev_is_held_out": corpus.dev_is_held_out,
             "training": [
                 {"model": model} | {k: v for k, v in to_json(Selection, selection).items() if k != "shards"}
-                for (model, _), selection in self.selections.items()
+                for (model, _), selection in self.pool.selections.items()
             ],
             "steps": self._plan.timings,
             "warnings": to_json(list[Rejection], list(dict.fromkeys(self._warnings))),
         }
-
-
-class _History:
-    """The versions so far, and which of them is current."""
-
-    def __init__(self) -> None:
-        self.versions: list[Version] = []
-
-    @property
-    def current(self) -> Version:
-        return next(version for version in reversed(self.versions) if version.promoted)
-
-    def is_worthy(self, candidate: Scored) -> bool:
-        """No worse than its parent, or than the current model."""
-        versions = [self.versions[-1], self.current] if self.versions else []
-        # Another recogniser's stored transcripts can't hear new audio, so they are no rival.
-        rivals = [own.dev for own in versions if own.card.recipe != GIVEN_RECIPE]
-        return all(
-            rival is None or (candidate.dev and candidate.dev.is_no_worse_than(rival)) for rival in rivals
-        )
-
-    def offer(self, name: str, candidate: Scored, is_forced: bool = False) -> None:
-        is_promoted = is_forced or self.is_worthy(candidate)
-        self.versions.append(Version(candidate.model, candidate.card, candidate.dev, is_promoted, name))
-
-
-def _gain(before: Score | None, after: Score | None) -> float:
-    return after.gain_over(before) if before and after else 0.0
