@@ -107,7 +107,7 @@ def fragment_rows(bench: Bench) -> Iterator[list[str]]:
     for level in ("utterance", "word", "fragment"):
         loop = bench.fragments(rounds=1, level=level)
         kept = loop.history.versions[-1].card.machine_seconds / bench.corpus.pool_seconds
-        (decoder, choice), selection = next(iter(loop.selections.items()))
+        (decoder, choice), selection = next(iter(loop.pool.selections.items()))
         decoded, at_threshold = (
             [shard.hypotheses for shard in selection.shards],
             choice.model_copy(update={"sure": 0.8}),

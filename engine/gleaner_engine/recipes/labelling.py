@@ -112,7 +112,7 @@ def select(
     )
 
 
-@step(version=4)
+@step(version=5)
 def promise(workspace: Workspace, model: Digest, shards: Sequence[Shard], examined: Digest | None) -> Promise:
     """What can be promised of these transcripts. `examined` takes the place of the model's own evidence."""
     lines, words, speakers = array("d"), array("d"), defaultdict[str | None, float](float)
