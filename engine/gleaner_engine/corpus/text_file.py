@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-import chardet
-
 from gleaner_engine.corpus.files import unreadable
 from gleaner_engine.errors import InputError
 
@@ -28,6 +26,8 @@ def read_bytes(path: Path, most_mb: int) -> bytes:
 
 def decode(data: bytes) -> str:
     """With a line feed for each line end, and without the byte-order marks that joined files keep."""
+    import chardet  # Here, since a command that reads no text file shouldn't wait for it.
+
     guess = max(
         chardet.detect_all(data, True, max_bytes=len(data) or 1, exclude_encodings=["hz", "utf-7"]),
         key=lambda own: own["confidence"] + _HEAD_START.get(own["encoding"] or "", 0),
