@@ -12,6 +12,7 @@ from gleaner.local_runner import LocalRunner
 from gleaner.out_folder import OutFolder
 from gleaner.terminal import listed, say
 from gleaner_engine import artifacts
+from gleaner_engine.corpus.keeping import keeping_in
 from gleaner_engine.corpus.normalising import Normaliser, Normalising
 from gleaner_engine.corpus.unspaced import join_words
 from gleaner_engine.corpus.utterance import Utterance
@@ -62,12 +63,13 @@ def print_doubts(inputs: Inputs, encoder: str | None, threads: int) -> None:
     from gleaner_engine.recipes.catalog import execute
     from gleaner_engine.recipes.checking import check_transcripts
 
-    with tempfile.TemporaryDirectory(prefix="gleaner-") as name:
+    home, budget_bytes = cache_dir(), cache_budget_bytes()
+    with tempfile.TemporaryDirectory(prefix="gleaner-") as name, keeping_in(home, budget_bytes) as keeping:
         blobs = FolderBlobs(Path(name, "blobs"))
-        read = read_inputs(inputs, blobs, Path(name), threads, ())
+        read = read_inputs(inputs, blobs, Path(name), threads, (), keeping)
         if read.rejected:
             say("Refused:", *listed([rejection for _, rejection in read.rejected], MOST_LISTED))
-        workspace = Workspace(blobs, cache_dir(), cache_budget_bytes(), threads, lambda _: None)
+        workspace = Workspace(blobs, home, budget_bytes, threads, lambda _: None)
         checked = check_transcripts(
             LocalRunner(Path(name, "done"), workspace, execute), blobs, read.corpus, encoder
         )

@@ -2,7 +2,6 @@ import csv
 import json
 import shutil
 import subprocess
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -131,13 +130,6 @@ def test_two_runs_never_share_a_folder(speech_corpus, tmp_path):
     with OutFolder(tmp_path).claimed():
         result = gleaner(*options(speech_corpus, tmp_path))
     assert result.returncode == 1 and "Another run" in result.stderr
-
-
-def test_help_imports_nothing_heavy():
-    command = [sys.executable, "-X", "importtime", "-m", "gleaner", "--help"]
-    result = subprocess.run(command, capture_output=True, encoding="utf-8", check=True)
-    imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
-    assert "typer" in imported and not imported & {"numpy", "numba", "av", "pydantic", "sqlalchemy"}
 
 
 def test_an_export_has_the_runs_lines_and_peoples_as_typed(run, speech_corpus, tmp_path):

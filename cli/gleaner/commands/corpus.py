@@ -5,38 +5,19 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option, Typer
 
-from gleaner.commands.options import Threads
+from gleaner.commands.options import (
+    Encoder,
+    Lexicons,
+    NormalisingFile,
+    PhoneMapFile,
+    Settings,
+    Texts,
+    Threads,
+    Tiers,
+)
 from gleaner_engine.parallel import usable_cores
 
 app = Typer()
-
-Tiers = Annotated[
-    list[str] | None,
-    Option(
-        "--tier", metavar="GLOB", help="The ELAN or TextGrid tiers that are transcription. May be repeated."
-    ),
-]
-NormalisingFile = Annotated[
-    Path | None,
-    Option(metavar="FILE", help="TOML or JSON that sets case, equivalents, digraphs and patterns for notes."),
-]
-Texts = Annotated[
-    list[Path] | None,
-    Option(metavar="PATH", help="A sentence on each line, or an ARPA model. May be repeated."),
-]
-Lexicons = Annotated[
-    list[Path] | None, Option(metavar="PATH", help="Pronunciations. By default, words are said as spelled.")
-]
-PhoneMapFile = Annotated[
-    Path | None,
-    Option(metavar="FILE", help="The IPA of letters that aren't IPA: letter, tab, IPA on each line."),
-]
-Encoder = Annotated[
-    str | None, Option(metavar="NAME", help="default, fast, or a model's name or folder, as NAME@LAYER.")
-]
-Settings = Annotated[
-    list[str] | None, Option("--set", metavar="NAME=VALUE", help="A recipe parameter. May be repeated.")
-]
 
 
 @app.command()

@@ -5,8 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option, Typer
 
-from gleaner.commands.corpus import Encoder, Lexicons, NormalisingFile, Tiers
-from gleaner.commands.options import Threads
+from gleaner.commands.options import Encoder, Lexicons, NormalisingFile, Threads, Tiers
 from gleaner_engine.parallel import usable_cores
 
 app = Typer()

@@ -5,8 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from gleaner.commands.corpus import NormalisingFile, Tiers
-from gleaner.commands.options import ModelPath, Threads
+from gleaner.commands.options import ModelPath, NormalisingFile, Threads, Tiers
 from gleaner_engine.parallel import usable_cores
 
 app = Typer()

@@ -5,8 +5,15 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option, Typer
 
-from gleaner.commands.corpus import Encoder, Lexicons, NormalisingFile, PhoneMapFile, Settings, Texts
-from gleaner.commands.options import Threads
+from gleaner.commands.options import (
+    Encoder,
+    Lexicons,
+    NormalisingFile,
+    PhoneMapFile,
+    Settings,
+    Texts,
+    Threads,
+)
 from gleaner_engine.parallel import usable_cores
 
 app = Typer()

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from gleaner.commands.corpus import NormalisingFile, Tiers
+from gleaner.commands.options import NormalisingFile, Tiers
 
 app = Typer()
 

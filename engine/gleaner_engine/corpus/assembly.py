@@ -10,10 +10,7 @@ from gleaner_engine.corpus.batch import Batch, Entry
 from gleaner_engine.corpus.normalising import Normaliser
 from gleaner_engine.corpus.spans import Coverage
 from gleaner_engine.corpus.unspaced import has_unspaced, split_words
-from gleaner_engine.corpus.utterance import Corpus, Pronunciation, Span, Utterance
-
-_LONGEST_SET_ASIDE_SECONDS = 120
-"""A longer transcript is kept for all its marks: alignment leaves out the stretches that don't match."""
+from gleaner_engine.corpus.utterance import LONGEST_WHOLE_SECONDS, Corpus, Pronunciation, Span, Utterance
 
 
 def why_set_aside(entry: Entry, normalise: Normaliser) -> str | None:
@@ -22,7 +19,8 @@ def why_set_aside(entry: Entry, normalise: Normaliser) -> str | None:
         return None
     if entry.is_overlapped:
         return "It overlaps another annotation on its channel."
-    is_short = entry.utterance.span.seconds <= _LONGEST_SET_ASIDE_SECONDS
+    # A long transcript is kept for all its marks: alignment leaves out the stretches that don't match.
+    is_short = entry.utterance.span.seconds <= LONGEST_WHOLE_SECONDS
     if is_short and normalise.is_unintelligible(entry.text_as_typed or ""):
         return "It has a mark for unintelligible speech."
     return None if entry.utterance.text else "It holds only notes or punctuation."

@@ -60,21 +60,22 @@ def read_kaldi(parts: Mapping[str, File]) -> list[Row]:
         )
         if found := re.fullmatch(r"(\w+) (\d\d?)", sources.get(recording, (0, ""))[1]):
             annotation = replace(annotation, anchor=Span(found[1], int(found[2]), 0, 0))
-        try:
-            rows.append(Row(_path(recording, paths), _timed(annotation, times) if segments else annotation))
-        except InputError as error:
-            rows.append(Row("", annotation, f"At {annotation.place}, {error}"))
+        rows.append(_row(recording, paths, annotation, times if segments else None))
     for key in sorted(texts.keys() - (segments or paths).keys()):
         annotation = Annotation(source, f"line {texts[key][0]} of {source}")
         rows.append(Row("", annotation, f"At {annotation.place}, {key} is not in {listing}. Add it there."))
     used = {segment.split()[0] for _, segment in segments.values() if segment} if segments else paths.keys()
     for key in sorted(paths.keys() - used):
         annotation = Annotation(parts["wav.scp"].name, f"line {paths[key][0]} of {parts['wav.scp'].name}")
-        try:
-            rows.append(Row(_path(key, paths), annotation))
-        except InputError as error:
-            rows.append(Row("", annotation, f"At {annotation.place}, {error}"))
+        rows.append(_row(key, paths, annotation, None))
     return rows
+
+
+def _row(recording: str, paths: _Listing, annotation: Annotation, times: list[str] | None) -> Row:
+    try:
+        return Row(_path(recording, paths), annotation if times is None else _timed(annotation, times))
+    except InputError as error:
+        return Row("", annotation, f"At {annotation.place}, {error}")
 
 
 def _path(recording: str, paths: _Listing) -> str:

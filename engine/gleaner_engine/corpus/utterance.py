@@ -8,6 +8,8 @@ SAMPLE_RATE = 16_000
 """Samples a second of everything that the engine hears."""
 LONGEST_MS = 30_000
 """A longer span is cut into utterances before anything is learned from it."""
+LONGEST_WHOLE_SECONDS = 120
+"""A person's transcript up to this long is of use as one line. A longer one counts only by its pieces."""
 
 
 @dataclass(frozen=True, slots=True)

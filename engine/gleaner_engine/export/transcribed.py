@@ -11,12 +11,10 @@ from gleaner_engine.corpus.batch import Entry
 from gleaner_engine.corpus.marks import HUMAN, MACHINE, mark_of
 from gleaner_engine.corpus.normalising import Normaliser
 from gleaner_engine.corpus.unspaced import join_words, split_words
-from gleaner_engine.corpus.utterance import Span
+from gleaner_engine.corpus.utterance import LONGEST_WHOLE_SECONDS, Span
 from gleaner_engine.export.options import ExportOptions, Summary
 from gleaner_engine.selection.promise import Thresholds
 from gleaner_engine.transcript import Hypothesis
-
-LONGEST_WHOLE_SECONDS = 120
 
 
 @dataclass(frozen=True, slots=True)

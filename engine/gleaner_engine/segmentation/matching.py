@@ -11,8 +11,7 @@ from itertools import pairwise
 from rapidfuzz.distance import Indel, Levenshtein
 
 from gleaner_engine.corpus.spans import Coverage
-from gleaner_engine.corpus.utterance import Span, Utterance
-from gleaner_engine.export.transcribed import LONGEST_WHOLE_SECONDS
+from gleaner_engine.corpus.utterance import LONGEST_WHOLE_SECONDS, Span, Utterance
 from gleaner_engine.features.cache import FeatureCache
 from gleaner_engine.language.kneser_ney import estimate
 from gleaner_engine.language.open_vocabulary import estimate_open_vocabulary

@@ -41,6 +41,7 @@ def find_passages(
     wholes: Sequence[Utterance],
     cache: FeatureCache,
     parameters: SegmentingParameters,
+    threads: int,
     report: Callable[[float], None],
 ) -> list[list[Utterance]]:
     """For each long span of one signal, in order of time, one speaker's stretches of up to 30 seconds.
@@ -48,8 +49,12 @@ def find_passages(
     Speakers that nobody named are clustered over all the spans. The passages have no text.
     """
     done, total, found = 0.0, sum(whole.span.seconds for whole in wholes) / _DETECTION_SHARE, []
+
+    def report_own(share: float) -> None:
+        report((done + share * span.seconds) / total)
+
     for span in (whole.span for whole in wholes):
-        found.append(detect_speech(span, cache, lambda share: report((done + share * span.seconds) / total)))  # noqa: B023
+        found.append(detect_speech(span, cache, report_own, threads))
         done += span.seconds
     unnamed = [
         replace(whole.span, start_ms=start, end_ms=end)

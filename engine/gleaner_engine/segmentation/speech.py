@@ -12,6 +12,7 @@ from gleaner_engine.arrays import Bools, Floats
 from gleaner_engine.corpus.audio import SAMPLES_PER_MS, signal_of
 from gleaner_engine.corpus.utterance import Span
 from gleaner_engine.features.cache import FeatureCache
+from gleaner_engine.parallel import map_in_order
 
 Stretch: TypeAlias = tuple[int, int]
 """A start and an end, in milliseconds of the recording."""
@@ -30,20 +31,24 @@ _QUIET_FRAMES = 7
 _ECHO_FRAMES, _ECHO_CORRELATION, _ECHO_DB = 31, 0.85, 3.0
 
 
-def detect_speech(span: Span, features: FeatureCache, report: Callable[[float], None]) -> list[Stretch]:
+def detect_speech(
+    span: Span, features: FeatureCache, report: Callable[[float], None], threads: int = 1
+) -> list[Stretch]:
     """The phrases of a span: speech with no pause in it. One that runs on is cut where it is quietest."""
     starts = range(span.start_ms, span.end_ms, _BLOCK_MS)
     times = [(max(own - _RUN_IN_MS, span.start_ms), min(own + _BLOCK_MS, span.end_ms)) for own in starts]
-    blocks = []
-    for number, channels in enumerate(features.channels(span.recording, times)):
+
+    def measure(channels: Floats) -> Floats:
         frames = _framed(signal_of(span, channels))
         levels = frames.std(axis=1)
         probabilities = _probabilities(frames, levels)
         if span.alone and span.channel < len(channels):
             probabilities[_is_echo(channels, span.channel)] = 0
-        blocks.append(
-            np.stack([probabilities, levels])[:, (starts[number] - times[number][0]) // _FRAME_MS :]
-        )
+        return np.stack([probabilities, levels])
+
+    blocks = []
+    for number, block in enumerate(map_in_order(measure, features.channels(span.recording, times), threads)):
+        blocks.append(block[:, (starts[number] - times[number][0]) // _FRAME_MS :])
         report((number + 1) / len(times))
     probabilities, levels = np.hstack(blocks)
     return [

@@ -64,7 +64,7 @@ def passages_of(
             shares[number] = share
             report(sum(shares) / len(shares))
 
-        return find_passages(signals[number], cache, parameters, report_own)
+        return find_passages(signals[number], cache, parameters, max(threads // len(signals), 1), report_own)
 
     keep_blas_to_one_thread()
     found = (own for signal in map_in_order(find, range(len(signals)), threads) for own in signal)
