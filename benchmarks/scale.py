@@ -61,7 +61,7 @@ def floors(audio: Path, spare: Path) -> tuple[float, float]:
     """The CPU seconds of decoding and resampling with bare PyAV, and of copying the files."""
     began = time.process_time()
     for path in (path for path in audio.iterdir() if path.suffix not in (".csv", ".txt")):
-        with av.open(path) as container:
+        with av.open(path, container_options={"max_probe_packets": "1"}) as container:
             resampler = av.AudioResampler("flt", rate=SAMPLE_RATE, threads=1)
             for frame in container.decode(audio=0):
                 resampler.resample(frame)

@@ -62,26 +62,30 @@ class Run:
     """The pool's, as artifacts of `list[Hypothesis]`."""
 
 
-def note_recordings(read: ReadInputs, blobs: Blobs) -> list[tuple[object, ...]]:
-    """A row for each. Call it before training, during which people go on editing their annotation files."""
+def note_recordings(read: ReadInputs, blobs: Blobs) -> sqlite3.Connection:
+    """The start of what `keep` writes. Call it before training, during which people edit their files."""
     originals: dict[Digest, list[Original]] = defaultdict(list)
     for own in (source for _, batch in read.batches for source in batch.sources):
         blobs.put(own.file.read_bytes())
         originals[own.recording].append(Original(own.name, own.digest, own.kind, own.offset_ms, own.tiers))
-    return [
+    rows = (
         (
             *(own.digest, own.audio, own.duration_ms, _dumps(list[Original], originals.get(own.digest, []))),
             *(os.fsencode(own.file.resolve()), *stamp_of(own.file)),
         )
         for _, batch in read.batches
         for own in batch.recordings
-    ]
+    )
+    database = sqlite3.connect("")  # With no name, it spills to a temporary file.
+    database.executescript(_TABLES)
+    database.executemany("INSERT OR IGNORE INTO recordings VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+    return database
 
 
 def keep(
     out: OutFolder,
     inputs: Inputs,
-    recordings: list[tuple[object, ...]],
+    database: sqlite3.Connection,
     entries: Sequence[Entry],
     outcome: Outcome,
     blobs: Blobs,
@@ -89,13 +93,13 @@ def keep(
     hypotheses = tuple(shard.hypotheses for shard in outcome.shards)
     run = Run(outcome.final, outcome.promise, outcome.max_error, _places(inputs, out), hypotheses)
     staged = out.scratch / _NAME
-    with closing(sqlite3.connect(staged)) as database, database:
-        database.executescript(_TABLES)
+    with closing(database), closing(sqlite3.connect(staged)) as copy:
         database.execute("INSERT INTO run VALUES (?)", (_dumps(Run, run),))
-        database.executemany("INSERT OR IGNORE INTO recordings VALUES (?, ?, ?, ?, ?, ?, ?)", recordings)
         lines = _lines(entries, Normaliser(inputs.options.normalising), outcome, blobs)
         rows = ((line.span.recording, _dumps(Line, line)) for line in lines)
         database.executemany("INSERT INTO lines VALUES (?, ?)", rows)
+        database.commit()
+        database.backup(copy)
     staged.replace(out.state / _NAME)
 
 

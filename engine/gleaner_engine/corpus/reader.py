@@ -38,6 +38,7 @@ def read_batch(
     Archives are unpacked into `scratch`, which the caller deletes once it is done with the recordings.
     `report` is told the progress, from 0 to 1. `leave_out` holds resolved paths of files to pass over.
     A batch that holds only transcripts finds their recordings through `earlier`.
+    With `keeping`, a recording that was checked before is not decoded, and others need not be again.
     """
     options, report = options or ReadOptions(), report or (lambda _: None)
     files, unlisted = list_files(path, leave_out)
@@ -46,8 +47,7 @@ def read_batch(
         batch = _read_resources(files, role, Normaliser(options.normalising), report)
     else:
         pairing = pair(files, options, _beside(path, scratch), earlier)
-        with closing(take_each(pairing.said, role, options, threads, keeping)) as results:
-            batch = _read_recordings(pairing, role, options, results, report)
+        batch = _read_recordings(pairing, role, options, report, threads, keeping)
     rejected = [*unlisted, *not_unpacked, *batch.rejected]
     if more := rejected[MOST_REJECTIONS:]:
         rejected[MOST_REJECTIONS:] = [
@@ -103,20 +103,21 @@ def _read_recordings(
     pairing: Pairing,
     role: Role,
     options: ReadOptions,
-    results: Iterable[Taken | Rejection],
     report: Callable[[float], None],
+    threads: int,
+    keeping: Keeping | None,
 ) -> Batch:
-    normalise = Normaliser(options.normalising)
     copies: dict[str, list[Taken]] = defaultdict(list)
-    rejected = list(pairing.rejected)
-    for done, result in enumerate(results, 1):
-        rejected += [result] if isinstance(result, Rejection) else result.rejected
-        if isinstance(result, Taken) and result.entries:
-            copies[result.recording.digest].append(result)
-        report(done / len(pairing.said))
+    rejected, total = list(pairing.rejected), len(pairing.said)
+    with closing(take_each(pairing.said, role, options, threads, keeping)) as results:
+        for done, result in enumerate(results, 1):
+            rejected += [result] if isinstance(result, Rejection) else result.rejected
+            if isinstance(result, Taken) and result.entries:
+                copies[result.recording.digest].append(result)
+            report(done / total)
     taken = list(_distinct(copies.values(), rejected))
 
-    spelling = Spelling()
+    normalise, spelling = Normaliser(options.normalising), Spelling()
     for entry in (entry for own in taken for entry in own.entries if entry.text_as_typed):
         spelling.count(
             entry.text_as_typed or "", entry.utterance.text or "", entry.utterance.audio, normalise

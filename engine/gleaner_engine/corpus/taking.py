@@ -1,6 +1,7 @@
 """Checking a batch's recordings in several processes: PyAV takes the GIL too often for threads."""
 
-from collections.abc import Generator, Mapping
+from collections import deque
+from collections.abc import Generator
 from functools import partial
 
 from gleaner_engine.corpus.batch import ReadOptions, Rejection, Role
@@ -22,10 +23,10 @@ _MOST_PROCESSES = 16
 
 
 def take_each(
-    said: Mapping[File, Said], role: Role, options: ReadOptions, cores: int, keeping: Keeping | None
+    said: dict[File, Said], role: Role, options: ReadOptions, cores: int, keeping: Keeping | None
 ) -> Generator[Taken | Rejection, None, None]:
-    """In order. How the work is shared changes no result."""
-    shares: list[list[tuple[File, Said]]] = []
+    """In order, however the work is shared. It empties `said`, so that results can take its memory."""
+    shares: deque[list[tuple[File, Said]]] = deque()
     seconds = share_end = 0.0
     for file, own in said.items():
         if seconds >= share_end:
@@ -33,9 +34,10 @@ def take_each(
             share_end = seconds + _SHARE_SECONDS
         shares[-1].append((file, own))
         seconds += _rough_seconds(file)
+    said.clear()
     processes = max(min(cores, len(shares), int(seconds / _LEAST_SECONDS), _MOST_PROCESSES), 1)
     work = partial(_take_share, role, options, keeping and keeping.shared_among(processes))
-    for results in map_in_processes(work, shares, processes):
+    for results in map_in_processes(work, (shares.popleft() for _ in range(len(shares))), processes):
         yield from results
 
 
