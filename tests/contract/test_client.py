@@ -1,25 +1,21 @@
-"""The Python client and `gleaner remote`, against a real server and over a link that breaks."""
+"""The Python client, against a real server and over a link that breaks."""
 
 import io
-import json
 import os
 import socket
 import subprocess
 import sys
 import tarfile
 import threading
-import zipfile
 from contextlib import contextmanager, suppress
 from functools import partial
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from typer.testing import CliRunner
 
 from gleaner.client import Client, JobFailed, Refused, RemoteError, Unreachable, transfers
 from gleaner.client.parcel import Parcel
-from gleaner.main import app
 from gleaner_engine.corpus.files import list_files
 from gleaner_engine.errors import InputError
 from tests.service.client import KEY
@@ -79,7 +75,7 @@ def texts_of(api, project):
 
 
 def test_importing_the_client_loads_nothing_heavy():
-    heavy = "{'torch', 'numba', 'numpy', 'sqlalchemy', 'grpc'}"
+    heavy = "{'torch', 'numba', 'numpy', 'pydantic', 'sqlalchemy', 'grpc'}"
     check = f"import sys, gleaner.client; print({heavy} & {{*sys.modules}})"
     assert subprocess.check_output([sys.executable, "-c", check], encoding="utf-8").strip() == "set()"
 
@@ -205,69 +201,6 @@ def test_mistakes_are_told_at_once(url, client, project, tmp_path):
             mistake()
 
 
-@pytest.fixture
-def remote(url, finish, monkeypatch):
-    """Runs a command, whose jobs are done as it waits for them. Gives what it prints, and its messages."""
-    monkeypatch.setenv("GLEANER_URL", url)
-    monkeypatch.setenv("GLEANER_API_KEY", KEY)
-    monkeypatch.setattr(Client, "wait", lambda self, job, wait=Client.wait: wait(self, finish(job)))
-
-    def run(*arguments):
-        result = CliRunner().invoke(app, ["remote", *map(str, arguments)], catch_exceptions=False)
-        assert result.exit_code == 0, result.stderr
-        run.told = result.stderr
-        return [json.loads(line) for line in result.stdout.splitlines()]
-
-    return run
-
-
-def test_the_commands_take_a_project_from_files_to_transcripts(remote, trained, pool, tmp_path):
-    (audio := tmp_path / "pool").mkdir()
-    for name, data in [*pool, ("broken.wav", b"junk")]:
-        (audio / name).write_bytes(data)
-    assert remote("create", "by hand")[0] in remote("projects")
-    (batch,) = remote("upload", "by hand", audio, "--role", "pool")
-    assert batch["result"]["utterances"] == 6 and "broken.wav" in remote.told
-
-    remote("download-model", trained, "--out", tmp_path / "a.model")
-    (model,) = remote("upload-model", "by hand", tmp_path / "a.model")
-    assert remote("promote", "by hand", model["id"]) == remote("models", "by hand") == [model]
-    (line,) = remote("transcribe", "by hand", audio / pool[0][0])
-    assert line["audio"] == pool[0][0] and line["text"]
-    assert remote("lines", remote("jobs", "by hand")[0]["id"]) == [line]
-
-    (job,) = remote("round", "by hand", "--recipe", "hmm", "--rounds", 0, "--batch", batch["id"], "--no-wait")
-    assert remote("cancel", job["id"]) == remote("jobs", "by hand")[:1]
-    with pytest.raises(JobFailed):
-        remote("wait", job["id"])
-    assert remote("retry", job["id"])[0]["result"]["transcripts"] == 6
-    every = remote("transcripts", "by hand")
-    assert len(every) == 6
-    assert remote("transcripts", "by hand", "--unselected") == [own for own in every if not own["selected"]]
-
-    (job,) = remote("export", "by hand", "--format", "srt", "--include", "all", "--out", tmp_path / "a.zip")
-    (export,) = remote("exports", "by hand")
-    assert (export["id"], export["format"], export["audio"]) == (job["id"], "srt", True)
-    remote("download-export", "by hand", job["id"], "--out", tmp_path / "b.zip")
-    assert (tmp_path / "a.zip").read_bytes() == (tmp_path / "b.zip").read_bytes()
-    with zipfile.ZipFile(tmp_path / "a.zip") as archive:
-        assert sum(name.endswith(".srt") for name in archive.namelist()) == 6
-
-
-def test_the_commands_search_and_explain_a_project(remote, trained):
-    line = remote("transcripts", trained)[0]
-    word = line["words"][0]["word"]
-    assert line in remote("search", trained, word, "--whole-words")
-    assert line["id"] in [hit["id"] for hit in remote("find", trained, word, "--origin", "machine")]
-    assert remote("why", trained, line["id"])[0]["line"]["selected"] == line["selected"]
-    assert len(remote("max-error", trained)) == 50
-    units = remote("coverage", trained)
-    assert all(own["pool"] >= max(own["selected"], own["training"]) for own in units)
-    assert sum(own["pool"] for own in units) == sum(
-        len(own["text"].replace(" ", "")) for own in remote("transcripts", trained)
-    )
-
-
 def test_a_line_is_reviewed_and_never_overwritten_from_a_stale_copy(client, rpc, finish, project, pool):
     finish(rpc.upload_batch(project=project, role="pool", files=pool))
     own = client.project(project)
@@ -282,10 +215,12 @@ def test_a_line_is_reviewed_and_never_overwritten_from_a_stale_copy(client, rpc,
     assert len(list(own.corrections())) == 2 and own.audit()["items"] == []
 
 
-def test_the_commands_manage_keys(remote, url, project):
-    (key,) = remote("keys", "create", project, "--role", "reader", "--project", project)
-    with Client(url, key.pop("key")) as reader:
-        assert [own["name"] for own in reader.projects()] == [project] and key in remote("keys", "list")
-        remote("keys", "revoke", key["id"])
-        with pytest.raises(Refused, match="revoked"):
-            reader.project(project).details()
+def test_a_blind_correction_warns_of_what_it_replaced(client, rpc, finish, project, pool, caplog):
+    finish(rpc.upload_batch(project=project, role="pool", files=pool[:1]))
+    own = client.project(project)
+    [line] = own.review()
+    own.correct(line, "hers", reviewer="Ana")
+    assert not caplog.text
+    assert (
+        own.correct(line["id"], "his", reviewer="Ben")["replaced"]["text"] == "hers" and "Ana" in caplog.text
+    )

@@ -1,14 +1,18 @@
 """The bytes of an upload, from any offset: one file as it is, or several as a tar that is never written."""
 
+import logging
 import tarfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from gleaner_engine.corpus.files import File
+from gleaner.terminal import plain
+from gleaner_engine.corpus.batch import Rejection, Role
+from gleaner_engine.corpus.files import File, list_files, unreadable
 from gleaner_engine.errors import InputError
 
 _CHUNK_BYTES = 1 << 18
+_log = logging.getLogger("gleaner.client")
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,3 +65,25 @@ class Parcel:
             offset = max(offset - len(part), 0)
         if waiting:
             yield bytes(waiting)
+
+
+def parcel_of(path: Path, role: Role | None) -> Parcel:
+    """What the server needs to read `path` in this role. A file that can't be read costs only a warning."""
+    if role in ("seed", "dev", "pool") and not path.is_dir():
+        from gleaner_engine.corpus.reader import files_to_send  # It loads the audio decoders.
+
+        files, passed_over = files_to_send(path, role)
+    else:
+        files, passed_over = list_files(path)
+    readable, rejected = [], list(passed_over)
+    for file in files:
+        try:
+            file.path.open("rb").close()
+            readable.append(file)
+        except OSError as error:
+            rejected.append(Rejection(file.name, unreadable(error)))
+    for rejection in rejected:
+        _log.warning("Not sent: %s", plain(f"{rejection.file}: {rejection.reason}"))
+    if not readable:
+        raise InputError(f"There is no file to send in {path}.")
+    return Parcel(readable)

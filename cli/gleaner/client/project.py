@@ -1,18 +1,21 @@
 """One project on a server: its batches, rounds, transcripts, review, models and exports."""
 
+import logging
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 from urllib.parse import quote
 
 from gleaner.client.connection import Connection, Json
-from gleaner.client.transfers import download, parcel_of, post_parcel
-from gleaner_engine.corpus.batch import Role
-from gleaner_engine.corpus.files import list_files
+from gleaner.client.transfers import download, post_parcel
 from gleaner_engine.errors import InputError
 
+if TYPE_CHECKING:
+    from gleaner_engine.corpus.batch import Role
+
 AnyPath: TypeAlias = str | os.PathLike[str]
+_log = logging.getLogger("gleaner.client")
 
 
 class Project:
@@ -26,11 +29,11 @@ class Project:
     def details(self) -> Json:
         return self._connection.request("GET", self._path)
 
-    def upload(self, path: AnyPath, role: Role, *, tiers: Sequence[str] = ()) -> Json:
+    def upload(self, path: AnyPath, role: "Role", *, tiers: Sequence[str] = ()) -> Json:
         """Send what `gleaner run` would read at `path`. Called again after a break, it resumes."""
         return self._post_files("/batches", Path(path), role, {"role": role, "tier": list(tiers)})["job"]
 
-    def register(self, path: str, role: Role, *, tiers: Sequence[str] = ()) -> Json:
+    def register(self, path: str, role: "Role", *, tiers: Sequence[str] = ()) -> Json:
         """A batch from a folder or an S3 prefix that the server can read, and an admin has allowed."""
         return self._start("/batches/in-place", {"path": path, "role": role, "tier": list(tiers)})
 
@@ -94,7 +97,13 @@ class Project:
         A line that has an `etag` is refused, with status 412, if someone has changed it since.
         """
         route, body = f"{_line_path(line)}/transcript", {"text": text} | changes
-        return self._connection.request("PUT", route, body=body, headers=_unchanged(line))
+        corrected = self._connection.request("PUT", route, body=body, headers=_unchanged(line))
+        if (replaced := corrected["replaced"]) and not _unchanged(line):
+            whose = replaced["reviewer"] or replaced["author"]
+            _log.warning(
+                "It replaced a correction of line %d by %r. `undo` restores that.", corrected["id"], whose
+            )
+        return corrected
 
     def undo(self, line: Json | int, reviewer: str | None = None) -> Json:
         route = f"{_line_path(line)}/undo"
@@ -143,8 +152,7 @@ class Project:
     def upload_model(self, path: AnyPath, *, promote: bool = False) -> Json:
         if Path(path).is_dir():
             raise InputError(f"{path} is a folder. Give a model file, such as final.model.")
-        parcel = parcel_of(Path(path), *list_files(Path(path)))
-        return post_parcel(self._connection, self._path, "/models", {"promote": promote}, parcel)
+        return self._post_files("/models", Path(path), None, {"promote": promote})
 
     def promote(self, model_id: int) -> Json:
         return self._connection.request("POST", f"{self._path}/models/{model_id:d}/promote")
@@ -170,11 +178,10 @@ class Project:
     def _start(self, route: str, body: Json) -> Json:
         return self._connection.request("POST", self._path + route, body=body)["job"]
 
-    def _post_files(self, route: str, path: Path, role: Role, query: Json) -> Json:
-        from gleaner_engine.corpus.reader import files_to_send  # It loads the audio decoders.
+    def _post_files(self, route: str, path: Path, role: "Role | None", query: Json) -> Json:
+        from gleaner.client.parcel import parcel_of  # Other commands start without the engine's reader.
 
-        parcel = parcel_of(path, *(list_files(path) if role == "hypotheses" else files_to_send(path, role)))
-        return post_parcel(self._connection, self._path, route, query, parcel)
+        return post_parcel(self._connection, self._path, route, query, parcel_of(path, role))
 
 
 def _line_path(line: Json | int) -> str:

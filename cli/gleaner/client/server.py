@@ -9,7 +9,7 @@ from gleaner.client.connection import Connection, Json, RemoteError
 from gleaner.client.project import Project
 
 DEFAULT_URL = "http://127.0.0.1:8000"
-_LONGEST_PAUSE_SECONDS = 2.0
+_SHORTEST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.02, 2.0
 
 
 class JobFailed(RemoteError):
@@ -73,7 +73,7 @@ class Client:
 
     def wait(self, job: Json | int, timeout_seconds: float | None = None) -> Json:
         """The job once it has succeeded. Raises JobFailed, or TimeoutError while the job carries on."""
-        began, pause, stage = time.monotonic(), 0.05, None
+        began, stage = time.monotonic(), None
         now = self.job(job)
         with self._connection.progress(f"Job {now['id']} ({now['kind']})") as report:
             while now["state"] in ("queued", "running"):
@@ -82,8 +82,10 @@ class Client:
                 if now["stage"] not in (stage, None):
                     self._connection.tell(stage := now["stage"])
                 report(now["progress"])
-                time.sleep(pause)
-                now, pause = self.job(job), min(1.5 * pause, _LONGEST_PAUSE_SECONDS)
+                # The end is seen at most a fifth late.
+                pause = max((time.monotonic() - began) / 5, _SHORTEST_PAUSE_SECONDS)
+                time.sleep(min(pause, _LONGEST_PAUSE_SECONDS))
+                now = self.job(job)
             if now["state"] != "succeeded":
                 raise JobFailed(now)
         return now
@@ -97,6 +99,10 @@ class Client:
     def lines(self, job: Json | int) -> Iterator[Json]:
         """Those of a transcription that has succeeded."""
         return self._connection.items(f"{_job_path(job)}/lines", {"limit": 1000})
+
+    def noise(self, job: Json | int) -> Iterator[Json]:
+        """The signal-to-noise ratio of each recording in a `unit-search` round."""
+        return self._connection.items(f"{_job_path(job)}/noise", {"limit": 1000})
 
     def comparison(self, job: Json | int) -> Json:
         """The scores of a comparison that has succeeded."""

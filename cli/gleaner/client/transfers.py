@@ -2,45 +2,25 @@
 
 import base64
 import hashlib
-import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gleaner.client.connection import TIMEOUT_SECONDS, Connection, Json, Refused, RemoteError, Unreachable
-from gleaner.client.parcel import Parcel
 from gleaner.progress import Report
-from gleaner.terminal import plain
-from gleaner_engine.corpus.batch import Rejection
-from gleaner_engine.corpus.files import File, unreadable
 from gleaner_engine.errors import InputError
+
+if TYPE_CHECKING:
+    from gleaner.client.parcel import Parcel
 
 _TUS = {"Tus-Resumable": "1.0.0"}
 _REQUEST_BYTES = 64 << 20
 """Proxies often refuse a larger body."""
 _SLOWEST_STORING_BYTES_A_SECOND = 2e6
 
-_log = logging.getLogger("gleaner.client")
-
-
-def parcel_of(path: Path, files: Sequence[File], passed_over: Sequence[Rejection]) -> Parcel:
-    """A file that can't be read costs only itself, and a warning."""
-    readable, rejected = [], list(passed_over)
-    for file in files:
-        try:
-            file.path.open("rb").close()
-            readable.append(file)
-        except OSError as error:
-            rejected.append(Rejection(file.name, unreadable(error)))
-    for rejection in rejected:
-        _log.warning("Not sent: %s", plain(f"{rejection.file}: {rejection.reason}"))
-    if not readable:
-        raise InputError(f"There is no file to send in {path}.")
-    return Parcel(readable)
-
 
 def post_parcel(
-    connection: Connection, project: str, route: str, query: Mapping[str, Any], parcel: Parcel
+    connection: Connection, project: str, route: str, query: Mapping[str, Any], parcel: "Parcel"
 ) -> Json:
     """Send it by tus, then name it in a request to `route`. `project` is the project's path."""
     upload = _find_or_create(connection, f"{project}/uploads", parcel)
@@ -61,7 +41,7 @@ def post_parcel(
         raise RemoteError("A file changed on its way, so none was kept. Upload them again.") from error
 
 
-def _find_or_create(connection: Connection, uploads: str, parcel: Parcel) -> Json:
+def _find_or_create(connection: Connection, uploads: str, parcel: "Parcel") -> Json:
     """An unfinished upload is known by its digest, so nothing about it is kept on this machine."""
     unfinished = list(connection.items(uploads))  # Refuses a wrong key or project before any long work.
     digest, done = hashlib.sha256(), 0
@@ -70,12 +50,9 @@ def _find_or_create(connection: Connection, uploads: str, parcel: Parcel) -> Jso
             digest.update(chunk)
             done += len(chunk)
             report(done / parcel.size)
+    same = {"name": parcel.name, "size": parcel.size, "sha256": digest.hexdigest()}
     for upload in unfinished:
-        if (upload["name"], upload["size"], upload["sha256"]) == (
-            parcel.name,
-            parcel.size,
-            digest.hexdigest(),
-        ):
+        if same.items() <= upload.items():
             return upload
     metadata = {"filename": parcel.name, "sha256": digest.hexdigest()}
     encoded = ",".join(f"{key} {base64.b64encode(text.encode()).decode()}" for key, text in metadata.items())
@@ -83,7 +60,7 @@ def _find_or_create(connection: Connection, uploads: str, parcel: Parcel) -> Jso
     return connection.request("POST", uploads, headers=headers)
 
 
-def _send(connection: Connection, place: str, parcel: Parcel, report: Report) -> None:
+def _send(connection: Connection, place: str, parcel: "Parcel", report: Report) -> None:
     offset = 0
 
     def body(chunks: Iterator[bytes]) -> Iterator[bytes]:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from typer import Argument, Context, Option, Typer
 
 from gleaner.commands.finding import CheckRecipe, MinScore, Words
-from gleaner.commands.remote import MaxError, Project, Wait, client_of, finished, follow, print_lines
+from gleaner.commands.remote_shared import MaxError, Project, Wait, client_of, finished, follow, print_lines
 
 app = Typer()
 
