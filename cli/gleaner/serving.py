@@ -1,10 +1,9 @@
-"""The `serve`, `worker`, `demo` and `link` commands: the API, the sweeper and supervised workers."""
+"""The `serve`, `demo` and `link` commands: the API, the sweeper and supervised workers."""
 
 import errno
 import gc
 import os
 import shlex
-import signal
 import socket
 import ssl
 import sys
@@ -21,15 +20,15 @@ import psutil
 import uvicorn
 
 from gleaner.demo_project import show_demo
+from gleaner.stopping import in_threads, stop_on_signal, wait_for
 from gleaner.supervisor import supervise
-from gleaner.upkeep import opened
+from gleaner.upkeep import opened, prepared_store
 from gleaner_engine.errors import InputError
-from gleaner_engine.features.cache_settings import cache_budget_bytes
 from gleaner_service.dashboard.entrance import sign_in_link
 from gleaner_service.keys import first_admin, install_first_key, key_file
 from gleaner_service.rest.app import create_app
 from gleaner_service.uploads import clear_abandoned_uploads
-from gleaner_store.collection import Collector
+from gleaner_store.collector import Collector
 from gleaner_store.feature_eraser import FeatureEraser
 from gleaner_store.settings import Settings, read_settings
 from gleaner_store.store import Store
@@ -42,19 +41,8 @@ _BYTES_PER_WORKER = 2_500_000_000
 
 def serve(home: Path | None, host: str, port: int, workers: int | None, grpc_port: int | None) -> None:
     """Run everything on this machine until Ctrl-C or SIGTERM."""
-    with _stop_on_signal() as stop, _serving(read_settings(home=home), host, port, workers, stop, grpc_port):
-        _wait_for(stop)
-
-
-def worker(home: Path | None, workers: int) -> None:
-    """Run more workers until Ctrl-C or SIGTERM."""
-    with _stop_on_signal() as stop:
-        store = _prepared_store(read_settings(home=home))
-        with _threads(
-            [partial(FeatureEraser(store).run, stop), *workers * [partial(supervise, store, stop)]], stop
-        ):
-            print(f"Workers: {workers}, taking jobs from {store.engine.url}. Ctrl-C stops them.", flush=True)
-            _wait_for(stop)
+    with stop_on_signal() as stop, _serving(read_settings(home=home), host, port, workers, stop, grpc_port):
+        wait_for(stop)
 
 
 def demo(home: Path | None, host: str, port: int, exit_when_done: bool, opens_browser: bool) -> None:
@@ -63,11 +51,11 @@ def demo(home: Path | None, host: str, port: int, exit_when_done: bool, opens_br
     for name in ("GLEANER_DATABASE_URL", "GLEANER_BROKER_URL", "GLEANER_STORAGE_URL"):
         os.environ.pop(name, None)
     settings = read_settings(home=home or platformdirs.user_data_path("gleaner-demo", appauthor=False))
-    with _stop_on_signal() as stop, _serving(settings, host, port, None, stop) as (store, url):
+    with stop_on_signal() as stop, _serving(settings, host, port, None, stop) as (store, url):
         begun = partial(_open_dashboard, store, url) if opens_browser and not exit_when_done else lambda: None
         if show_demo(store, url, _key_instruction(settings), stop, begun) and not exit_when_done:
             print("Still serving. Ctrl-C stops it.", flush=True)
-            _wait_for(stop)
+            wait_for(stop)
 
 
 def link(home: Path | None, host: str, port: int) -> None:
@@ -94,7 +82,7 @@ def _serving(
         workers = min(settings.cores, room, _MOST_DEFAULT_WORKERS)
     tls = _tls(settings)
     with _listen(host, port) as listener, ExitStack() as grpc_server:
-        store = _prepared_store(settings)
+        store = prepared_store(settings)
         with store.writing() as session:
             install_first_key(session, settings)
         clear_abandoned_uploads(settings)
@@ -106,7 +94,7 @@ def _serving(
         parts += [partial(part.run, stop) for part in (Sweeper(store), FeatureEraser(store))]
         # A collection may take minutes, and loses nothing if it is cut short.
         threading.Thread(target=Collector(store).run, args=(stop,), daemon=True).start()
-        with _threads(parts + [partial(supervise, store, stop)] * workers, stop):
+        with in_threads(parts + [partial(supervise, store, stop)] * workers, stop):
             url = _url(settings, host, listener.getsockname()[1])
             print(f"Gleaner is serving at {url} (API reference: {url}/docs)")
             if grpc_port is not None:
@@ -115,13 +103,6 @@ def _serving(
             print(_key_instruction(settings))
             print(_invitation(store, url, listener), flush=True)
             yield store, url
-
-
-def _prepared_store(settings: Settings) -> Store:
-    cache_budget_bytes()  # A bad setting is better told now than in the middle of a round.
-    with opened(settings) as store:
-        store.prepare()
-    return store
 
 
 def _tls(settings: Settings) -> tuple[Path, Path] | None:
@@ -216,38 +197,3 @@ def _key_instruction(settings: Settings) -> str:
     else:
         command = f"export GLEANER_API_KEY=$(cat {shlex.quote(path)})"
     return f"{intro} To set it:\n  {command}"
-
-
-@contextmanager
-def _stop_on_signal() -> Iterator[threading.Event]:
-    stop = threading.Event()
-
-    def request_stop(*_: object) -> None:
-        # From a thread, since the signal may have come while this one held the event's lock.
-        threading.Thread(target=stop.set).start()
-
-    before = {number: signal.signal(number, request_stop) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield stop
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
-
-
-@contextmanager
-def _threads(parts: list[partial[None]], stop: threading.Event) -> Iterator[None]:
-    threads = [threading.Thread(target=part) for part in parts]
-    for thread in threads:
-        thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        for thread in threads:
-            thread.join()
-
-
-def _wait_for(stop: threading.Event) -> None:
-    # On Windows a wait without a timeout is deaf to Ctrl-C.
-    while not stop.wait(0.5):
-        pass

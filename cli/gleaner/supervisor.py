@@ -9,8 +9,14 @@ import threading
 import time
 import uuid
 from contextlib import suppress
+from functools import partial
+from pathlib import Path
 
+from gleaner.stopping import in_threads, stop_on_signal, wait_for
+from gleaner.upkeep import prepared_store
 from gleaner_store import ledger
+from gleaner_store.feature_eraser import FeatureEraser
+from gleaner_store.settings import read_settings
 from gleaner_store.store import Store
 
 _POLL_SECONDS = 0.2
@@ -20,6 +26,16 @@ _SETTLED_SECONDS = 10
 """A worker that dies idle sooner than this can't start, so its replacements wait longer and longer."""
 
 _log = logging.getLogger(__name__)
+
+
+def run_workers(home: Path | None, workers: int) -> None:
+    """Run more workers until Ctrl-C or SIGTERM."""
+    with stop_on_signal() as stop:
+        store = prepared_store(read_settings(home=home))
+        parts = [partial(FeatureEraser(store).run, stop), *workers * [partial(supervise, store, stop)]]
+        with in_threads(parts, stop):
+            print(f"Workers: {workers}, taking jobs from {store.engine.url}. Ctrl-C stops them.", flush=True)
+            wait_for(stop)
 
 
 def supervise(store: Store, stop: threading.Event) -> None:

@@ -9,6 +9,7 @@ from rich.filesize import decimal
 
 from gleaner.progress import progress
 from gleaner_engine.errors import InputError
+from gleaner_engine.features.cache_settings import cache_budget_bytes
 from gleaner_store import backups, collection
 from gleaner_store.database import is_migrated
 from gleaner_store.logs import start_logging
@@ -37,9 +38,15 @@ def opened(settings: Settings) -> Iterator[Store]:
         ) from error
 
 
-def migrate(home: Path | None) -> None:
-    with opened(read_settings(home=home)) as store:
+def prepared_store(settings: Settings) -> Store:
+    cache_budget_bytes()  # A bad setting is better told now than in the middle of a round.
+    with opened(settings) as store:
         store.prepare()
+    return store
+
+
+def migrate(home: Path | None) -> None:
+    store = prepared_store(read_settings(home=home))
     print(f"{store.engine.url} is up to date.")
 
 

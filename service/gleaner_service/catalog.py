@@ -13,7 +13,6 @@ from gleaner_service import (  # noqa: F401
     models,
     normalising,
     overview,
-    plots,
     projects,
     recordings,
     resources,
@@ -23,6 +22,7 @@ from gleaner_service import (  # noqa: F401
     selecting,
     transcriptions,
     transcripts,
+    unit_search,
 )
 from gleaner_service.operations import OPERATIONS
 

@@ -78,12 +78,10 @@ def correct_transcript(call: Call, request: CorrectTranscript) -> CorrectedLine:
     """A person's transcript, or a mark. A line of the pool joins the seed, and one of dev stays there."""
     session, me = call.session, Reviewer.of(call, request)
     was = call.find(UtteranceRow, request.id, "utterance")
-    _check_match(session, was, request.if_match)
-    span, hold, last = (
-        _asked_span(session, _current(was), request),
-        me.hold_on(session, was),
-        _last(session, was),
-    )
+    hold, last = me.hold_on(session, was), _last(session, was)
+    if not (last and _is_repeated(session, last, me, request)):
+        _check_match(session, was, request.if_match)
+    span = _asked_span(session, _current(was), request)
     speaker = (
         was.speaker if request.speaker is None else unicodedata.normalize("NFC", request.speaker) or None
     )
@@ -91,8 +89,11 @@ def correct_transcript(call: Call, request: CorrectTranscript) -> CorrectedLine:
     present = typed.text_as_typed if typed else None, was.mark, was.speaker, span_of(was)
     if present == (request.text or None, request.mark, speaker, span):
         return _view(session, was, CorrectedLine, replaced=None)
-    replaced = _change(session, last) if last and _is_anothers(last, me) and _counts(session, last) else None
-    if replaced and request.if_match is None and hold and hold.revision != was.revision:
+    # People who share a key and give no name can't be told apart, and only an etag shows what one has seen.
+    is_blind = request.if_match is None
+    is_news = last and (_is_anothers(last, me) or (is_blind and not me.name)) and _counts(session, last)
+    replaced = _change(session, last) if last and is_news else None
+    if replaced and is_blind and hold and hold.revision != was.revision:
         raise Conflict(f"{_news(session, was)} Read it again, and send its etag as If-Match to replace that.")
 
     edit = Edit(session, was.project_id)
@@ -161,6 +162,16 @@ def _check_match(session: Session, row: UtteranceRow, if_match: str | None) -> N
     tags = {tag.strip().removeprefix("W/").strip('"') for tag in (if_match or "").split(",")}
     if if_match is not None and tags.isdisjoint({"*", etag_of(row).strip('"')}):
         raise Changed(f"{_news(session, row)} Nothing was changed. Read it again.")
+
+
+def _is_repeated(session: Session, last: CorrectionRow, me: Reviewer, request: CorrectTranscript) -> bool:
+    """The answer was lost, and the request has come again with the etag that it outdated itself."""
+    if request.if_match is None or _is_anothers(last, me) or not _counts(session, last):
+        return False
+    made = _change(session, last)
+    asked = (request.speaker, made.speaker or ""), (request.start, made.start), (request.end, made.end)
+    is_same = (request.text or None, request.mark) == (made.text, made.mark)
+    return is_same and all(given in (None, present) for given, present in asked)
 
 
 def _news(session: Session, row: UtteranceRow) -> str:

@@ -18,7 +18,7 @@ from gleaner_service.requests import Id, InProject, JobId, Limit, Page
 from gleaner_service.views import Accepted, DevScore
 from gleaner_store import ledger
 from gleaner_store.corpus import with_transcripts
-from gleaner_store.model_requests import CheckRequest, ComparisonRequest
+from gleaner_store.requests import CheckRequest, ComparisonRequest
 from gleaner_store.tables.corpus import HumanTranscriptRow, UtteranceRow
 from gleaner_store.tables.finding import FindingRow
 from gleaner_store.tables.jobs import JobRow

@@ -1,6 +1,7 @@
 """Use cases: following, cancelling and retrying jobs."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator
 
 from sqlalchemy import ColumnElement, select
@@ -18,7 +19,7 @@ from gleaner_store.tables.jobs import JobRow
 from gleaner_store.tables.models import ModelRow
 from gleaner_store.tables.projects import KeyRow
 
-_WATCH_SECONDS = 0.5
+_QUICKEST_LOOK_SECONDS, _SLOWEST_LOOK_SECONDS = 0.02, 0.5
 _WHOLE = undefer(JobRow.request), undefer(JobRow.result)
 _PRIVATE = ("files", "path", "name")
 """Of a job's request: there may be 100,000 files, and only editors may see the server's paths."""
@@ -79,14 +80,16 @@ async def job_changes(store: Store, caller: Caller, request: JobId) -> AsyncIter
     def look() -> Job:
         return read_job(store, find_caller(store, KeyRow.id == caller.key_id), request)
 
-    last = None
+    last, began = None, time.monotonic()
     while True:
         job = await asyncio.to_thread(look)
         if job != last:
             yield (last := job)
         if job.finished_at:
             return
-        await asyncio.sleep(_WATCH_SECONDS)
+        # A job's end is told at most a fifth late.
+        pause = max((time.monotonic() - began) / 5, _QUICKEST_LOOK_SECONDS)
+        await asyncio.sleep(min(pause, _SLOWEST_LOOK_SECONDS))
 
 
 def find_job(call: Call, request: JobId) -> JobRow:

@@ -25,8 +25,8 @@ from gleaner_service.resumable import taken_files
 from gleaner_service.uploads import model_limit, stored
 from gleaner_service.views import Accepted, DevScore, Model, Models
 from gleaner_store import ledger
-from gleaner_store.model_requests import BorrowingRequest
 from gleaner_store.models import add_model, latest_promotion, promote
+from gleaner_store.requests import BorrowingRequest
 from gleaner_store.tables.models import EvaluationRow, ModelRow, ParentRow
 
 _FROM_OUTSIDE = ("borrowed", GIVEN_RECIPE)

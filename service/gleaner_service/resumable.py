@@ -53,14 +53,17 @@ def create_upload(call: Call, request: CreateUpload) -> ResumableUpload:
     row = UploadRow(project_id=call.project.id, name=request.name, size=request.size, sha256=request.sha256)
     call.session.add(row)
     call.session.flush()
-    _path(call.store.settings, row).write_bytes(b"")
+    # After a restore a file may be left under this id, and may be a blob's other name.
+    _path(call.store.settings, row).unlink(missing_ok=True)
+    _path(call.store.settings, row).touch()
     return _view(call, row)
 
 
 @operation("editor")
 def list_uploads(call: Call, request: ListUploads) -> ResumableUploads:
-    """Those that are not yet used, oldest first."""
+    """Those that are neither used nor expired, oldest first."""
     query = select(UploadRow).filter_by(project_id=call.project_id)
+    query = query.where(UploadRow.created_at > now() - RESUMABLE_FOR)
     rows, cursor = page_by_id(call.session, query, UploadRow.id, request)
     return ResumableUploads(items=[_view(call, row) for (row,) in rows], next_cursor=cursor)
 

@@ -17,7 +17,7 @@ from gleaner_service.review_views import Review, ReviewLine
 from gleaner_service.views import Empty
 from gleaner_store import ledger
 from gleaner_store.edits import Edit, overlapping
-from gleaner_store.review_queue import ranked_queue
+from gleaner_store.review_queue import ranked_queue, ranking_if_due
 from gleaner_store.tables.columns import now
 from gleaner_store.tables.corpus import UtteranceRow
 from gleaner_store.tables.projects import KeyRow
@@ -79,8 +79,8 @@ def list_review(call: Call, request: ListReview) -> Review:
     An editor holds these lines for 15 minutes, in place of any before, and others get the next ones.
     Asking again gives the same lines, less those that are done.
     """
+    queue, is_editor = _queue(call), call.caller.role != "reader"
     session, project_id, me = call.session, call.project.id, Reviewer.of(call, request)
-    queue, is_editor = ranked_queue(session, project_id), call.caller.role != "reader"
     # Cutting a clip out of a recording would undo the work of a round that is cutting all of it.
     may_cut = is_editor and not queue.round_id and not _has_round_under_way(session, project_id)
     free = _free(project_id, me, may_cut)
@@ -102,8 +102,8 @@ def list_review(call: Call, request: ListReview) -> Review:
 @operation("editor", writes=True)
 def skip_utterance(call: Call, request: Skip) -> Empty:
     """Leave it to other reviewers until the next round."""
+    queue = _queue(call)
     row, me = call.find(UtteranceRow, request.id, "utterance"), Reviewer.of(call, request)
-    queue = ranked_queue(call.session, row.project_id)
     hold = me.hold_on(call.session, row) or _new_hold(call.session, queue, me, row)
     hold.is_skipped, hold.until, hold.round_id = True, now(), queue.round_id
     return Empty()
@@ -116,6 +116,14 @@ def unskip_utterance(call: Call, request: Skip) -> Empty:
     if hold := Reviewer.of(call, request).hold_on(call.session, row):
         hold.is_skipped = False
     return Empty()
+
+
+def _queue(call: Call) -> QueueRow:
+    """Call it before anything else uses the call's session, which locks the project."""
+    assert call.project_id is not None
+    with call.store.reading() as session:
+        ranking = ranking_if_due(session, call.project_id)
+    return ranked_queue(call.session, call.project.id, ranking)
 
 
 def _free(project_id: int, me: Reviewer, may_cut: bool) -> Select[AskRow, UtteranceRow]:

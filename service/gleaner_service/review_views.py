@@ -51,7 +51,7 @@ class CorrectedLine(ReviewLine):
     """New boundaries give it a new `id`."""
 
     replaced: Change | None
-    """Another reviewer's correction that this one took the place of."""
+    """The correction that this one took the place of, if it may be another reviewer's. `undo` restores it."""
 
 
 class Changes(View):

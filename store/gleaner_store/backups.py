@@ -29,9 +29,10 @@ from sqlalchemy import (
 from gleaner_engine.errors import InputError
 from gleaner_engine.parallel import map_in_order
 from gleaner_store import collection
-from gleaner_store.blob_storage import COPYING_THREADS, BlobStorage, StoredObject, open_storage
+from gleaner_store.blob_storage import COPYING_THREADS, BlobStorage, open_storage
 from gleaner_store.database import connect, migrate, revision, sqlite_url
 from gleaner_store.installation import MARKER, require_own_storage, tie_storage
+from gleaner_store.objects import StoredObject
 from gleaner_store.store import Store
 from gleaner_store.tables.columns import now
 from gleaner_store.tables.jobs import InstallationRow, JobRow, WorkerRow

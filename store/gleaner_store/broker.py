@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from queue import Empty
 from typing import Any
 
@@ -49,6 +50,8 @@ TRANSPORT_ALIASES["sqla"] = f"{__name__}:EmbeddedTransport"
 
 class Broker:
     def __init__(self, url: str) -> None:
+        if url.startswith("redis"):
+            import_module("redis")  # kombu would hide that it is missing.
         self.app = Celery("gleaner", set_as_current=False)
         self.app.conf.update(
             # Unlike `broker_url`, these don't yield to another program's CELERY_BROKER_URL.

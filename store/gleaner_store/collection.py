@@ -5,9 +5,7 @@ nothing is swept that was stored after the oldest live hold was taken.
 """
 
 import json
-import logging
 import re
-import threading
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -19,9 +17,10 @@ from sqlalchemy.orm import Session
 
 from gleaner_engine.blobs import Digest
 from gleaner_store import ledger
-from gleaner_store.blob_storage import BlobStorage, StoredObject
+from gleaner_store.blob_storage import BlobStorage
 from gleaner_store.chunks import chunks
 from gleaner_store.installation import require_own_storage
+from gleaner_store.objects import StoredObject
 from gleaner_store.store import Store
 from gleaner_store.tables.columns import Row, now
 from gleaner_store.tables.corpus import RecordingRow
@@ -34,16 +33,12 @@ _DIGEST = re.compile(rb"[0-9a-f]{64}")
 _ONLY_NAMES = {
     "api_keys.digest",
     "jobs.key",
-    "model_parents.parent",
     "rounds.start_model",
     "rounds.final_model",
 }
 """Columns of digests that keep no blob."""
 _LONGEST_UPLOAD = timedelta(days=1)
-_PERIOD = timedelta(days=1)
 _PIECE_BYTES = 2**24
-
-_log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -79,13 +74,13 @@ def collect(store: Store, keep_days: float | None = None, is_trial: bool = False
     idle = [] if keep_days is None else _forget_old_steps(store, keep_days, is_trial)
     is_step = and_(JobRow.parent_id.is_not(None), JobRow.project_id.not_in(idle if is_trial else []))
     started = _next_tick(blobs)
-    holds = _live_holds(store, started)
+    holds = live_holds(store, started)
     before = min([started, *(hold.touched_at for hold in holds)])
     with store.reading() as session:
         needed = _needed_digests(session, blobs, is_step)
         resumable = select(JobRow.project_id, JobRow.key).where(is_step, JobRow.state != "succeeded")
         steps = {checkpoint_stem(project_id, str(key)) for project_id, key in session.execute(resumable)}
-    if backups := {hold.name for hold in _live_holds(store, started) if _is_of_a_backup(hold.name)}:
+    if backups := {hold.name for hold in live_holds(store, started) if is_of_a_backup(hold.name)}:
         return Collected(waiting_for=backups)  # Their rows may name what ours no longer do.
     unneeded = [own for own in blobs.listing() if _is_ours(own) and own.digest not in needed]
     unneeded += [own for own in objects.under("checkpoints") if own.name.partition(".")[0] not in steps]
@@ -111,7 +106,7 @@ def _needed_digests(session: Session, blobs: BlobStorage, is_step: ColumnElement
         for table in Row.metadata.sorted_tables
         for column in table.columns
         if isinstance(column.type, String) and column.type.length == 64 and str(column) not in _ONLY_NAMES
-        if table.info.get("holds_blobs", True) and column.info.get("holds_blobs", True)
+        if table.info.get("holds_blobs", True)
         for digest in session.scalars(select(column).execution_options(yield_per=10_000))
     }
     # A round's request names only models, which go when their rows do.
@@ -154,48 +149,6 @@ def _forget_old_steps(store: Store, days: float, is_trial: bool) -> list[int]:
     return idle
 
 
-class Collector:
-    """The server's thread that collects when it is asked to, and once a day."""
-
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self._asked = 0
-        self._waiting_for: set[str] = set()
-
-    def run(self, stop: threading.Event) -> None:
-        pause = 1.0
-        while not stop.wait(pause):
-            try:
-                self.collect_if_due()
-                pause = 1.0
-            except Exception as error:
-                _log.warning("Unused files could not be collected, which will be tried again: %s", error)
-                pause = min(2 * pause, 600)
-
-    def collect_if_due(self) -> None:
-        store = self._store
-        with store.reading() as session:
-            state = session.scalars(select(InstallationRow)).one()
-        is_daily = state.collected_at < now() - _PERIOD
-        is_new_request = state.collections_asked not in (state.collections_done, self._asked)
-        is_free = self._waiting_for and not self._waiting_for & {
-            own.name for own in _live_holds(store, now())
-        }
-        if not (is_daily or is_new_request or is_free):
-            return
-        collected = collect(store, store.settings.keep_steps_days if is_daily else None)
-        # Holds that are younger than a request spare none of its files, but a backup spares all.
-        is_pending = is_new_request or not is_free or any(map(_is_of_a_backup, collected.waiting_for))
-        self._asked, self._waiting_for = (
-            state.collections_asked,
-            collected.waiting_for if is_pending else set(),
-        )
-        _log.info("Collected %d unused files, of %d bytes.", collected.files, collected.bytes)
-        done = {} if self._waiting_for else {"collections_done": self._asked}
-        with store.writing() as session:
-            session.execute(update(InstallationRow).values(collected_at=now(), **done))
-
-
 def _next_tick(blobs: BlobStorage) -> datetime:
     """A time by the storage's clock that is later than all that is stored. S3 counts whole seconds."""
     times: list[datetime] = []
@@ -206,7 +159,7 @@ def _next_tick(blobs: BlobStorage) -> datetime:
     return times[-1]
 
 
-def _live_holds(store: Store, moment: datetime) -> list[StoredObject]:
+def live_holds(store: Store, moment: datetime) -> list[StoredObject]:
     holds = store.blobs.objects.under("holds")
     with store.reading() as session:
         running = session.execute(select(JobRow.id, JobRow.attempt).where(JobRow.state == "running"))
@@ -224,7 +177,7 @@ def _live_holds(store: Store, moment: datetime) -> list[StoredObject]:
     return live
 
 
-def _is_of_a_backup(hold: str) -> bool:
+def is_of_a_backup(hold: str) -> bool:
     return hold.startswith(f"holds/{BACKUP_HOLDER}.")
 
 

@@ -1,7 +1,7 @@
 """Reading a project's recordings, transcripts and resources as the engine's corpus."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -156,6 +156,21 @@ def utterances_in(
         for some in chunks(set(recordings))
         for known in _utterances(session, project_id, RecordingRow.digest.in_(some))
     }
+
+
+def utterance_ids(session: Session, project_id: int, spans: Sequence[Span]) -> list[int]:
+    """It reads little more than their own rows, however many others their recordings have."""
+    place = (RecordingRow.digest, UtteranceRow.channel, UtteranceRow.start_ms, UtteranceRow.end_ms)
+    query = select(UtteranceRow.id, *place).join_from(RecordingRow, UtteranceRow)
+    ids = {}
+    for some in chunks(spans):
+        near = query.where(
+            RecordingRow.project_id == project_id,
+            RecordingRow.digest.in_({span.recording for span in some}),
+            UtteranceRow.start_ms.in_({span.start_ms for span in some}),
+        )
+        ids.update({tuple(row[1:]): row.id for row in session.execute(near)})
+    return [ids[span.recording, span.channel, span.start_ms, span.end_ms] for span in spans]
 
 
 def current_corpus(

@@ -1,21 +1,16 @@
 """Connecting to the database, and bringing its tables up to date."""
 
 import re
-from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from alembic import command
-from alembic.config import Config
-from alembic.migration import MigrationContext
-from alembic.script import ScriptDirectory
-from alembic.util import CommandError
-from sqlalchemy import URL, Connection, Engine, create_engine, event, func, select
+from sqlalchemy import URL, Connection, Engine, create_engine, event, func, inspect, select, text
 
 from gleaner_engine.errors import InputError
 
 _LOCK_WAIT_SECONDS = 120
+_MIGRATIONS = files("gleaner_migrations")
 
 
 def sqlite_url(path: Path) -> str:
@@ -76,31 +71,37 @@ def _begin_sqlite(connection: Connection) -> None:
     connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
 
 
-def migration_config(connection: Connection | None) -> Config:
-    config = Config(attributes={"connection": connection})
-    config.set_main_option("script_location", str(files("gleaner_migrations")).replace("%", "%%"))
-    return config
-
-
 def revision(connection: Connection) -> str | None:
-    return MigrationContext.configure(connection).get_current_revision()
+    if not inspect(connection).has_table("alembic_version"):
+        return None
+    return connection.scalar(text("SELECT version_num FROM alembic_version"))
 
 
 def is_migrated(connection: Connection) -> bool:
-    return revision(connection) == _head()
-
-
-@cache
-def _head() -> str | None:
-    return ScriptDirectory.from_config(migration_config(None)).get_current_head()
+    """A migration's file is named after its revision."""
+    names = (own.name for own in (_MIGRATIONS / "versions").iterdir() if own.name.endswith(".py"))
+    return revision(connection) == max(name[:4] for name in names if name[:4].isdigit())
 
 
 def migrate(engine: Engine, to: str = "head") -> None:
     with for_writing(engine).begin() as connection:
         exclude_other_starts(connection)
-        try:
-            command.upgrade(migration_config(connection), to)
-        except CommandError as error:
-            raise InputError(
-                f"The database {engine.url} was written by a newer Gleaner ({error}). Upgrade to open it."
-            ) from error
+        if not is_migrated(connection):
+            _upgrade(connection, to)
+
+
+def _upgrade(connection: Connection, to: str) -> None:
+    # Here, since Alembic is slow to load and most starts have nothing to migrate.
+    from alembic import command
+    from alembic.config import Config
+    from alembic.util import CommandError
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
+    try:
+        command.upgrade(config, to)
+    except CommandError as error:
+        raise InputError(
+            f"The database {connection.engine.url} was written by a newer Gleaner ({error}). "
+            "Upgrade to open it."
+        ) from error

@@ -22,7 +22,7 @@ from gleaner_store.store import Store
 from gleaner_store.tables.corpus import HumanTranscriptRow, RecordingRow, SourceRow, UtteranceRow
 from gleaner_store.tables.jobs import JobRow
 from gleaner_store.tables.models import ModelRow
-from gleaner_store.tables.rounds import HypothesisRow, RoundRow
+from gleaner_store.tables.rounds import HypothesisRow, NoiseRow, RoundRow
 from gleaner_store.tables.transcriptions import TranscribedLineRow
 from gleaner_store.tables.uploads import ForgottenRow
 from gleaner_store.totals import count_in
@@ -59,11 +59,13 @@ def erase_recordings(
         utterances = select(UtteranceRow).where(UtteranceRow.recording_id.in_(some))
         erased.model_ids.update(_learners(session, project_id, some))
         standing = utterances.with_only_columns(UtteranceRow.id).where(UtteranceRow.role.is_not(None))
-        for utterance_ids in chunks(session.scalars(standing).all()):
-            count_in(session, project_id, utterance_ids, -1)
-            erased.utterances += len(utterance_ids)
+        utterance_ids = session.scalars(standing).all()
+        count_in(session, project_id, utterance_ids, -1)
+        erased.utterances += len(utterance_ids)
         batch_ids.update(session.scalars(_batches(some)))
-        names.update(session.scalars(select(RecordingRow.audio).where(which)))
+        audio = select(RecordingRow.audio).where(which)
+        names.update(session.scalars(audio))
+        session.execute(delete(NoiseRow).where(NoiseRow.round_id.in_(jobs), NoiseRow.audio.in_(audio)))
         names.update(session.scalars(utterances.with_only_columns(UtteranceRow.speaker).distinct()))
         digests = select(RecordingRow.digest).where(which)
         forget_features(session, digests)

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import select
+from pydantic_core import from_json
+from sqlalchemy import Text, cast, select
 from sqlalchemy.orm import Session
 
 from gleaner_engine.corpus.utterance import Utterance
@@ -13,6 +14,8 @@ from gleaner_store.chunks import chunks
 from gleaner_store.corpus import span_of
 from gleaner_store.tables.corpus import RecordingRow, UtteranceRow
 from gleaner_store.tables.rounds import ConfidenceRow, HypothesisRow, RoundRow, SelectionRow
+
+_REASONS = {reason.value: reason for reason in Reason}
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,10 +28,12 @@ class Heard:
 
 def heard_in(session: Session, rounds: Sequence[RoundRow], utterance_ids: Iterable[int]) -> dict[int, Heard]:
     """For each utterance, the transcript of the first of these rounds that has one."""
+    # As one JSON text, which pydantic reads several times as fast as the database's driver reads three.
+    parts = [cast(table.words, Text) for table in (HypothesisRow, ConfidenceRow, SelectionRow)]
+    words = parts[0] + "," + parts[1] + "," + parts[2]
     query = (
         select(UtteranceRow, RecordingRow.digest, RecordingRow.audio)
-        .add_columns(HypothesisRow.words, ConfidenceRow.line, ConfidenceRow.words)
-        .add_columns(SelectionRow.line, SelectionRow.words)
+        .add_columns(ConfidenceRow.line, SelectionRow.line, "[" + words + "]")
         .join_from(HypothesisRow, ConfidenceRow)
         .join_from(HypothesisRow, SelectionRow)
         .join_from(HypothesisRow, UtteranceRow)
@@ -39,10 +44,11 @@ def heard_in(session: Session, rounds: Sequence[RoundRow], utterance_ids: Iterab
     for source in rounds:
         for some in chunks(wanted - found.keys()):
             own = query.where(HypothesisRow.round_id == source.id, HypothesisRow.utterance_id.in_(some))
-            for row, digest, audio, words, line, confidences, verdict, reasons in session.execute(own):
+            for row, digest, audio, line, verdict, text in session.execute(own):
+                timed, confidences, reasons = from_json(text)
                 tokens = tuple(
                     Token(word, tuple(units), start_ms, end_ms, confidence)
-                    for (word, units, start_ms, end_ms), confidence in zip(words, confidences, strict=True)
+                    for (word, units, start_ms, end_ms), confidence in zip(timed, confidences, strict=True)
                 )
                 hypothesis = Hypothesis(
                     Utterance(span_of(row, digest), audio, row.speaker),
@@ -50,6 +56,6 @@ def heard_in(session: Session, rounds: Sequence[RoundRow], utterance_ids: Iterab
                     line,
                     is_familiar=verdict != Reason.UNFAMILIAR,
                 )
-                decision = Decision(Reason(verdict), tuple(map(Reason, reasons)))
+                decision = Decision(_REASONS[verdict], tuple(map(_REASONS.__getitem__, reasons)))
                 found[row.id] = Heard(source, row, hypothesis, decision)
     return found

@@ -24,7 +24,6 @@ from gleaner_store.tables.columns import MAX_ID, now
 from gleaner_store.tables.jobs import JobKind, JobRow, JobState, WorkerRow
 from gleaner_store.tables.projects import ProjectRow
 from gleaner_store.tables.rounds import HypothesisRow, RoundRow
-from gleaner_store.totals import recount
 
 UNFINISHED: tuple[JobState, ...] = ("waiting", "queued", "running")
 _LONGEST_BACK_OFF_SECONDS = 300
@@ -59,13 +58,6 @@ def lock_project(session: Session, project_id: int) -> None:
     session.execute(select(ProjectRow.id).where(ProjectRow.id == project_id).with_for_update(key_share=True))
 
 
-def lock_job(session: Session, job: JobRow) -> JobRow:
-    """The job as it is now, which nobody else can change until the transaction ends."""
-    lock_project(session, job.project_id)
-    session.refresh(job)
-    return job
-
-
 def locked(session: Session, *where: ColumnElement[bool]) -> Sequence[JobRow]:
     """The jobs that meet the conditions even once their projects are locked."""
     projects = session.scalars(select(JobRow.project_id).where(*where).distinct().order_by(JobRow.project_id))
@@ -95,6 +87,9 @@ def submit(session: Session, project_id: int, kind: JobKind, request: Json) -> J
 
 def claim(session: Session, job_id: int, worker: str) -> Claim | None:
     """Take a queued job. Of all who hold a message for it, one gets it."""
+    # Or a deletion could find a round unbegun, while the round reads what is being deleted.
+    if project_id := session.scalar(select(JobRow.project_id).filter_by(id=job_id)):
+        lock_project(session, project_id)
     job = session.scalar(
         update(JobRow)
         .where(JobRow.id == job_id, JobRow.state == "queued", JobRow.due_at.is_(None))
@@ -241,8 +236,6 @@ def _end(session: Session, job: JobRow, state: JobState) -> None:
     job.state, job.finished_at = state, now()
     if job.parent_id is None:
         _cancel_steps(session, job)
-        if job.kind in ("batch", "round"):
-            recount(session, job.project_id)
         _queue_next(session, job.project_id)
 
 

@@ -41,3 +41,21 @@ class RoundRequest:
     batches: tuple[int, ...] | None = None
     """The batches of the pool to use. None stands for all."""
     sources: tuple[Source, ...] = ()
+
+
+@dataclass(frozen=True)
+class CheckRequest:
+    encoder: str | None
+    """None for GMM-HMMs."""
+
+
+@dataclass(frozen=True)
+class ComparisonRequest:
+    first_model_id: int
+    second_model_id: int
+
+
+@dataclass(frozen=True)
+class BorrowingRequest:
+    name: str
+    promote: bool

@@ -1,6 +1,8 @@
 """Ranking a project's review queue. It is done ahead, on a sample, so any pool costs about the same."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 from sqlalchemy import BigInteger, ColumnElement, cast, delete, exists, func, insert, select
 from sqlalchemy.orm import Session
@@ -18,6 +20,7 @@ from gleaner_store.tables.corpus import RecordingRow, UtteranceRow
 from gleaner_store.tables.listing import TotalRow
 from gleaner_store.tables.review import AskRow, HoldRow, QueueRow
 from gleaner_store.tables.rounds import RoundRow
+from gleaner_store.totals import outdate_queue
 
 SAMPLE = 4000
 """Lines. The most doubtful of a million would be its oddities, where those of a sample are still typical."""
@@ -28,26 +31,47 @@ _PRIME, _STRIDE = 2**31 - 1, 1_327_217_885
 """Their ratio is the golden one, so ids in any range spread evenly over the lots."""
 
 
-def ranked_queue(session: Session, project_id: int) -> QueueRow:
-    """The project is locked. The queue is ranked again if a job has changed the pool since."""
+@dataclass(frozen=True)
+class Ranking:
+    round_id: int
+    asks: list[dict[str, Any]]
+    changes: int
+    corrections: int
+    """Those two are the queue's, when the ranking began."""
+
+
+def ranking_if_due(session: Session, project_id: int) -> Ranking | None:
+    """It takes about a second and only reads, so do it before the project is locked."""
     queue = session.get(QueueRow, project_id)
-    if queue and not queue.is_stale and queue.corrections < _MOST_CORRECTIONS:
+    return _ranking(session, project_id, queue) if _is_due(queue) else None
+
+
+def ranked_queue(session: Session, project_id: int, ahead: Ranking | None = None) -> QueueRow:
+    """The project is locked. If the queue is out of date, it takes that ranking, or else makes one."""
+    queue = session.get(QueueRow, project_id)
+    if queue and not _is_due(queue):
         return queue
-    rounds = standing_rounds(session, project_id)
-    round_id = rounds[0].id if rounds else 0
-    ended = HoldRow.project_id == project_id, HoldRow.until < now(), HoldRow.round_id != round_id
+    ranking = ahead or _ranking(session, project_id, queue)
+    ended = HoldRow.project_id == project_id, HoldRow.until < now(), HoldRow.round_id != ranking.round_id
     session.execute(delete(HoldRow).where(*ended))
     session.execute(delete(AskRow).filter_by(project_id=project_id))
-    if asks := _asks(session, project_id, rounds):
-        session.execute(insert(AskRow.__table__), asks)  # type: ignore[arg-type]
-    return session.merge(QueueRow(project_id=project_id, round_id=round_id, corrections=0, is_stale=False))
+    for some in chunks(ranking.asks):
+        undeleted = select(UtteranceRow.id).where(UtteranceRow.id.in_([own["utterance_id"] for own in some]))
+        kept = set(session.scalars(undeleted))
+        if asks := [own for own in some if own["utterance_id"] in kept]:
+            session.connection().execute(insert(AskRow), asks)
+    if queue is None:
+        session.add(queue := QueueRow(project_id=project_id, corrections=0, changes=0))
+    queue.round_id, queue.is_stale = ranking.round_id, queue.changes != ranking.changes
+    queue.corrections = max(queue.corrections - ranking.corrections, 0)
+    return queue
 
 
 def note_correction(session: Session, row: UtteranceRow) -> None:
     if queue := session.get(QueueRow, row.project_id):
         queue.corrections += 1
         if row.role == "pool" and not session.scalar(select(exists().where(AskRow.utterance_id == row.id))):
-            queue.is_stale = True  # It is back in the pool, and was not there to be ranked.
+            outdate_queue(session, row.project_id)  # It is back in the pool, and was not ranked.
 
 
 def seconds_to_calibrate(session: Session, project_id: int) -> float:
@@ -59,7 +83,17 @@ def seconds_to_calibrate(session: Session, project_id: int) -> float:
     return max(CALIBRATION_SECONDS - have_ms / 1000, 0)
 
 
-def _asks(session: Session, project_id: int, rounds: Sequence[RoundRow]) -> list[dict[str, object]]:
+def _is_due(queue: QueueRow | None) -> bool:
+    return queue is None or queue.is_stale or queue.corrections >= _MOST_CORRECTIONS
+
+
+def _ranking(session: Session, project_id: int, queue: QueueRow | None) -> Ranking:
+    rounds = standing_rounds(session, project_id)
+    counts = (queue.changes, queue.corrections) if queue else (0, 0)
+    return Ranking(rounds[0].id if rounds else 0, _asks(session, project_id, rounds), *counts)
+
+
+def _asks(session: Session, project_id: int, rounds: Sequence[RoundRow]) -> list[dict[str, Any]]:
     drawn = _drawn(session, project_id, rounds[0].id if rounds else 0, UtteranceRow.role == "pool")
     heard = heard_in(session, rounds, drawn)
     unheard = _short_utterances(session, [own for own in drawn if own not in heard])

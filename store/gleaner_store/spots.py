@@ -1,7 +1,7 @@
 """The index of words: writing a round's, and reading lines from it in order of their score for a word."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import astuple, replace
+from dataclasses import replace
 from itertools import chain, groupby
 from typing import NamedTuple
 
@@ -33,7 +33,7 @@ def add_spots(session: Session, round_id: int, hypotheses: Mapping[int, Hypothes
     rivals, rows = [], []
     for key, hypothesis in hypotheses.items():
         line = {"round_id": round_id, "utterance_id": key}
-        words = [astuple(rival) for rival in hypothesis.rivals]
+        words = [(own.word, own.start_ms, own.end_ms, own.posterior) for own in hypothesis.rivals]
         rivals.append(line | {"words": words, "unseen": hypothesis.unseen})
         chances = {own.spelling: own.chance for own in sorted(spots(hypothesis), key=lambda own: own.chance)}
         rows += [line | {"spelling": spelling, "chance": chance} for spelling, chance in chances.items()]

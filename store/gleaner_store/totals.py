@@ -1,10 +1,12 @@
 """Counting a project's utterances when they change, so that reading a summary counts nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
-from sqlalchemy import ColumnElement, delete, exists, func, insert, select, update
+from sqlalchemy import ColumnElement, delete, exists, func, insert, select
 from sqlalchemy.orm import Session
 
+from gleaner_store.chunks import chunks
 from gleaner_store.rounds import standing_rounds, thresholds_of
 from gleaner_store.tables.corpus import UtteranceRow
 from gleaner_store.tables.listing import TotalRow
@@ -17,7 +19,7 @@ _DURATION = func.sum(UtteranceRow.end_ms - UtteranceRow.start_ms)
 def recount(session: Session, project_id: int) -> None:
     """Call it with the project locked, in the transaction that changed roles, speakers, spans or rounds."""
     session.flush()
-    totals = _counted(session, UtteranceRow.project_id == project_id)
+    totals = _counted(session, [UtteranceRow.project_id == project_id])
     session.execute(delete(TotalRow).where(TotalRow.project_id == project_id))
     if totals:
         rows = [
@@ -32,15 +34,29 @@ def recount_selected(session: Session, project_id: int) -> None:
     """All that a change of the allowed error needs."""
     if rounds := standing_rounds(session, project_id):
         rounds[0].selected_ms = selected_ms(session, rounds)
-    session.execute(update(QueueRow).filter_by(project_id=project_id).values(is_stale=True))
+    outdate_queue(session, project_id)
+
+
+def outdate_queue(session: Session, project_id: int) -> None:
+    """Have the review queue ranked again before it is next read."""
+    queue = session.get(QueueRow, project_id)
+    if queue is None:
+        session.add(queue := QueueRow(project_id=project_id, round_id=0, corrections=0, changes=0))
+    queue.is_stale, queue.changes = True, queue.changes + 1
 
 
 def count_in(session: Session, project_id: int, utterance_ids: Sequence[int], sign: int) -> None:
-    """For a change to a few utterances: take them out of the totals with -1 before, and add them after."""
+    """For a change to some utterances: take them out of the totals with -1 before, and add them after."""
     session.flush()
-    totals = select(TotalRow).filter_by(project_id=project_id)
-    for (speaker, role), (count, ms) in _counted(session, UtteranceRow.id.in_(utterance_ids)).items():
-        row = session.scalar(totals.filter_by(speaker=speaker, role=role))
+    counted = _counted(session, map(UtteranceRow.id.in_, chunks(utterance_ids)))
+    totals, named = (
+        select(TotalRow).filter_by(project_id=project_id),
+        {own for own, _ in counted if own is not None},
+    )
+    whose = [TotalRow.speaker.is_(None), *map(TotalRow.speaker.in_, chunks(named))]
+    rows = {(row.speaker, row.role): row for own in whose for row in session.scalars(totals.where(own))}
+    for (speaker, role), (count, ms) in counted.items():
+        row = rows.get((speaker, role))
         if row is None:
             row = TotalRow(project_id=project_id, speaker=speaker, role=role, utterances=0, duration_ms=0)
             session.add(row)
@@ -50,8 +66,8 @@ def count_in(session: Session, project_id: int, utterance_ids: Sequence[int], si
             session.delete(row)
     rounds = standing_rounds(session, project_id)
     if rounds and rounds[0].selected_ms is not None:
-        which = ConfidenceRow.utterance_id.in_(utterance_ids)
-        rounds[0].selected_ms += sign * selected_ms(session, rounds, which)
+        parts = map(ConfidenceRow.utterance_id.in_, chunks(utterance_ids))
+        rounds[0].selected_ms += sign * sum(selected_ms(session, rounds, own) for own in parts)
 
 
 def selected_ms(session: Session, rounds: Sequence[RoundRow], *which: ColumnElement[bool]) -> int:
@@ -74,13 +90,15 @@ def selected_ms(session: Session, rounds: Sequence[RoundRow], *which: ColumnElem
 
 
 def _counted(
-    session: Session, which: ColumnElement[bool]
-) -> dict[tuple[str | None, str | None], tuple[int, int]]:
+    session: Session, parts: Iterable[ColumnElement[bool]]
+) -> dict[tuple[Any, Any], tuple[int, int]]:
+    """Utterances and milliseconds, by speaker and role."""
     group = (UtteranceRow.speaker, UtteranceRow.role)
-    query = select(*group, func.count(), _DURATION).where(which, UtteranceRow.role.is_not(None))
-    totals: dict[tuple[str | None, str | None], tuple[int, int]] = {}
-    for speaker, role, utterances, duration_ms in session.execute(query.group_by(*group)):
-        for whose in {speaker, None}:
-            before = totals.get((whose, role), (0, 0))
-            totals[whose, role] = before[0] + utterances, before[1] + int(duration_ms)
+    query = select(*group, func.count(), _DURATION).where(UtteranceRow.role.is_not(None)).group_by(*group)
+    totals: dict[tuple[Any, Any], tuple[int, int]] = {}
+    for which in parts:
+        for speaker, role, utterances, duration_ms in session.execute(query.where(which)):
+            for whose in {speaker, None}:
+                before = totals.get((whose, role), (0, 0))
+                totals[whose, role] = before[0] + utterances, before[1] + int(duration_ms)
     return totals

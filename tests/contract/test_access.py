@@ -62,6 +62,7 @@ def tour(call, finish, p, trained, pool, model_file, folder):
         call(name, project=trained, id=export["id"])
 
     [job] = call("list_jobs", project=trained, kind="round")["items"]
+    call("list_noise", id=job["id"])
     assert "no plots" in refused("not_found", partial(call, "download_plot"), id=job["id"], name="snr.svg")
     assert "tiers" in refused(
         "conflict", partial(call, "choose_tiers"), project=p, id=batch["id"], tier=["a"]

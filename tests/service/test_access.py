@@ -4,7 +4,6 @@ import base64
 import re
 
 import pytest
-from alembic import command
 from fastapi.testclient import TestClient
 from sqlalchemy import text
 
@@ -17,7 +16,7 @@ from gleaner_service.access import authenticate
 from gleaner_service.catalog import OPERATIONS
 from gleaner_service.keys import install_first_key
 from gleaner_service.rest.app import create_app
-from gleaner_store.database import migration_config
+from gleaner_store.database import migrate
 from gleaner_store.settings import Settings
 from gleaner_store.store import open_store
 from gleaner_store.tables.corpus import RecordingRow, UtteranceRow
@@ -181,8 +180,8 @@ def test_only_an_admin_names_an_encoder_to_fetch_or_a_folder(api, tmp_path):
 def test_what_the_first_release_stored_keeps_its_admin_and_its_totals(tmp_path):
     store = open_store(Settings(home=tmp_path / "old"))
     when, audio = "'2026-01-01 00:00:00.000000'", store.blobs.put(b"audio")
+    migrate(store.engine, "0001")
     with store.engine.begin() as connection:
-        command.upgrade(migration_config(connection), "0001")
         for statement in (
             f"api_keys VALUES (1, 'first admin', '{digest_of(b'old')}', {when})",
             f"projects VALUES (1, 'p', {when})",

@@ -11,7 +11,7 @@ from gleaner_engine.features.cache import FeatureCache
 from gleaner_engine.fingerprints import fingerprints
 from gleaner_engine.model_file import ModelFile, write_model_file
 from gleaner_store import ledger
-from gleaner_store.collection import Collector, collect
+from gleaner_store.collector import Collector, collect
 from gleaner_store.feature_eraser import FeatureEraser
 from gleaner_store.tables.columns import Row
 from gleaner_store.tables.corpus import UtteranceRow

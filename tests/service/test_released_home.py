@@ -63,7 +63,8 @@ def test_it_answers_as_it_did_and_its_round_goes_on(store, released, work):
     reader = {"Authorization": f"Bearer {then['reader']}"}
     assert {path: digest_of(api.get(path, headers=reader).content) for path in then["files"]} == then["files"]
 
-    before = len(lines(api))
+    spoken = [line["id"] for line in lines(api) if line["text"]]  # The round drops the pauses.
     eventually(lambda: Sweeper(store).sweep() or work() or job(api, then["round"])["finished_at"])
-    assert job(api, then["round"])["state"] == "succeeded" and len(lines(api)) == before + 1
+    assert job(api, then["round"])["state"] == "succeeded"
+    assert [line["id"] for line in lines(api)] == [*spoken, 23]
     assert ok(api.delete("/v1/projects/p"))["recordings"] == 19 and not list(store.blobs.listing())

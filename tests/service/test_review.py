@@ -28,7 +28,18 @@ from gleaner_store.tables.review import AskRow, AuditRow, CorrectionRow, HoldRow
 from gleaner_store.tables.rounds import RoundRow
 from gleaner_store.totals import recount
 from tests.service import pretend
-from tests.service.client import AUTHORIZED, KEY, items, lines, new_key, ok, refused, start_round, upload
+from tests.service.client import (
+    AUTHORIZED,
+    KEY,
+    items,
+    lines,
+    new_key,
+    ok,
+    refused,
+    start_round,
+    table,
+    upload,
+)
 
 P = "/v1/projects/p"
 
@@ -340,10 +351,10 @@ def test_a_round_of_the_last_release_gets_its_queue_and_hours(api, store, heard,
     with store.engine.connect() as source, for_writing(old.engine).begin() as target:
         tables = MetaData()
         tables.reflect(target)
-        for table in tables.sorted_tables:
-            if table.name not in ("alembic_version", "installation"):
-                for row in source.execute(select(table).order_by(*table.primary_key)).mappings():
-                    target.execute(insert(table).values(**row))
+        for own in tables.sorted_tables:
+            if own.name not in ("alembic_version", "installation"):
+                for row in source.execute(select(own).order_by(*own.primary_key)).mappings():
+                    target.execute(insert(own).values(**row))
     old.blobs.put(b"in use")
     old.prepare()
     with TestClient(create_app(old, "127.0.0.1"), "http://localhost", headers=AUTHORIZED) as migrated:
@@ -376,6 +387,51 @@ def test_deleting_a_recording_takes_its_corrections(api, store, heard):
     ok(put(api, line, text="secret"))
     ok(api.delete(f"{P}/recordings/{line['recording_id']}"))
     with store.reading() as session:
-        for table in (CorrectionRow, AuditRow, HoldRow, AskRow):
-            assert not session.scalar(select(func.count()).where(table.utterance_id == line["id"]))
+        for rows in (CorrectionRow, AuditRow, HoldRow, AskRow):
+            assert not session.scalar(select(func.count()).where(rows.utterance_id == line["id"]))
     assert len(queue(api)) == 5
+
+
+def test_a_blind_correction_says_what_it_replaced_and_loses_none_of_it(api, heard):
+    line = heard[4]
+    assert ok(put(api, line, text="first", speaker="Cé"))["replaced"] is None
+    assert ok(put(api, line, text="second"))["replaced"]["text"] == "first"  # Others may have the same key.
+    assert ok(put(api, line, text="third", reviewer="Ana"))["replaced"]["text"] == "second"
+    assert ok(put(api, line, text="fourth", reviewer="Ana"))["replaced"] is None
+    other = new_key(api, "editor", "p")
+    assert ok(put(api, line, other, mark="not-speech", speaker=""))["replaced"]["reviewer"] == "Ana"
+    restored = ok(undo(api, line, other))
+    assert (restored["text"], restored["speaker"]) == ("fourth", "Cé")
+
+
+def test_a_correction_whose_answer_was_lost_can_be_sent_again(api, heard):
+    etag = {"If-Match": read(api, heard[4])["etag"]}
+    assert ok(put(api, heard[4], etag, text="once")) == ok(put(api, heard[4], etag, text="once"))
+    refused(put(api, heard[4], etag, text="once", speaker="Cé"), 412)
+    refused(put(api, heard[4], etag, text="once", reviewer="Ana"), 412)
+    assert len(read(api, heard[4], "history")["items"]) == 1
+
+
+def test_the_project_takes_changes_while_its_queue_is_ranked(api, store, work, clips, heard, monkeypatch):
+    def change_meanwhile(*arguments):
+        monkeypatch.undo()
+        ok(api.delete(f"{P}/recordings/{heard[2]['recording_id']}"))
+        ok(put(api, heard[3], text="fixed"))
+        upload(api, "pool", clips[9:10])
+        work()
+        return review_queue.review_order(*arguments)
+
+    upload(api, "pool", clips[8:9])
+    work()
+    monkeypatch.setattr(review_queue, "review_order", change_meanwhile)
+    assert sorted(map(number, queue(api))) == [4, 5, 6, 7, 8]
+    assert sorted(map(number, queue(api))) == [4, 5, 6, 7, 8, 9]
+    assert_totals_are_right(store)
+
+
+def test_a_batch_that_moves_and_renames_lines_keeps_the_totals(api, store, work, clips, heard):
+    rows = [clips[6][0], "Cé", "six"], [clips[7][0], "Cé", ""], [clips[8][0], "Ada", "eight"]
+    upload(api, "dev", [*clips[6:9], table(["file_name", "speaker", "transcription"], *rows)])
+    work()
+    assert ok(api.get(P))["dev"]["utterances"] == 2
+    assert_totals_are_right(store)

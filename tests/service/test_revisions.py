@@ -3,7 +3,6 @@
 import json
 
 import pytest
-from alembic import command
 from sqlalchemy import select
 from sqlalchemy import text as sql
 
@@ -12,7 +11,7 @@ from gleaner_engine.corpus.marks import TimedMarks, mark_of
 from gleaner_engine.corpus.normalising import Normalising
 from gleaner_engine.errors import InputError
 from gleaner_store.corpus import correct, set_normalising, utterances_of
-from gleaner_store.database import migration_config
+from gleaner_store.database import migrate
 from gleaner_store.settings import Settings
 from gleaner_store.store import open_store
 from gleaner_store.tables.corpus import HumanTranscriptRow, SourceRow, UtteranceRow
@@ -182,8 +181,8 @@ def test_what_the_first_release_stored_follows_a_new_setting_or_says_why_not(tmp
         "'2026-01-01 00:00:00.000000'",
         json.dumps({"files": [{"name": "t.txt", "digest": typed}]}),
     )
+    migrate(store.engine, "0001")
     with store.engine.begin() as connection:
-        command.upgrade(migration_config(connection), "0001")
         for statement in (
             f"projects VALUES (1, 'p', {when})",
             "jobs (project_id, kind, request, state, attempt, failures, heartbeats, progress, stage_to, "

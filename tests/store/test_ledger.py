@@ -1,6 +1,6 @@
 """The job ledger and its sweeper, with the test playing the workers."""
 
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import timedelta
 
 import pytest
@@ -172,7 +172,7 @@ def test_a_retried_round_waits_for_the_one_that_began_meanwhile(store):
     first, second = submit(store, "round"), submit(store, "round")
     act(store, stale := claim(store, first), ledger.fail, "no room")
     with store.writing() as session:
-        ledger.restart(session, ledger.lock_job(session, session.get(JobRow, first)))
+        ledger.restart(session, session.get(JobRow, first))
     assert (messages(store), job(store, first).error) == ([first, second], None)
     act(store, claim(store, second), ledger.succeed, {})
     assert messages(store) == [first] and claim(store, first)
@@ -197,3 +197,13 @@ def test_gpu_work_waits_for_a_gpu_worker_only_while_that_lives(store):
     sweep(store, 4, the_sweeper)
     assert round_id + 1 in messages(store) + (sweep(store, 2, the_sweeper) or messages(store))
     assert job(store, round_id + 1).failures == 0
+
+
+def test_no_job_begins_while_a_deletion_has_its_project_locked(store):
+    job_id = submit(store, "round")
+    with ThreadPoolExecutor(1) as worker:
+        with store.writing() as session:
+            ledger.lock_project(session, 1)
+            claimed = worker.submit(claim, store, job_id)
+            assert not wait([claimed], timeout=0.2).done
+        assert claimed.result().job_id == job_id

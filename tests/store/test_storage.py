@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import threading
 from dataclasses import replace
 
@@ -14,7 +15,8 @@ from gleaner_engine.errors import InputError
 from gleaner_engine.recipes.runner import Call, Done, Stage
 from gleaner_store import collection, ledger
 from gleaner_store.blob_storage import open_storage
-from gleaner_store.collection import Collector, collect
+from gleaner_store.collection import collect
+from gleaner_store.collector import Collector
 from gleaner_store.settings import Settings
 from gleaner_store.store import open_store
 from gleaner_store.tables.corpus import RecordingRow
@@ -174,3 +176,33 @@ def test_a_blob_that_is_stored_again_just_as_it_is_deleted_survives(store, monke
     assert collect(store).files == 1
     writer.join()
     assert stored(store) == {digest}
+
+
+def test_audio_in_place_outlives_another_projects_copy_and_never_names_it(store, tmp_path):
+    digest, paths = digest_of(b"sound"), [tmp_path / "ours.wav", tmp_path / "theirs.wav"]
+    for path in paths:
+        path.write_bytes(b"sound")
+        store.blobs.link(digest, str(path))
+    paths[1].unlink()
+    assert read_blob(store.blobs, digest) == b"sound"
+    paths[0].unlink()
+    with pytest.raises(InputError, match="changed or moved") as refusal:
+        store.blobs.open(digest)
+    assert "theirs" not in str(refusal.value)
+
+
+def test_only_scratch_files_become_blobs_without_a_copy_and_they_count_as_new(store, tmp_path):
+    users, ours = tmp_path / "sound", store.settings.scratch / "sound"
+    users.write_bytes(b"a user's")
+    digest = store.blobs.put_file(users)
+    users.write_bytes(b"changed")
+    assert read_blob(store.blobs, digest) == b"a user's"
+
+    ours.write_bytes(b"ours")
+    os.utime(ours, (0, 0))
+    with store.blobs.held():
+        digest = store.blobs.put_file(ours)
+        assert ours.stat().st_nlink == (1 if store.settings.storage_url else 2)
+        ours.unlink()
+        collect(store)
+    assert read_blob(store.blobs, digest) == b"ours"

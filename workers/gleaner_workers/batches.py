@@ -1,6 +1,5 @@
 """A batch job: read an upload with the engine's reader, store its audio, and record what it adds."""
 
-import tempfile
 from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
@@ -11,22 +10,22 @@ from sqlalchemy import exists, select
 from gleaner_engine.artifacts import from_json, to_json
 from gleaner_engine.blobs import Digest
 from gleaner_engine.corpus.assembly import Original, anchored
-from gleaner_engine.corpus.batch import Batch, ReadOptions, Rejection
+from gleaner_engine.corpus.batch import Batch, ReadOptions
 from gleaner_engine.corpus.files import File
 from gleaner_engine.corpus.finder import stem_of
 from gleaner_engine.corpus.reader import read_batch
+from gleaner_engine.parallel import map_in_order
 from gleaner_store import ledger
+from gleaner_store.blob_storage import COPYING_THREADS
 from gleaner_store.chunks import chunks
 from gleaner_store.corpus import normalising_of
 from gleaner_store.requests import BatchRequest
 from gleaner_store.tables.corpus import RecordingRow, UtteranceRow
 from gleaner_workers.first_clips import first_clips, offer_clips
-from gleaner_workers.in_place import open_in_place
 from gleaner_workers.intake import BatchReport, take_in
-from gleaner_workers.layout import copy_out, lay_out
+from gleaner_workers.layout import copy_out, why_unusable
 from gleaner_workers.lease import Lease
-
-_REASONS_IN_AN_ERROR = 10
+from gleaner_workers.receiving import receive
 
 
 def run_batch(lease: Lease) -> None:
@@ -36,20 +35,19 @@ def run_batch(lease: Lease) -> None:
         options = ReadOptions(
             normalising_of(session, job.project_id), request.tiers, tiers_if_unclear=request.tiers_if_unclear
         )
-    with tempfile.TemporaryDirectory(prefix=f"job-{job.id}-", dir=lease.store.settings.scratch) as name:
-        batch, originals = _read_and_store(lease, request, options, Path(name))
+    with lease.scratch() as work:
+        batch, originals = _read_and_store(lease, request, options, work)
         clips = first_clips(lease, batch)
     with lease.writing() as (session, job):
         report = take_in(session, job, request.role, batch, options.normalising, originals)
         if batch.is_of_use(request.role):
-            if (
-                not batch.unclear_tiers
-            ):  # Or they may be read again. Each view of the job would load them all.
+            # Each view of the job would load them all. Files with unclear tiers may be read again.
+            if not batch.unclear_tiers:
                 job.request = job.request | {"files": []}
             offer_clips(session, job.project_id, clips)
             ledger.succeed(session, job, to_json(BatchReport, report))
         else:
-            reason = _nothing_usable([*report.rejected, *batch.why_of_no_use(request.role)])
+            reason = why_unusable([*report.rejected, *batch.why_of_no_use(request.role)])
             ledger.fail(session, job, reason, to_json(BatchReport, report))
 
 
@@ -57,20 +55,16 @@ def _read_and_store(
     lease: Lease, request: BatchRequest, options: ReadOptions, work: Path
 ) -> tuple[Batch, list[Digest]]:
     """The batch, and the digest of each resource's own file."""
-    blobs = lease.store.blobs
-    folder, scratch, earlier = (work / name for name in ("upload", "unpacked", "earlier"))
-    for own in (folder, scratch, earlier):
-        own.mkdir()
+    blobs, earlier = lease.store.blobs, work / "earlier"
 
     def stage(first: float, last: float, done: float) -> None:
         lease.report(first + (last - first) * done)
 
-    in_place = open_in_place(lease, request.path, folder, partial(stage, 0, 0.1)) if request.path else None
-    unnamed = in_place.rejected if in_place else lay_out(request.files, blobs, folder, partial(stage, 0, 0.1))
+    received = receive(lease, request, work / "upload", partial(stage, 0, 0.1))
     batch = read_batch(
-        in_place.folder if in_place else folder,
+        received.folder,
         request.role,
-        scratch,
+        work / "unpacked",
         partial(stage, 0.1, 0.8),
         lease.store.settings.cores,
         options=options,
@@ -79,21 +73,16 @@ def _read_and_store(
     batch = anchored(
         batch, _originals(lease, {entry.anchor.recording for entry in batch.entries if entry.anchor})
     )
-    files = {source.digest: source.file for source in batch.sources}
-    for recording in batch.recordings if batch.is_of_use(request.role) else ():
-        if recording.file.is_relative_to(earlier):
-            continue
-        if in_place:
-            in_place.keep(blobs, recording)
-            lease.report(0.8)
-        else:
-            files[recording.digest] = recording.file
-    for done, _ in enumerate(blobs.put_files(files)):
-        stage(0.8, 1, done / len(files))
+    recordings = batch.recordings if batch.is_of_use(request.role) else ()
+    new = [own for own in recordings if not own.file.is_relative_to(earlier)]
+    for done, _ in enumerate(map_in_order(partial(received.keep, blobs), new, COPYING_THREADS)):
+        stage(0.8, 1, done / len(new))
+    for _ in blobs.put_files({source.digest: source.file for source in batch.sources}):
+        lease.report(1)
     for resource in batch.resources:
         blobs.put(resource.data)
     originals = [blobs.put_file(resource.original) for resource in batch.resources]
-    return replace(batch, rejected=(*unnamed, *batch.rejected)), originals
+    return replace(batch, rejected=(*received.rejected, *batch.rejected)), originals
 
 
 def _originals(lease: Lease, digests: Collection[Digest]) -> dict[Digest, Original]:
@@ -117,10 +106,3 @@ def _earlier_recordings(lease: Lease, folder: Path, stems: Collection[str]) -> l
         lease.report(0.1)
         files.append(File(audio, copy_out(lease.store.blobs, digest, folder)))
     return files
-
-
-def _nothing_usable(rejected: list[Rejection]) -> str:
-    reasons = [f"{rejection.file}: {rejection.reason}" for rejection in rejected[:_REASONS_IN_AN_ERROR]]
-    if len(rejected) > len(reasons):
-        reasons.append(f"The job's result lists {len(rejected) - len(reasons)} more.")
-    return " ".join(["Nothing in this batch could be used.", *reasons])

@@ -4,15 +4,14 @@ from gleaner_engine.artifacts import from_json
 from gleaner_engine.model import dump_model
 from gleaner_engine.recipes.borrowing import borrowed_model
 from gleaner_store import ledger
-from gleaner_store.model_requests import BorrowingRequest
 from gleaner_store.models import add_model, latest_promotion, promote
+from gleaner_store.requests import BorrowingRequest
 from gleaner_workers.lease import Lease
 
 
 def run_borrowing(lease: Lease) -> None:
     request = from_json(BorrowingRequest, lease.claim.request)
-    with lease.writing() as (_, job):
-        job.stage = "Fetching the model"
+    lease.begin("Fetching the model")
     model = borrowed_model(request.name)
     digest = lease.store.blobs.put(dump_model(model))
     with lease.writing() as (session, job):

@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 from gleaner_engine import artifacts
 from gleaner_engine.blobs import Blobs
 from gleaner_engine.corpus.normalising import Normaliser
-from gleaner_engine.corpus.utterance import Span, Utterance
+from gleaner_engine.corpus.utterance import LONGEST_MS, Span, Utterance
 from gleaner_engine.recipes.outcome import Cut
 from gleaner_engine.segmentation.as_typed import letters_digest, pieces_as_typed
 from gleaner_store.corpus import KnownUtterance, normalising_of, utterances_in
@@ -42,7 +42,8 @@ def replace_wholes(session: Session, blobs: Blobs, project_id: int, cuts: Sequen
         known = utterances_in(session, project_id, [own[0].whole.recording])
         for cut in own:
             whole, pieces = known[cut.whole], _pieces(blobs, cut)
-            if not pieces or not _is_as_it_was(whole, cut):
+            is_pause = cut.whole.end_ms - cut.whole.start_ms <= LONGEST_MS
+            if not (pieces or is_pause) or not _is_as_it_was(whole, cut):
                 continue
             for piece in pieces:
                 row = known[piece.span].row

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 
 from rapidfuzz.distance import Levenshtein
-from scipy.stats import binomtest
+from scipy.special import bdtr
 from sqlalchemy import insert, select
 
 from gleaner_engine.artifacts import from_json
@@ -26,7 +26,7 @@ from gleaner_engine.selection.error_rates import right_words, score
 from gleaner_store import collection, ledger
 from gleaner_store.chunks import chunks
 from gleaner_store.corpus import utterances_in
-from gleaner_store.model_requests import CheckRequest, ComparisonRequest
+from gleaner_store.requests import CheckRequest, ComparisonRequest
 from gleaner_store.tables.finding import FindingRow
 from gleaner_store.tables.models import ModelRow
 from gleaner_workers.freezing import frozen_corpus
@@ -44,8 +44,7 @@ class _InTurn:
         pass
 
     def run(self, stage: Stage) -> list[Done]:
-        with self.lease.writing() as (_, job):
-            job.stage = stage.label
+        self.lease.begin(stage.label)
         workspace, done = _workspace(self.lease), []
         share = (stage.progress_to - stage.progress_from) / len(stage.calls)
         for number, call in enumerate(stage.calls):
@@ -92,7 +91,7 @@ def run_comparison(lease: Lease) -> None:
         "lines": len(lines),
         "first_wins": wins[0],
         "second_wins": wins[1],
-        "p_value": float(binomtest(wins[0], sum(wins)).pvalue) if any(wins) else 1.0,
+        "p_value": min(2 * float(bdtr(min(wins), sum(wins), 0.5)), 1.0),  # A two-sided sign test.
     }
     _finish(lease, transcripts, findings, result)
 

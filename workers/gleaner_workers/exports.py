@@ -1,7 +1,6 @@
 """An export job: take the project's lines as they stand, write them in a format, and store the zip."""
 
 import json
-import tempfile
 import zipfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -29,18 +28,18 @@ from gleaner_engine.export.transcribed import (
     whole_or_pieces,
 )
 from gleaner_engine.export.writing import write_export
-from gleaner_engine.selection.promise import Promise, Thresholds
-from gleaner_engine.transcript import Hypothesis, Token
+from gleaner_engine.selection.promise import Thresholds
 from gleaner_store import ledger
 from gleaner_store.chunks import chunks
 from gleaner_store.corpus import KnownUtterance, normalising_of, utterances_in
+from gleaner_store.hypotheses import heard_in
 from gleaner_store.models import latest_promotion
-from gleaner_store.rounds import standing_rounds
+from gleaner_store.rounds import standing_rounds, thresholds_of
 from gleaner_store.tables.corpus import RecordingRow, SourceRow
 from gleaner_store.tables.exports import ExportRow
 from gleaner_store.tables.models import ModelRow
 from gleaner_store.tables.review import CorrectionRow
-from gleaner_store.tables.rounds import ConfidenceRow, HypothesisRow
+from gleaner_store.tables.rounds import RoundRow
 from gleaner_workers.lease import Lease
 
 _RECORDINGS_AT_ONCE = 200
@@ -50,10 +49,9 @@ _TEXT = {".eaf", ".textgrid", ".srt", ".vtt", ".ctm", ".csv", ".jsonl", ".md", "
 
 def run_export(lease: Lease) -> None:
     options, store = from_json(ExportOptions, lease.claim.request), lease.store
-    with lease.writing() as (_, job):
-        job.stage = "Writing the export"
-    with tempfile.TemporaryDirectory(prefix=f"job-{job.id}-", dir=store.settings.scratch) as name:
-        lines, folder, archive = Path(name, "lines"), Path(name, "export"), Path(name, "export.zip")
+    lease.begin("Writing the export")
+    with lease.scratch() as work:
+        lines, folder, archive = work / "lines", work / "export", work / "export.zip"
         options, model, count = _take_lines(lease, options, lines)
         progress = 0.1
 
@@ -87,7 +85,7 @@ def _take_lines(lease: Lease, options: ExportOptions, path: Path) -> tuple[Expor
         with lease.store.reading() as session, path.open("w", encoding="utf-8") as file:
             rounds = standing_rounds(session, project_id)
             max_error = options.max_error or (rounds[0].max_error if rounds else None)
-            cuts = {own.id: from_json(Promise, own.promise).thresholds(max_error or 0) for own in rounds}
+            cuts = {own: thresholds_of(own, max_error) for own in rounds}
             promotion = latest_promotion(session, project_id)
             model = session.get_one(ModelRow, promotion.model_id).digest if promotion else None
             count = 0
@@ -97,7 +95,7 @@ def _take_lines(lease: Lease, options: ExportOptions, path: Path) -> tuple[Expor
                     print(json.dumps(to_json(Transcribed, recording), ensure_ascii=False), file=file)
                 count += len(some)
         with lease.store.reading() as session:
-            if [own.id for own in standing_rounds(session, project_id)] == list(cuts):
+            if [own.id for own in standing_rounds(session, project_id)] == [own.id for own in cuts]:
                 return replace(options, max_error=max_error), model, count
 
 
@@ -114,22 +112,24 @@ def _recordings(session: Session, project_id: int) -> Iterator[list[RecordingRow
 
 
 def _transcribed(
-    session: Session, recordings: Sequence[RecordingRow], cuts: dict[int, Thresholds]
+    session: Session, recordings: Sequence[RecordingRow], cuts: dict[RoundRow, Thresholds]
 ) -> Iterator[Transcribed]:
-    """`cuts` has the thresholds of each round whose transcripts stand."""
+    """`cuts` has the thresholds of each round whose transcripts stand, newest first."""
     lines: dict[Digest, list[Line]] = defaultdict(list)
-    pool: dict[int, KnownUtterance] = {}
+    pool: list[int] = []
     typed: dict[Digest, list[KnownUtterance]] = defaultdict(list)
     project_id = recordings[0].project_id
     for known in utterances_in(session, project_id, (own.digest for own in recordings)).values():
         if known.row.role == "pool":
-            pool[known.row.id] = known
+            pool.append(known.row.id)
         elif known.transcript and (known.row.role or known.row.is_cut or known.row.mark):
             typed[known.span.recording].append(known)
     normalise = Normaliser(normalising_of(session, project_id))
     for digest, utterances in typed.items():
         lines[digest] += _human_lines(utterances, _corrected(session, utterances), normalise)
-    for line in _machine_lines(session, pool, cuts):
+    heard = heard_in(session, list(cuts), pool)
+    for found in (heard[key] for key in pool if key in heard):
+        line = selected_at(cuts[found.source], machine_line(found.hypothesis, found.row.extras))
         lines[line.span.recording].append(line)
 
     originals: dict[int, list[Original]] = defaultdict(list)
@@ -185,27 +185,6 @@ def _human_line(known: KnownUtterance, normalise: Normaliser) -> Line:
     utterance = Utterance(known.span, known.audio, row.speaker, typed.text)
     entry = Entry(utterance, typed.text_as_typed, row.extras, row.role or "seed", source)
     return human_line(replace(entry, is_overlapped=row.is_overlapped), normalise)
-
-
-def _machine_lines(
-    session: Session, pool: dict[int, KnownUtterance], cuts: dict[int, Thresholds]
-) -> Iterator[Line]:
-    query = select(HypothesisRow, ConfidenceRow).join_from(HypothesisRow, ConfidenceRow)
-    query = query.where(HypothesisRow.round_id.in_(cuts)).order_by(HypothesisRow.round_id)
-    for some in chunks(pool if cuts else ()):
-        rows = session.execute(query.where(HypothesisRow.utterance_id.in_(some)))
-        for heard, confidence in {row[0].utterance_id: row for row in rows}.values():
-            known = pool[heard.utterance_id]
-            tokens = tuple(
-                Token(word, tuple(units), start_ms, end_ms, sureness)
-                for (word, units, start_ms, end_ms), sureness in zip(
-                    heard.words, confidence.words, strict=True
-                )
-            )
-            hypothesis = Hypothesis(
-                Utterance(known.span, known.audio, known.row.speaker), tokens, confidence.line
-            )
-            yield selected_at(cuts[heard.round_id], machine_line(hypothesis, known.row.extras))
 
 
 def _pack(folder: Path, archive: Path, report: Callable[[float], None]) -> None:

@@ -1,11 +1,9 @@
 """A batch of another recogniser's transcripts, and those transcripts as a round takes them."""
 
-import tempfile
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import astuple
 from functools import partial
-from pathlib import Path
 
 from sqlalchemy import delete, insert, select
 from sqlalchemy.orm import Session
@@ -25,36 +23,25 @@ from gleaner_store.requests import BatchRequest
 from gleaner_store.tables.corpus import RecordingRow
 from gleaner_store.tables.given import GivenRow
 from gleaner_store.tables.jobs import JobRow
-from gleaner_workers.in_place import open_in_place
-from gleaner_workers.layout import lay_out
+from gleaner_workers.layout import why_unusable
 from gleaner_workers.lease import Lease
-
-_REASONS_IN_AN_ERROR = 10
+from gleaner_workers.receiving import receive
 
 
 def run_hypotheses(lease: Lease) -> None:
     request = from_json(BatchRequest, lease.claim.request)
-    with lease.writing() as (_, job):
-        job.stage = "Reading the files"
-    with tempfile.TemporaryDirectory(prefix=f"job-{job.id}-", dir=lease.store.settings.scratch) as name:
-        folder, scratch = Path(name, "upload"), Path(name, "unpacked")
-        folder.mkdir()
-        scratch.mkdir()
-        if request.path:
-            in_place = open_in_place(lease, request.path, folder, lambda done: lease.report(done / 2))
-            folder, unnamed = in_place.folder, in_place.rejected
-        else:
-            unnamed = lay_out(request.files, lease.store.blobs, folder, lambda done: lease.report(done / 2))
-        transcripts, unread = read_given(folder, scratch, partial(_recordings, lease))
-    rejected = [*unnamed, *unread]
+    lease.begin("Reading the files")
+    with lease.scratch() as work:
+        received = receive(lease, request, work / "upload", lambda done: lease.report(done / 2))
+        transcripts, unread = read_given(received.folder, work / "unpacked", partial(_recordings, lease))
+    rejected = [*received.rejected, *unread]
     with lease.writing() as (session, job):
         result = {"role": request.role, "rejected": to_json(list[Rejection], rejected)}
         result["systems"] = _add(session, job, transcripts)
         if transcripts:
             ledger.succeed(session, job, result)
         else:
-            reasons = (f"{own.file}: {own.reason}" for own in rejected[:_REASONS_IN_AN_ERROR])
-            ledger.fail(session, job, " ".join(["Nothing in this batch could be used.", *reasons]), result)
+            ledger.fail(session, job, why_unusable(rejected), result)
 
 
 def given_systems(session: Session, project_id: int, blobs: Blobs) -> tuple[Digest, ...]:

@@ -14,9 +14,12 @@ from gleaner_engine.corpus.spans import Coverage
 from gleaner_engine.recipes.runner import Json
 from gleaner_store.chunks import chunks
 from gleaner_store.corpus import KnownUtterance, normalising_of, utterances_in
-from gleaner_store.tables.corpus import HumanTranscriptRow, RecordingRow, ResourceRow, SourceRow
+from gleaner_store.tables.corpus import HumanTranscriptRow, RecordingRow, ResourceRow, SourceRow, UtteranceRow
 from gleaner_store.tables.jobs import JobRow
+from gleaner_store.totals import count_in, outdate_queue
 from gleaner_workers.revision import Revision
+
+_MOST_NOTES = 10_000
 
 
 @dataclass
@@ -53,6 +56,7 @@ def take_in(
         if own.row.role != "dev" and is_dev.overlaps(own.span)
     ]
 
+    count_in(session, job.project_id, [own.row.id for own in standing], -1)
     ids = {digest: utterances[0].row.recording_id for digest, utterances in known.items()}
     history = _history(session, list(ids.values()))
     ids |= _add_recordings(session, job, batch, ids)
@@ -71,6 +75,14 @@ def take_in(
                 Rejection(audio, f"The project already has this audio, as {earlier[0].audio}.")
             )
         report.notes += [Rejection(audio, note) for note in revision.notes]
+    touched = (
+        select(UtteranceRow.id).where(UtteranceRow.recording_id.in_(own)) for own in chunks(ids.values())
+    )
+    count_in(session, job.project_id, [own for query in touched for own in session.scalars(query)], 1)
+    if entries:
+        outdate_queue(session, job.project_id)
+    report.notes = _shortened(report.notes)
+
     for source in batch.sources:
         _add_source(session, job, source, ids[source.recording])
     report.resources = [
@@ -78,6 +90,16 @@ def take_in(
         for resource, original in zip(batch.resources, originals, strict=True)
     ]
     return report
+
+
+def _shortened(notes: list[Rejection]) -> list[Rejection]:
+    """Each view of the job holds them, and every recording may have one."""
+    if more := notes[_MOST_NOTES:]:
+        return [
+            *notes[:_MOST_NOTES],
+            Rejection(more[0].file, f"It and {len(more) - 1:,} more have notes too."),
+        ]
+    return notes
 
 
 def _add_recordings(

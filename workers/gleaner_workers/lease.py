@@ -3,10 +3,12 @@
 import io
 import logging
 import os
+import tempfile
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
@@ -43,6 +45,18 @@ class Lease:
         if self._is_lost:
             raise ClaimLost
         self._progress, self._beats_since_report = float(progress), 0
+
+    def begin(self, stage: str) -> None:
+        """Say what the job is doing."""
+        with self.writing() as (_, job):
+            job.stage = stage
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """A folder of the job's own. If the worker is killed, the next one to start deletes it."""
+        prefix = f"job-{self.claim.job_id}-"
+        with tempfile.TemporaryDirectory(prefix=prefix, dir=self.store.settings.scratch) as name:
+            yield Path(name)
 
     @contextmanager
     def writing(self) -> Iterator[tuple[Session, JobRow]]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import asdict
+from math import ceil
 
 from sqlalchemy import delete, insert, select
 from sqlalchemy.orm import Session
@@ -13,15 +14,19 @@ from gleaner_engine.selection.decision import Decision
 from gleaner_engine.selection.promise import Promise, Thresholds
 from gleaner_engine.transcript import GIVEN_RECIPE, Hypothesis
 from gleaner_store import ledger
-from gleaner_store.corpus import utterances_in
+from gleaner_store.chunks import chunks
+from gleaner_store.corpus import utterance_ids
 from gleaner_store.models import add_model, latest_promotion, promote
 from gleaner_store.review_queue import ranked_queue
 from gleaner_store.rounds import allowed_error
 from gleaner_store.tables.models import EvaluationRow, ModelRow
-from gleaner_store.tables.rounds import ConfidenceRow, HypothesisRow, RoundRow, SelectionRow
+from gleaner_store.tables.rounds import ConfidenceRow, HypothesisRow, NoiseRow, RoundRow, SelectionRow
+from gleaner_store.totals import recount
 from gleaner_workers.cuts import add_pieces, replace_wholes
 from gleaner_workers.indexing import Indexer, drop_old_indexes
 from gleaner_workers.lease import Lease
+
+_NOISE_IN_A_REPORT = 2000
 
 
 def record_outcome(lease: Lease, start: RoundRow, outcome: Outcome) -> None:
@@ -46,8 +51,18 @@ def record_outcome(lease: Lease, start: RoundRow, outcome: Outcome) -> None:
         published.promise = artifacts.to_json(Promise, outcome.promise)
         published.max_error = allowed_error(session, start.project_id, job.created_at) or outcome.max_error
         published.is_partial |= outcome.report["left_out_seconds"] > 0
-        ledger.succeed(session, job, models | dict(totals) | {"report": outcome.report})
+        report = _with_noise_apart(session, start.id, outcome.report)
+        ledger.succeed(session, job, models | dict(totals) | {"report": report})
+        recount(session, start.project_id)
         ranked_queue(session, start.project_id)
+
+
+def _with_noise_apart(session: Session, round_id: int, report: Json) -> Json:
+    """The report keeps an even sample of its recordings' noise, and a table gets all."""
+    rows = report.get("snr", [])
+    for some in chunks(row | {"round_id": round_id, "number": number} for number, row in enumerate(rows, 1)):
+        session.connection().execute(insert(NoiseRow), some)
+    return report | {"snr": rows[:: ceil(len(rows) / _NOISE_IN_A_REPORT)]} if rows else report
 
 
 def _record_shard(lease: Lease, shard: Shard, thresholds: Thresholds, indexer: Indexer) -> Counter[str]:
@@ -57,16 +72,18 @@ def _record_shard(lease: Lease, shard: Shard, thresholds: Thresholds, indexer: I
         return Counter()
     spans = [hypothesis.utterance.span for hypothesis in hypotheses]
     with lease.store.reading() as session:
-        known = utterances_in(session, lease.claim.project_id, (span.recording for span in spans))
-    keys = [{"round_id": lease.claim.job_id, "utterance_id": known[span].row.id} for span in spans]
+        ids = utterance_ids(session, lease.claim.project_id, spans)
+    keys = [{"round_id": lease.claim.job_id, "utterance_id": own} for own in ids]
     with lease.writing() as (session, _):
         for table, rows in (
             (HypothesisRow, map(_hypothesis_columns, hypotheses)),
             (ConfidenceRow, map(_confidence_columns, hypotheses)),
             (SelectionRow, map(_selection_columns, decisions)),
         ):
-            session.execute(insert(table), [key | row for key, row in zip(keys, rows, strict=True)])
-        indexer.add(session, {known[own.utterance.span].row.id: own for own in hypotheses})
+            session.connection().execute(
+                insert(table), [key | row for key, row in zip(keys, rows, strict=True)]
+            )
+        indexer.add(session, dict(zip(ids, hypotheses, strict=True)))
     words = [token for hypothesis in hypotheses for token in hypothesis.tokens]
     return Counter(
         transcripts=len(decisions),

@@ -171,6 +171,8 @@ class Revision:
         was = next(
             (role for role in order[::-1] if self._was[role].overlaps(entry.utterance.span)), entry.role
         )
+        if entry.origin == "correction" and was == "pool":
+            return  # The report counts those, and a note would seem to speak of the whole recording.
         if order.index(was) < order.index(entry.role):
             self.notes[f"It moved from {was} to {entry.role}."] = None
         elif was != entry.role:

@@ -1,13 +1,13 @@
 """A transcription job: what `gleaner transcribe` does, with a project's model. Only its lines are kept."""
 
-import tempfile
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from sqlalchemy import insert
 
 from gleaner_engine.artifacts import from_json, to_json
-from gleaner_engine.blobs import read_blob
+from gleaner_engine.blobs import Blobs, Digest, read_blob
 from gleaner_engine.corpus.batch import Batch, ReadOptions, Rejection
 from gleaner_engine.corpus.reader import read_batch
 from gleaner_engine.errors import InputError
@@ -27,7 +27,7 @@ from gleaner_store.chunks import chunks
 from gleaner_store.requests import StoredFile, TranscriptionRequest
 from gleaner_store.tables.models import ModelRow
 from gleaner_store.tables.transcriptions import TranscribedLineRow
-from gleaner_workers.layout import lay_out
+from gleaner_workers.layout import lay_out, why_unusable
 from gleaner_workers.lease import Lease
 
 
@@ -38,16 +38,15 @@ def run_transcription(lease: Lease) -> None:
         version = session.get(ModelRow, request.model_id)
     if version is None:
         raise InputError(f"Model {request.model_id} has been deleted. Send the audio again, for another.")
-    model = load_model(read_blob(store.blobs, version.digest), f"Model {version.id}")
+    model = last_model(store.blobs, version.digest, f"Model {version.id}")
     require_hearing(model.card, f"Model {version.id}")
-    with tempfile.TemporaryDirectory(prefix=f"job-{job.id}-", dir=store.settings.scratch) as name:
-        batch, rejected = _read(lease, request.files, Path(name))
-        rows = _transcribe(lease, model, batch, Path(name))
+    with lease.scratch() as work:
+        batch, rejected = _read(lease, request.files, work)
+        rows = _transcribe(lease, model, batch, work)
     result = {"model_id": version.id, "lines": len(rows), "rejected": to_json(list[Rejection], rejected)}
     with lease.writing() as (session, job):
         if not batch.entries:
-            reasons = (f"{own.file}: {own.reason}" for own in rejected[:10])
-            ledger.fail(session, job, " ".join(["There was no audio to transcribe.", *reasons]), result)
+            ledger.fail(session, job, why_unusable(rejected, "There was no audio to transcribe."), result)
             return
         for some in chunks(enumerate(rows)):
             session.execute(
@@ -57,11 +56,16 @@ def run_transcription(lease: Lease) -> None:
         collection.request(session)
 
 
+@lru_cache(maxsize=1)
+def last_model(blobs: Blobs, digest: Digest, name: str) -> Model:
+    """It stays loaded, with its search network or its encoder, until the worker takes another kind of job."""
+    return load_model(read_blob(blobs, digest), name)
+
+
 def _read(lease: Lease, files: Sequence[StoredFile], work: Path) -> tuple[Batch, list[Rejection]]:
     folder, scratch = work / "upload", work / "unpacked"
-    folder.mkdir()
-    scratch.mkdir()
-    unnamed = lay_out(files, lease.store.blobs, folder, lambda done: lease.report(0.02 * done))
+    # Copies, since a blob's time changes if it is uploaded again, and a file that changes is refused.
+    unnamed = lay_out(files, lease.store.blobs.open, folder, lambda done: lease.report(0.02 * done))
     batch = read_batch(
         folder,
         "pool",

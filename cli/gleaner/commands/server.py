@@ -1,5 +1,6 @@
 """Commands that run and look after a server."""
 
+import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -25,6 +26,7 @@ def serve(
     grpc_port: Annotated[int | None, Option(metavar="N", min=0, max=65535, help="Serve gRPC too.")] = None,
 ) -> None:
     """Run the dashboard, the API and their workers on this machine."""
+    gc.set_threshold(50_000)  # Imports and pages of lines make many objects, and few cycles.
     from gleaner import serving
 
     serving.serve(home, host, port, workers, grpc_port)
@@ -33,9 +35,9 @@ def serve(
 @app.command()
 def worker(home: Home = None, workers: Workers = 1) -> None:
     """Run one more worker, or several."""
-    from gleaner import serving
+    from gleaner.supervisor import run_workers
 
-    serving.worker(home, workers or 1)
+    run_workers(home, workers or 1)
 
 
 @app.command()

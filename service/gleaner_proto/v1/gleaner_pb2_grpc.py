@@ -259,6 +259,11 @@ class GleanerStub:
                 request_serializer=gleaner_dot_v1_dot_jobs__pb2.DownloadPlotRequest.SerializeToString,
                 response_deserializer=gleaner_dot_v1_dot_common__pb2.Chunk.FromString,
                 _registered_method=True)
+        self.ListNoise = channel.unary_unary(
+                '/gleaner.v1.Gleaner/ListNoise',
+                request_serializer=gleaner_dot_v1_dot_jobs__pb2.ListNoiseRequest.SerializeToString,
+                response_deserializer=gleaner_dot_v1_dot_jobs__pb2.NoiseLevels.FromString,
+                _registered_method=True)
         self.CancelJob = channel.unary_unary(
                 '/gleaner.v1.Gleaner/CancelJob',
                 request_serializer=gleaner_dot_v1_dot_jobs__pb2.JobRequest.SerializeToString,
@@ -749,6 +754,13 @@ class GleanerServicer:
 
     def DownloadPlot(self, request, context):
         """One of a unit-search round's plots, as SVG.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListNoise(self, request, context):
+        """Of every recording in a unit-search round, whose report holds only a sample.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -1258,6 +1270,11 @@ def add_GleanerServicer_to_server(servicer, server):
                     servicer.DownloadPlot,
                     request_deserializer=gleaner_dot_v1_dot_jobs__pb2.DownloadPlotRequest.FromString,
                     response_serializer=gleaner_dot_v1_dot_common__pb2.Chunk.SerializeToString,
+            ),
+            'ListNoise': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListNoise,
+                    request_deserializer=gleaner_dot_v1_dot_jobs__pb2.ListNoiseRequest.FromString,
+                    response_serializer=gleaner_dot_v1_dot_jobs__pb2.NoiseLevels.SerializeToString,
             ),
             'CancelJob': grpc.unary_unary_rpc_method_handler(
                     servicer.CancelJob,
@@ -2637,6 +2654,33 @@ class Gleaner:
             '/gleaner.v1.Gleaner/DownloadPlot',
             gleaner_dot_v1_dot_jobs__pb2.DownloadPlotRequest.SerializeToString,
             gleaner_dot_v1_dot_common__pb2.Chunk.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListNoise(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/gleaner.v1.Gleaner/ListNoise',
+            gleaner_dot_v1_dot_jobs__pb2.ListNoiseRequest.SerializeToString,
+            gleaner_dot_v1_dot_jobs__pb2.NoiseLevels.FromString,
             options,
             channel_credentials,
             insecure,

@@ -56,6 +56,40 @@ class DownloadPlotRequest(_message.Message):
     length: int
     def __init__(self, id: _Optional[int] = ..., name: _Optional[str] = ..., offset: _Optional[int] = ..., length: _Optional[int] = ...) -> None: ...
 
+class ListNoiseRequest(_message.Message):
+    __slots__ = ("id", "cursor", "limit")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    CURSOR_FIELD_NUMBER: _ClassVar[int]
+    LIMIT_FIELD_NUMBER: _ClassVar[int]
+    id: int
+    cursor: str
+    limit: int
+    def __init__(self, id: _Optional[int] = ..., cursor: _Optional[str] = ..., limit: _Optional[int] = ...) -> None: ...
+
+class Noise(_message.Message):
+    __slots__ = ("audio", "channel", "role", "seconds", "nist_db", "wada_db")
+    AUDIO_FIELD_NUMBER: _ClassVar[int]
+    CHANNEL_FIELD_NUMBER: _ClassVar[int]
+    ROLE_FIELD_NUMBER: _ClassVar[int]
+    SECONDS_FIELD_NUMBER: _ClassVar[int]
+    NIST_DB_FIELD_NUMBER: _ClassVar[int]
+    WADA_DB_FIELD_NUMBER: _ClassVar[int]
+    audio: str
+    channel: int
+    role: str
+    seconds: float
+    nist_db: float
+    wada_db: float
+    def __init__(self, audio: _Optional[str] = ..., channel: _Optional[int] = ..., role: _Optional[str] = ..., seconds: _Optional[float] = ..., nist_db: _Optional[float] = ..., wada_db: _Optional[float] = ...) -> None: ...
+
+class NoiseLevels(_message.Message):
+    __slots__ = ("items", "next_cursor")
+    ITEMS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_CURSOR_FIELD_NUMBER: _ClassVar[int]
+    items: _containers.RepeatedCompositeFieldContainer[Noise]
+    next_cursor: str
+    def __init__(self, items: _Optional[_Iterable[_Union[Noise, _Mapping]]] = ..., next_cursor: _Optional[str] = ...) -> None: ...
+
 class ListJobsRequest(_message.Message):
     __slots__ = ("project", "cursor", "limit", "kind", "state")
     PROJECT_FIELD_NUMBER: _ClassVar[int]

@@ -25,7 +25,8 @@ from gleaner_store.store import Store
 
 DOCS_FILES = "/docs/static"
 OPEN_PATHS = re.compile(
-    rf"/|/healthz|/docs|/openapi\.json|{browsers.SIGN_IN}|({DOCS_FILES}|{browsers.DASHBOARD}/static)/[\w.-]+"
+    rf"/|/healthz|/docs|/openapi\.json|{browsers.SIGN_IN}"
+    rf"|({DOCS_FILES}|{browsers.DASHBOARD}/static(/\w+)?)/[\w.-]+"
 )
 """These say nothing about any project. Every other path, known or not, needs a key or a session."""
 

@@ -13,7 +13,6 @@ from gleaner_service import (
     models,
     normalising,
     overview,
-    plots,
     projects,
     recordings,
     resources,
@@ -23,6 +22,7 @@ from gleaner_service import (
     selecting,
     transcriptions,
     transcripts,
+    unit_search,
 )
 from gleaner_service.rest.endpoints import Route
 
@@ -78,7 +78,8 @@ ROUTES: dict[str, list[Route]] = {
     "jobs": [
         Route("GET", P + "/jobs", jobs.list_jobs),
         Route("GET", "/jobs/{id}", jobs.read_job),
-        Route("GET", "/jobs/{id}/plots/{name}", plots.download_plot),
+        Route("GET", "/jobs/{id}/plots/{name}", unit_search.download_plot),
+        Route("GET", "/jobs/{id}/noise", unit_search.list_noise),
         Route("POST", "/jobs/{id}/cancel", jobs.cancel_job),
         Route("POST", "/jobs/{id}/retry", jobs.retry_job),
         Route("DELETE", "/jobs/{id}", deletion.delete_job),

@@ -47,6 +47,8 @@ CreatedAt = Annotated[datetime, mapped_column(default=now)]
 
 # Ids are public and give the order of events, so SQLite must never hand one out twice.
 LASTING_IDS = {"sqlite_autoincrement": True}
+NO_BLOBS = {"info": {"holds_blobs": False}}
+"""The table's digests are only names, which keep no blob from being collected."""
 
 
 class Row(DeclarativeBase):

@@ -2,24 +2,19 @@
 
 from typing import Any
 
-from sqlalchemy import ForeignKey, ForeignKeyConstraint, Index
+from sqlalchemy import ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
 from gleaner_engine.recipes.runner import Json
 from gleaner_store.tables.columns import CreatedAt, ProjectId, Row
-
-
-def _of_a_hypothesis() -> ForeignKeyConstraint:
-    return ForeignKeyConstraint(
-        ["round_id", "utterance_id"], ["hypotheses.round_id", "hypotheses.utterance_id"], ondelete="CASCADE"
-    )
+from gleaner_store.tables.rounds import of_a_hypothesis
 
 
 class RivalsRow(Row):
     """The words of a line's lattice that are not in its transcript."""
 
     __tablename__ = "rivals"
-    __table_args__ = (_of_a_hypothesis(),)
+    __table_args__ = (of_a_hypothesis(),)
 
     round_id: Mapped[int] = mapped_column(primary_key=True)
     utterance_id: Mapped[int] = mapped_column(primary_key=True)
@@ -34,7 +29,7 @@ class SpotRow(Row):
 
     __tablename__ = "spots"
     __table_args__ = (
-        _of_a_hypothesis(),
+        of_a_hypothesis(),
         Index(None, "round_id", "utterance_id"),
         {"sqlite_with_rowid": False},
     )
@@ -74,7 +69,6 @@ class FindingRow(Row):
     """What a check or a comparison found in a person's line."""
 
     __tablename__ = "findings"
-    __table_args__ = ({"info": {"holds_blobs": False}},)
 
     job_id: Mapped[int] = mapped_column(ForeignKey("jobs.id"), primary_key=True)
     number: Mapped[int] = mapped_column(primary_key=True)

@@ -12,7 +12,6 @@ class GivenRow(Row):
     """What a file says of a recording. A later file of the same name takes its place."""
 
     __tablename__ = "given_transcripts"
-    __table_args__ = ({"info": {"holds_blobs": False}},)
 
     recording_id: Mapped[int] = mapped_column(ForeignKey("recordings.id"), primary_key=True)
     file: Mapped[str] = mapped_column(primary_key=True)

@@ -5,7 +5,7 @@ from sqlalchemy.orm import Mapped
 
 from gleaner_engine.corpus.batch import Role
 from gleaner_store.tables.columns import LASTING_IDS, Id, ProjectId, Row
-from gleaner_store.tables.corpus import HumanTranscriptRow, RecordingRow, UtteranceRow
+from gleaner_store.tables.corpus import HumanTranscriptRow, RecordingRow, SourceRow, UtteranceRow
 from gleaner_store.tables.rounds import ConfidenceRow
 
 
@@ -30,5 +30,6 @@ Index(None, UtteranceRow.batch_id, UtteranceRow.id)
 Index(None, UtteranceRow.project_id, UtteranceRow.speaker, UtteranceRow.id)
 Index(None, UtteranceRow.project_id, UtteranceRow.speaker, UtteranceRow.recording_id)
 Index(None, HumanTranscriptRow.batch_id)
+Index(None, SourceRow.batch_id)
 Index(None, ConfidenceRow.round_id, ConfidenceRow.line, ConfidenceRow.utterance_id)
 Index(None, ConfidenceRow.round_id, ConfidenceRow.best_word, ConfidenceRow.line, ConfidenceRow.utterance_id)

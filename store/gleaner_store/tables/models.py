@@ -3,7 +3,7 @@
 from sqlalchemy import ForeignKey, Index, UniqueConstraint, false
 from sqlalchemy.orm import Mapped, mapped_column
 
-from gleaner_store.tables.columns import LASTING_IDS, CreatedAt, Id, ProjectId, Row, Sha256
+from gleaner_store.tables.columns import LASTING_IDS, NO_BLOBS, CreatedAt, Id, ProjectId, Row, Sha256
 
 
 class ModelRow(Row):
@@ -32,7 +32,7 @@ class ParentRow(Row):
     """By digest, since the parents of an uploaded model may arrive later, or never."""
 
     __tablename__ = "model_parents"
-    __table_args__ = ({"info": {"holds_blobs": False}},)
+    __table_args__ = (NO_BLOBS,)
 
     model_id: Mapped[int] = mapped_column(ForeignKey("model_versions.id"), primary_key=True)
     parent: Mapped[Sha256] = mapped_column(primary_key=True)

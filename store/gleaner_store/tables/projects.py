@@ -7,7 +7,7 @@ from sqlalchemy import ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
 from gleaner_engine.recipes.runner import Json
-from gleaner_store.tables.columns import LASTING_IDS, CreatedAt, Id, ProjectId, Row, Sha256
+from gleaner_store.tables.columns import LASTING_IDS, NO_BLOBS, CreatedAt, Id, ProjectId, Row, Sha256
 
 KeyRole: TypeAlias = Literal["reader", "editor", "admin"]
 
@@ -58,7 +58,7 @@ class ReceiptRow(Row):
     """The answer to a request that had an idempotency key, to give again if the request comes again."""
 
     __tablename__ = "receipts"
-    __table_args__ = (Index(None, "created_at"), {"info": {"holds_blobs": False}})
+    __table_args__ = (Index(None, "created_at"), NO_BLOBS)
 
     key_id: Mapped[int] = mapped_column(ForeignKey("api_keys.id"), primary_key=True)
     idempotency_key: Mapped[str] = mapped_column(primary_key=True)

@@ -10,8 +10,6 @@ from gleaner_engine.selection.review import Purpose
 from gleaner_store.tables.columns import LASTING_IDS, CreatedAt, Id, ProjectId, Row
 from gleaner_store.tables.corpus import Mark
 
-_NO_BLOBS = {"info": {"holds_blobs": False}}
-
 
 class CorrectionRow(Row):
     """Append-only: what a person did to an utterance, and what it takes to undo that."""
@@ -20,7 +18,7 @@ class CorrectionRow(Row):
     __table_args__ = (
         Index(None, "project_id", "id"),
         Index(None, "project_id", "created_at"),
-        LASTING_IDS | _NO_BLOBS,
+        LASTING_IDS,
     )
 
     id: Mapped[Id]
@@ -50,11 +48,12 @@ class QueueRow(Row):
     """The last round at the time, or 0."""
     corrections: Mapped[int]
     is_stale: Mapped[bool]
+    changes: Mapped[int] = mapped_column(default=0, server_default="0")
+    """How often it was made stale, by which a ranking knows that it was overtaken."""
 
 
 class AskRow(Row):
     __tablename__ = "review_asks"
-    __table_args__ = (_NO_BLOBS,)
 
     project_id: Mapped[ProjectId] = mapped_column(primary_key=True)
     place: Mapped[int] = mapped_column(primary_key=True)
@@ -87,7 +86,7 @@ class AuditRow(Row):
     """A selected line that was drawn by lot, against what a person now says of it."""
 
     __tablename__ = "audits"
-    __table_args__ = (LASTING_IDS | _NO_BLOBS,)
+    __table_args__ = (LASTING_IDS,)
 
     id: Mapped[Id]
     round_id: Mapped[int] = mapped_column(ForeignKey("rounds.id"), index=True)

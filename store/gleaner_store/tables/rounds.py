@@ -50,7 +50,7 @@ class HypothesisRow(Row):
     """For each word: its spelling, units, start and end in milliseconds."""
 
 
-def _of_a_hypothesis() -> ForeignKeyConstraint:
+def of_a_hypothesis() -> ForeignKeyConstraint:
     return ForeignKeyConstraint(
         ["round_id", "utterance_id"], ["hypotheses.round_id", "hypotheses.utterance_id"], ondelete="CASCADE"
     )
@@ -58,7 +58,7 @@ def _of_a_hypothesis() -> ForeignKeyConstraint:
 
 class ConfidenceRow(Row):
     __tablename__ = "confidences"
-    __table_args__ = (_of_a_hypothesis(), Index(None, "round_id", "line"))
+    __table_args__ = (of_a_hypothesis(), Index(None, "round_id", "line"))
 
     round_id: Mapped[int] = mapped_column(primary_key=True)
     utterance_id: Mapped[int] = mapped_column(primary_key=True)
@@ -71,9 +71,24 @@ class SelectionRow(Row):
     """Whether a line and each of its words is worth training on, as reasons."""
 
     __tablename__ = "selections"
-    __table_args__ = (_of_a_hypothesis(),)
+    __table_args__ = (of_a_hypothesis(),)
 
     round_id: Mapped[int] = mapped_column(primary_key=True)
     utterance_id: Mapped[int] = mapped_column(primary_key=True)
     line: Mapped[str]
     words: Mapped[list[Any]]
+
+
+class NoiseRow(Row):
+    """The signal-to-noise ratio of a recording, as a search for units measured it."""
+
+    __tablename__ = "noise_levels"
+
+    round_id: Mapped[int] = mapped_column(ForeignKey("rounds.id"), primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True)
+    audio: Mapped[str] = mapped_column(index=True)
+    channel: Mapped[int]
+    role: Mapped[str]
+    seconds: Mapped[float]
+    nist_db: Mapped[float | None]
+    wada_db: Mapped[float | None]

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
 
-from gleaner_store.tables.columns import Row, Sha256
+from gleaner_store.tables.columns import NO_BLOBS, Row, Sha256
 
 SignInKind: TypeAlias = Literal["link", "session"]
 
@@ -15,7 +15,7 @@ class SignInRow(Row):
     """A secret that stands for a key for a while: in a link that works once, or in a session's cookie."""
 
     __tablename__ = "sign_ins"
-    __table_args__ = ({"info": {"holds_blobs": False}},)
+    __table_args__ = (NO_BLOBS,)
 
     digest: Mapped[Sha256] = mapped_column(primary_key=True)
     kind: Mapped[SignInKind]

@@ -4,12 +4,12 @@ from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
 
 from gleaner_engine.recipes.runner import Json
-from gleaner_store.tables.columns import Row, Sha256
+from gleaner_store.tables.columns import NO_BLOBS, Row, Sha256
 
 
 class TranscribedLineRow(Row):
     __tablename__ = "transcribed_lines"
-    __table_args__ = ({"info": {"holds_blobs": False}},)
+    __table_args__ = (NO_BLOBS,)
 
     job_id: Mapped[int] = mapped_column(ForeignKey("jobs.id"), primary_key=True)
     number: Mapped[int] = mapped_column(primary_key=True)
