@@ -23,7 +23,7 @@ _LINES = 20
 _LISTENING_MS = 2000
 """Less than anyone takes to hear a line and type it."""
 _PRESS_ENTER = """async () => {
-    const {audio} = await import("/dashboard/static/sound.js");
+    const {audio} = await import(new URL("sound.js", document.scripts[0].src));
     const box = document.getElementById("text"), began = performance.now();
     const playing = new Promise(done => audio.addEventListener("playing", done, {once: true}));
     box.dispatchEvent(new KeyboardEvent("keydown", {key: "Enter", bubbles: true}));

@@ -14,8 +14,8 @@ from tests.service.client import start_round
 from tests.service.conftest import _no_settings_from_outside, api, clips, store, work  # noqa: F401
 from tests.service.pretend import fill, pretend_rounds
 
-PATIENCE_MS = int(os.environ.get("GLEANER_BROWSER_PATIENCE_MS", 600_000))
-"""It only keeps a broken test from hanging."""
+PATIENCE_MS = 120_000
+"""For what takes a second. It only keeps a broken test from hanging."""
 
 
 @pytest.fixture(scope="module")  # Playwright runs an event loop, which must not outlast these tests.

@@ -25,4 +25,6 @@ def press(page, name):
 
 
 def follow(page, name):
+    """Returns once the next page's scripts have run."""
     page.get_by_role("link", name=name, exact=True).first.click()
+    page.wait_for_load_state()

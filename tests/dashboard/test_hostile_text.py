@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from gleaner_service.rest import browsers
 from tests.corpus.annotations import eaf
 from tests.corpus.sounds import clip
-from tests.dashboard.looking import PAGES, assert_accessible, press
+from tests.dashboard.looking import PAGES, assert_accessible, follow, press
 from tests.service.client import items, ok, start_round, table, upload
 from tests.service.pretend import pretend_rounds
 
@@ -57,7 +57,7 @@ def test_a_tier_is_picked_from_its_text(api, work, visit):
             [[name, list(data)] for name, data in files.items()],
         )
     work()
-    page.get_by_role("link", name="Choose the tiers").click()
+    follow(page, "Choose the tiers")
     press(page, "Use these tiers")
     expect(page.get_by_role("alert")).to_have_text("Tick at least one tier.")
     assert_accessible(page)

@@ -30,6 +30,12 @@ def test_a_linguist_does_the_whole_job(browse, speech_corpus, tmp_path):
             step(page, speech_corpus)
 
 
+def see_it_succeed(page, text):
+    """A job may have kernels to compile, but one that fails is not waited for."""
+    page.get_by_text(text).or_(page.locator(".note.bad")).wait_for(timeout=600_000)
+    assert page.locator(".note.bad").all_inner_texts() == []
+
+
 def sign_in(page, _):
     assert_accessible(page)
     page.get_by_label("Name your first project").fill("Esperanto ĉe ni")
@@ -58,7 +64,7 @@ def run_a_round(page, _):
     page.locator("[name='parameters.rounds']:enabled").fill("1")
     assert_accessible(page)
     press(page, "Start a round")
-    expect(page.get_by_text("What it made")).to_be_visible()
+    see_it_succeed(page, "What it made")
     expect(page.locator(".stages")).to_contain_text("Transcribing the pool")
     assert_accessible(page)
 
@@ -101,7 +107,7 @@ def run_again(page, _):
     expect(page.locator("[name=recipe]:checked")).to_have_value("hmm")
     press(page, "Start a round")
     expect(page.get_by_role("heading", name="Round 2")).to_be_visible()
-    expect(page.get_by_text("What it made")).to_be_visible()
+    see_it_succeed(page, "What it made")
     follow(page, "Overview")
     expect(page.locator(".chart")).to_contain_text("Round 2")
     assert_accessible(page)
@@ -111,7 +117,7 @@ def compare(page, _):
     follow(page, "Models")
     assert_accessible(page)
     press(page, "Compare")
-    expect(page.get_by_text("sign test")).to_be_visible()
+    see_it_succeed(page, "sign test")
     assert_accessible(page)
 
 

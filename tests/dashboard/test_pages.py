@@ -1,5 +1,6 @@
 """Every page in every state, without a browser, and forms from schemas."""
 
+import re
 from typing import Literal
 
 import pytest
@@ -72,6 +73,13 @@ def test_reports_that_a_deletion_emptied_still_show(api, heard):
         ok(api.delete(f"/v1/projects/p/recordings/{recording}"))
     for path in (*PAGES, "/files/1", "/files/2", "/rounds/4"):
         text_of(api, path)
+
+
+def test_a_browser_may_keep_the_files_that_a_page_names(api, heard):
+    paths = re.findall(r'"(/dashboard/static/[^"#]+)', text_of(api, "/review"))
+    answers = [api.get(path, headers={"Authorization": ""}) for path in set(paths)]
+    assert len(answers) > 5
+    assert all(own.status_code == 200 and "immutable" in own.headers["cache-control"] for own in answers)
 
 
 def test_a_schema_becomes_fields():

@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from gleaner_store.tables.jobs import JobRow
-from tests.dashboard.looking import assert_accessible, press
+from tests.dashboard.looking import assert_accessible, follow, press
 from tests.service.client import items, job, ok, upload
 
 ROUND = 4
@@ -39,7 +39,7 @@ def test_the_slider_sets_the_error_that_the_next_round_allows(api, heard, visit)
     press(page, "Use for exports and rounds")
     expect(page.get_by_role("status").last).to_contain_text("allow 5% error")
     assert items(api, "/v1/projects/p/transcripts", selected=True) == []
-    page.get_by_role("link", name="Rounds").click()
+    follow(page, "Rounds")
     request = asked(page, api, "Start a round")
     assert (request["recipe"], request["parameters"]["max_error"]) == ("hmm", 0.05)
 

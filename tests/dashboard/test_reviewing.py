@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from tests.dashboard.looking import follow, press
 from tests.service.client import eventually, items, ok
 
-PLAYER = "import('/dashboard/static/sound.js').then(({audio}) => %s)"
+PLAYER = "import(new URL('sound.js', document.scripts[0].src)).then(({audio}) => %s)"
 
 
 @pytest.fixture
@@ -95,6 +95,8 @@ def test_playback_keeps_to_the_dragged_bounds_looped_and_slowed(desk):
     desk.locator(".edge").last.drag_to(desk.locator("sound-wave"))
     desk.get_by_label("From", exact=True).fill(f"{float(desk.locator('#end').input_value()) - 0.5:.2f}")
     text(desk).focus()
+    # New bounds are played when their audio arrives, which must not be after the keys below.
+    eventually(lambda: desk.evaluate(PLAYER % "Math.round(20 * audio.duration) / 20") == 0.5)
     desk.keyboard.press("Alt+l")
     desk.keyboard.press("Alt+s")
     state = PLAYER % "[Math.round(20 * audio.duration) / 20, audio.loop, audio.playbackRate, audio.paused]"

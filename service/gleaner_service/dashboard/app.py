@@ -1,51 +1,29 @@
 """The dashboard's application: its pages, its files, and errors as pages."""
 
-import mimetypes
-from pathlib import Path
-from typing import Any
-
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
 from sqlalchemy.exc import SQLAlchemyError
 from starlette.exceptions import HTTPException
-from starlette.staticfiles import StaticFiles
 
 from gleaner_service.dashboard import corpus_pages, entrance, model_pages, project_pages
+from gleaner_service.dashboard.static_files import STATIC, LastingFiles
 from gleaner_service.dashboard.visits import render
 from gleaner_service.errors import REFUSALS, refusal
 from gleaner_service.rest.problems import problem_of
 from gleaner_store.store import Store
-
-# Windows takes these from its registry, where they are often wrong, and browsers then refuse the files.
-for _suffix, _media_type in {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}.items():
-    mimetypes.add_type(_media_type, _suffix)
-
-
-class _Files(StaticFiles):
-    def file_response(self, *arguments: Any, **named: Any) -> Response:
-        """A browser asks each time whether a file has changed, so an upgrade never meets old scripts."""
-        response = super().file_response(*arguments, **named)
-        response.headers["Cache-Control"] = "no-cache"
-        return response
 
 
 def create_dashboard(store: Store) -> FastAPI:
     """It belongs behind the guard, which finds the caller."""
     app = FastAPI(openapi_url=None)
     app.state.store = store
-    app.mount("/static", _Files(directory=Path(__file__).with_name("static")))
+    app.mount(STATIC, LastingFiles())
     app.include_router(entrance.router)
     for pages in (project_pages, corpus_pages, model_pages):
         app.include_router(pages.router, prefix="/p/{project}")
-    for kind in (
-        *REFUSALS,
-        HTTPException,
-        RequestValidationError,
-        ValidationError,
-        SQLAlchemyError,
-        Exception,
-    ):
+    faults = HTTPException, RequestValidationError, ValidationError, SQLAlchemyError, Exception
+    for kind in (*REFUSALS, *faults):
         app.add_exception_handler(kind, _error_page)
     return app
 

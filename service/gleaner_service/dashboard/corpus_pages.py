@@ -16,11 +16,10 @@ from gleaner_service import (
     selecting,
     transcripts,
 )
-from gleaner_service.dashboard.visits import Visit
+from gleaner_service.dashboard.visits import PAGE_LINES, Visit
 
 router = APIRouter()
 
-_LINES = 20
 _SPEAKERS = 100
 _SHOWN: dict[str, dict[str, Any]] = {
     "selected": {"selected": True},
@@ -32,7 +31,7 @@ _SHOWN: dict[str, dict[str, Any]] = {
 @router.get("/corpus")
 def show_corpus(visit: Visit) -> Response:
     selection = _selection(visit)
-    filters = visit.given("speaker", "batch", "recording", "cursor") | {"limit": _LINES}
+    filters = visit.given("speaker", "batch", "recording", "cursor") | {"limit": PAGE_LINES}
     shown = visit.given("show").get("show") or ("" if selection["promise"] else "human")
     if shown == "untranscribed":
         page: Any = visit.ask(recordings.list_utterances, role="pool", **filters)
@@ -46,7 +45,6 @@ def show_corpus(visit: Visit) -> Response:
     return visit.show(
         "corpus.html",
         page=page,
-        page_size=_LINES,
         shown=shown,
         **selection,
         details=visit.ask(projects.read_project),
@@ -57,10 +55,8 @@ def show_corpus(visit: Visit) -> Response:
 @router.get("/corpus/find")
 def show_hits(visit: Visit) -> Response:
     asked = visit.given("word", "origin", "cursor")
-    hits = visit.ask(finding.find_word, limit=_LINES, **asked) if "word" in asked else None
-    return visit.show(
-        "find.html", page=hits, page_size=_LINES, characters=visit.ask(overview.read_characters).items
-    )
+    hits = visit.ask(finding.find_word, limit=PAGE_LINES, **asked) if "word" in asked else None
+    return visit.show("find.html", page=hits, characters=visit.ask(overview.read_characters).items)
 
 
 @router.get("/corpus/sounds")
@@ -77,8 +73,8 @@ def show_exports(visit: Visit) -> Response:
     return visit.show(
         "export.html",
         **_selection(visit),
-        jobs=visit.ask(jobs.list_jobs, kind="export", limit=_LINES).items,
-        exports={own.id: own for own in visit.ask(exports.list_exports, limit=_LINES).items},
+        jobs=visit.ask(jobs.list_jobs, kind="export", limit=PAGE_LINES).items,
+        exports={own.id: own for own in visit.ask(exports.list_exports, limit=PAGE_LINES).items},
     )
 
 
@@ -99,15 +95,14 @@ def show_check(visit: Visit) -> Response:
         "check.html",
         details=visit.ask(projects.read_project),
         job=checks[0] if checks else None,
-        page=visit.ask(examinations.list_doubts, limit=_LINES, **visit.given("cursor")),
-        page_size=_LINES,
+        page=visit.ask(examinations.list_doubts, limit=PAGE_LINES, **visit.given("cursor")),
     )
 
 
 @router.get("/review/history")
 def show_history(visit: Visit) -> Response:
-    page = visit.ask(history.list_corrections, limit=_LINES, **visit.given("cursor"))
-    return visit.show("history.html", page=page, page_size=_LINES)
+    page = visit.ask(history.list_corrections, limit=PAGE_LINES, **visit.given("cursor"))
+    return visit.show("history.html", page=page)
 
 
 def _selection(visit: Visit) -> dict[str, Any]:

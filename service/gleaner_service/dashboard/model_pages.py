@@ -2,20 +2,17 @@
 
 from fastapi import APIRouter, Response
 
-from gleaner_service import examinations, jobs, models
-from gleaner_service.dashboard.project_pages import job_of
-from gleaner_service.dashboard.visits import Visit
+from gleaner_service import examinations, jobs
+from gleaner_service.dashboard.visits import PAGE_LINES, Visit
 
 router = APIRouter()
-
-_LINES = 20
 
 
 @router.get("/models")
 def show_models(visit: Visit) -> Response:
     return visit.show(
         "models.html",
-        models={model.id: model for model in visit.ask(models.list_models).items},
+        models=visit.models(),
         comparisons=visit.ask(jobs.list_jobs, kind="comparison", limit=5).items,
         borrowings=visit.ask(jobs.list_jobs, kind="borrowing", limit=1).items,
     )
@@ -23,13 +20,12 @@ def show_models(visit: Visit) -> Response:
 
 @router.get("/models/comparisons/{id}")
 def show_comparison(visit: Visit, id: int) -> Response:
-    job, page = job_of(visit, id, "comparison"), None
+    job, page = visit.job(id, "comparison"), None
     if job.state == "succeeded":
-        page = visit.ask(examinations.read_comparison, id=id, limit=_LINES, **visit.given("cursor"))
+        page = visit.ask(examinations.read_comparison, id=id, limit=PAGE_LINES, **visit.given("cursor"))
     return visit.show(
         "comparison.html",
         job=job,
         page=page,
-        page_size=_LINES,
-        versions={model.id: model.version for model in visit.ask(models.list_models).items},
+        versions={id: model.version for id, model in visit.models().items()},
     )

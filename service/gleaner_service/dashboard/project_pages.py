@@ -8,7 +8,6 @@ from gleaner_engine.unit_search.plots import TITLES
 from gleaner_service import (
     jobs,
     keys,
-    models,
     normalising,
     overview,
     projects,
@@ -19,8 +18,7 @@ from gleaner_service import (
 from gleaner_service.dashboard.fields import fields_of
 from gleaner_service.dashboard.visits import Visit
 from gleaner_service.dashboard.wording import PREVIEW
-from gleaner_service.errors import NotFound
-from gleaner_service.views import Job, JobKind
+from gleaner_service.views import Job
 
 router = APIRouter()
 
@@ -52,7 +50,7 @@ def show_files(visit: Visit) -> Response:
 
 @router.get("/files/{id}")
 def show_batch(visit: Visit, id: int) -> Response:
-    return visit.show("batch.html", job=job_of(visit, id, "batch"))
+    return visit.show("batch.html", job=visit.job(id, "batch"))
 
 
 @router.get("/rounds")
@@ -69,20 +67,20 @@ def show_rounds(visit: Visit) -> Response:
         forms=forms,
         chosen=chosen,
         details=visit.ask(projects.read_project),
-        models={model.id: model for model in visit.ask(models.list_models).items},
+        models=visit.models(),
         **past,
     )
 
 
 @router.get("/rounds/{id}")
 def show_round(visit: Visit, id: int) -> Response:
-    job, past = job_of(visit, id, "round"), _rounds(visit)
+    job, past = visit.job(id, "round"), _rounds(visit)
     return visit.show(
         "round.html",
         job=job,
         again=_again(job, past["usual"].get("parameters", {}).get("max_error")),
         plots=TITLES,
-        models={model.id: model for model in visit.ask(models.list_models).items},
+        models=visit.models(),
         **past,
     )
 
@@ -97,13 +95,6 @@ def show_settings(visit: Visit) -> Response:
         caller_key=caller,
         people=[key for key in every_key if visit.project in key.projects and not key.revoked_at],
     )
-
-
-def job_of(visit: Visit, job_id: int, kind: JobKind) -> Job:
-    job = visit.ask(jobs.read_job, id=job_id)
-    if (job.project, job.kind) != (visit.ask(projects.read_project).name, kind):
-        raise NotFound(f"Project {visit.project!r} has no {kind} {job_id}.")
-    return job
 
 
 def _rounds(visit: Visit) -> dict[str, Any]:

@@ -10,14 +10,20 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from gleaner_service.dashboard import wording
+from gleaner_service.dashboard.static_files import STATIC
 from gleaner_service.errors import NotFound
+from gleaner_service.jobs import read_job
+from gleaner_service.models import list_models
 from gleaner_service.operations import Operation
 from gleaner_service.projects import read_project
 from gleaner_service.requests import InProject
 from gleaner_service.rest.browsers import DASHBOARD
 from gleaner_service.rest.endpoints import context
+from gleaner_service.views import Job, JobKind, Model
 
 V = TypeVar("V")
+
+PAGE_LINES = 20
 
 _TEMPLATES = Environment(
     loader=PackageLoader(__package__),
@@ -28,7 +34,12 @@ _TEMPLATES = Environment(
     auto_reload=False,
 )
 _TEMPLATES.filters |= wording.FILTERS
-_TEMPLATES.globals |= {"root": DASHBOARD, "say": wording}
+_TEMPLATES.globals |= {
+    "root": DASHBOARD,
+    "static": DASHBOARD + STATIC,
+    "page_size": PAGE_LINES,
+    "say": wording,
+}
 
 
 def render(template: str, status: int = 200, /, **shown: Any) -> Response:
@@ -58,6 +69,15 @@ class _Visit:
         except NotFound:
             self.ask(read_project)  # It may be the project that is missing.
             return None
+
+    def job(self, job_id: int, kind: JobKind) -> Job:
+        job = self.ask(read_job, id=job_id)
+        if (job.project, job.kind) != (self.ask(read_project).name, kind):
+            raise NotFound(f"Project {self.project!r} has no {kind} {job_id}.")
+        return job
+
+    def models(self) -> dict[int, Model]:
+        return {model.id: model for model in self.ask(list_models).items}
 
     def given(self, *names: str) -> dict[str, str]:
         """Those of the address's parameters that are named and not blank. The use case checks them."""

@@ -1,6 +1,7 @@
 """Figures and names as a linguist would say them."""
 
 import math
+import re
 import unicodedata
 from collections.abc import Callable
 from datetime import datetime
@@ -45,6 +46,8 @@ INCLUDES = {
     "all": "Every line, to correct elsewhere",
     "human": "People's lines alone",
 }
+RESOURCES = {"text": "sentence", "lexicon": "pronunciation"}
+"""What the size of each kind counts. Any other has n-grams."""
 STATES = {
     "queued": "Waiting",
     "running": "Running",
@@ -88,8 +91,12 @@ def percent(share: float, digits: int = 0) -> str:
     return f"{round(100 * share, digits):g}%"
 
 
-def counted(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+def number(count: int) -> str:
+    return f"{count:,}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun if count == 1 else noun + 's'}"
 
 
 def size(count: int) -> str:
@@ -113,6 +120,11 @@ def time_left(job: Job) -> str:
         return "Working out the time left" if job.started_at else "Waiting its turn"
     left = elapsed * (1 - job.progress) / job.progress
     return "Under a minute left" if left < 50 else f"About {duration(60 * round(left / 60))} left"
+
+
+def stage_name(stage: str) -> str:
+    """A round's own rounds of self-training are passes here, as in its form."""
+    return re.sub(r"\bround (?=\d)", "pass ", stage)
 
 
 def stage_seconds(job: Job) -> list[float]:
@@ -143,10 +155,12 @@ _FILTERS = (
     duration,
     clock,
     percent,
+    number,
     counted,
     size,
     ago,
     time_left,
+    stage_name,
     stage_seconds,
     glyph,
     holds_any,

@@ -94,4 +94,5 @@ document.addEventListener("click", (event) => {
   showMore(link);
 });
 document.addEventListener("visibilitychange", carryOn);
+addEventListener("pageshow", ({ persisted }) => persisted && refresh()); // Going back shows a page as it was left.
 carryOn();
