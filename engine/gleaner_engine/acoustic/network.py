@@ -75,8 +75,6 @@ def forward(
 
 def _convolve(x: Tensor, kernel: Tensor, bias: Tensor) -> Tensor:
     """As an image of one row with its channels last, which needs no copy on either side."""
-    if kernel.shape[1] == 1:
-        return functional.linear(x, kernel[:, 0], bias)
     image, taps = x[None, None].permute(0, 3, 1, 2), kernel[:, None].permute(0, 3, 1, 2)
     image = functional.conv2d(image, taps, bias, padding=(0, kernel.shape[1] // 2))
     return image.permute(0, 2, 3, 1).reshape(len(x), -1)

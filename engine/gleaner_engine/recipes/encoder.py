@@ -155,7 +155,7 @@ class Students:
         loop.add(name, trained)
 
 
-@step(version=2, gpu=True)
+@step(version=1, gpu=True)
 def train_primer(
     workspace: Workspace,
     transcribed: Digest,
@@ -174,7 +174,7 @@ def train_primer(
     return workspace.blobs.put(dump_model(Model(card, (Member(recognizer),))))
 
 
-@step(version=2, gpu=True)
+@step(version=1, gpu=True)
 def train_seed_head(
     workspace: Workspace, transcribed: Digest, frozen: FrozenEncoder, effort: float
 ) -> Trained:
@@ -188,7 +188,7 @@ def train_seed_head(
     return Trained(workspace.blobs.put(dump_model(model)), warnings)
 
 
-@step(version=2, gpu=True)
+@step(version=1, gpu=True)
 def train_student(
     workspace: Workspace,
     transcribed: Digest,

@@ -25,7 +25,7 @@ from gleaner_engine.training.ctc_schedule import FINISH, SEED, STUDENT
 
 _CACHE_SHARE = 0.85
 """Of the cache's budget, what training may count on finding there again."""
-_STEP_CPU_SECONDS, _SEARCH_CPU_SHARE = 0.05, 0.005
+_STEP_CPU_SECONDS, _SEARCH_CPU_SHARE = 0.055, 0.005
 """What a training step takes on a recent processor, and what search takes for each second of audio."""
 _LOT = 16
 """Recordings that are encoded together, so that a GPU gets batches."""

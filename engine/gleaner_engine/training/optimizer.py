@@ -8,7 +8,7 @@ from torch import Tensor
 _MOMENTUM = 0.9
 _WEIGHT_DECAY = 0.1
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
-_DOUBLE_ITERATIONS = 2
+_ITERATIONS = 4
 _ADAM = ("step", "exp_avg", "exp_avg_sq")
 
 
@@ -56,25 +56,14 @@ class Optimizer:
                 direction = kernel.grad.lerp_(momentum, _MOMENTUM).flatten(1).to(self._precision)
                 size = 0.2 * max(direction.shape) ** 0.5  # Steps about as large as Adam's.
                 kernel.mul_(1 - learning_rate * _WEIGHT_DECAY)
-                kernel.sub_(_orthogonalised(direction).reshape(kernel.shape), alpha=learning_rate * size)
+                kernel.sub_(_orthogonalised(direction).view_as(kernel), alpha=learning_rate * size)
 
 
 def _orthogonalised(matrix: Tensor) -> Tensor:
     """The matrix with its singular values brought near one, so that no direction is learned last."""
-    if len(matrix) > matrix.shape[1]:
-        return _orthogonalised(matrix.T).T
-    matrix = matrix / matrix.norm().clamp(min=1e-12)
-    for _ in range(_DOUBLE_ITERATIONS):
-        # The second iteration works on the small Gram matrix. In bf16, rounding would swamp a third.
-        gram = matrix @ matrix.T
-        first = _newton_schulz(gram)
-        matrix = _newton_schulz(first @ gram @ first) @ first @ matrix
-    return matrix
-
-
-def _newton_schulz(gram: Tensor) -> Tensor:
-    """What one iteration multiplies a matrix by, given its Gram matrix."""
     a, b, c = _NEWTON_SCHULZ
-    factor = torch.addmm(gram, gram, gram, beta=b, alpha=c)
-    factor.diagonal().add_(a)
-    return factor
+    matrix = matrix / matrix.norm().clamp(min=1e-12)
+    for _ in range(_ITERATIONS):
+        gram = matrix @ matrix.T
+        matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=b, alpha=c), matrix, beta=a)
+    return matrix
