@@ -102,7 +102,7 @@ def main() -> None:
         print(f"\n{folder.name}\n")
         plan, workspace, corpus = prepared_plan(folder, given.work)
         builder = Builder(workspace, Build("hmm", corpus.transcribed, HmmParameters()))
-        if text := [tuple(line) for own in texts(builder.corpus, workspace.blobs) for line in own]:
+        if text := [line for own in texts(builder.corpus, workspace.blobs) for line in own]:
             print_table(["Language model", "Perplexity on dev"], text_rows(builder, text, other))
         if (lexicon := lexicon_of(given_pronunciations(builder.corpus, workspace.blobs))).entries:
             print_table(["Words held out", "Said exactly", "Phone errors"], [pronunciation_row(lexicon)])

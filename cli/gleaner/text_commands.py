@@ -14,7 +14,7 @@ from gleaner_engine.errors import InputError
 from gleaner_engine.folder_blobs import FolderBlobs
 from gleaner_engine.language.found_text import Sieve
 from gleaner_engine.language.queries import queries_for
-from gleaner_engine.language.text import Text, text_of
+from gleaner_engine.language.text import Text, read_text
 from gleaner_engine.parallel import usable_cores
 
 
@@ -40,7 +40,7 @@ def print_sifted(found: Sequence[Path], seed: Path, texts: Sequence[Path], optio
 
 
 def _sentences(paths: Sequence[Path], role: Role, options: ReadOptions) -> Text:
-    text = text_of(split_words(line).split() for line in _lines(paths, role, options) if line)
+    text = read_text("\n".join(map(split_words, _lines(paths, role, options))).encode())
     if paths and not text:
         raise InputError(f"{paths[0]} holds no words.")
     return text

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from gleaner_engine.language import kneser_ney
 from gleaner_engine.language.lexicon import spell
+from gleaner_engine.language.text import characters_of, joined, read_text, text_of
 
 texts = st.lists(st.lists(st.sampled_from("abcdz"), max_size=6), max_size=8)
 
@@ -20,6 +21,17 @@ def test_every_history_sums_to_one_even_on_tiny_texts(text, order, history):
     costs = [model.costs([*history, word])[len(history)] for word in "abcdez"] + [model.costs(history)[-1]]
     assert np.isfinite(costs).all()
     assert np.exp(-np.array(costs)).sum() == pytest.approx(1, abs=1e-5)
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(st.lists(st.lists(st.text("abώ東", min_size=1, max_size=3), max_size=5), max_size=8))
+def test_a_text_gives_back_its_sentences_however_it_was_made(sentences):
+    lines, wanted = list(map(" ".join, sentences)), list(map(tuple, sentences))
+    text = read_text("\n".join(lines).encode())
+    assert list(text) == list(filter(None, wanted))
+    assert text.counts == Counter(word for own in wanted for word in own)
+    assert list(characters_of(lines)) == list(map(tuple, lines))
+    assert list(joined([text_of(wanted).only(np.s_[1::2]), text])) == [*wanted[1::2], *text]
 
 
 def slow_probability(text, vocabulary, order, ngram):

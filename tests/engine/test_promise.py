@@ -123,3 +123,11 @@ def test_a_few_words_that_look_good_cannot_rule_out_a_broken_promise(words, is_p
     promise = promise_for(Audit(checked, checked), pool, pool, [("a", 120.0)])
     assert (promise.thresholds(0.1).word != NOTHING) == is_promised
     assert promise.thresholds(0.15).word == 0.935
+
+
+def test_an_amount_that_dev_hardly_shows_does_not_wipe_out_a_line():
+    dev = simulate(0, 50)
+    for own in dev:
+        own.evidence.line[2] = 1e-6 * own.deletions
+    sure = Evidence(np.full((8, WORD_FEATURES), [9] + [0] * (WORD_FEATURES - 1)), np.array([8, 3.0, 1]), 0)
+    assert calibrate(dev).confidences(sure)[0] > 0.7

@@ -10,10 +10,13 @@ from itertools import count, pairwise
 import numpy as np
 
 from gleaner_engine.arrays import Bools, Floats, Ints, offsets
+from gleaner_engine.compiled import kernel
+from gleaner_engine.hashing import mixed
 
 Sentence = tuple[str, ...]
 Sentences = Iterable[Sequence[str]]
 """Of words, or of any other symbols. A string is a sentence of characters."""
+_SPACE, _LINE_END = b" \n"
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +64,12 @@ def text_of(sentences: Sentences) -> Text:
     return Text(tuple(ids), np.frombuffer(tokens, np.int32), np.frombuffer(first, np.int32))
 
 
+def read_text(data: bytes) -> Text:
+    """From UTF-8 with a sentence on each line, and spaces between words."""
+    tokens, first, places = _words(np.frombuffer(data + b"\n", np.uint8))
+    return Text(tuple(data[start:end].decode() for start, end in places.tolist()), tokens, first)
+
+
 def characters_of(lines: Sequence[str]) -> Text:
     """As `text_of` would give them, with no step of Python for each character."""
     codes = np.frombuffer("".join(lines).encode("utf-32-le"), np.int32)
@@ -74,3 +83,31 @@ def joined(texts: Iterable[Text]) -> Text:
     ids = {own: n for n, own in enumerate(dict.fromkeys(own for text in parts for own in text.symbols))}
     tokens = np.concatenate([text.numbered(ids, 0) for text in parts])
     return Text(tuple(ids), tokens, offsets(np.concatenate([np.diff(text.first) for text in parts])))
+
+
+@kernel
+def _words(data: Ints) -> tuple[Ints, Ints, Ints]:
+    """A `Text`'s arrays, and where each distinct word first starts and ends. It is known by a 64-bit hash."""
+    spaces = lines = 0
+    for byte in data:
+        spaces, lines = spaces + (byte <= _SPACE), lines + (byte == _LINE_END)
+    tokens, first = np.empty(spaces, np.int32), np.zeros(lines + 1, np.int32)
+    ids, places = {0: 0}, np.empty((spaces, 2), np.int64)
+    start, count, sentences, key = 0, 0, 0, 0
+    for place, byte in enumerate(data):
+        if byte > _SPACE:
+            key = mixed(key, byte)
+            continue
+        if place > start:
+            known = len(ids)
+            number = ids.get(key)
+            if number is None:
+                number = ids[key] = known
+                places[known - 1, 0], places[known - 1, 1] = start, place
+            tokens[count] = number - 1
+            count += 1
+        if byte == _LINE_END and count > first[sentences]:
+            sentences += 1
+            first[sentences] = count
+        start, key = place + 1, 0
+    return tokens[:count], first[: sentences + 1], places[: len(ids) - 1]

@@ -119,7 +119,7 @@ def adapt(workspace: Workspace, model: Digest, verdict: Verdict, effort: float) 
     return workspace.blobs.put(dump_model(Model(card, (Member(recognizer),))))
 
 
-@step(version=1)
+@step(version=2)
 def bootstrap_hmm(
     workspace: Workspace,
     target: Target,
@@ -146,7 +146,7 @@ def bootstrap_hmm(
     return workspace.blobs.put(dump_model(Model(card, (Member(recognizer),))))
 
 
-@step(version=1)
+@step(version=2)
 def teach_hmm(workspace: Workspace, transcribed: Digest, lesson: Lesson, aligner: Digest) -> Trained:
     """A target system like `aligner` that has learned the lesson. The seed model is its witness."""
     corpus, last = artifacts.load(workspace.blobs, Corpus, transcribed), _hmm(workspace, aligner)

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import accumulate, chain, pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from gleaner_engine import artifacts
@@ -15,7 +15,7 @@ from gleaner_engine.corpus.hypotheses import GivenSystem, GivenTranscript
 from gleaner_engine.corpus.unspaced import split_words
 from gleaner_engine.corpus.utterance import Corpus, Utterance
 from gleaner_engine.language.kneser_ney import estimate
-from gleaner_engine.language.text import text_of
+from gleaner_engine.language.text import joined, text_of
 from gleaner_engine.model import Member, Model, System, dump_model
 from gleaner_engine.recipes.evaluation import Scored
 from gleaner_engine.recipes.language import given_pronunciations, sentences
@@ -126,7 +126,7 @@ def join_given(
 ) -> Scored:
     """A model in which the systems vote evenly, with each of `model`'s members if there is one."""
     blobs, given, seconds = workspace.blobs, list[Voter](), 0.0
-    text = text_of(chain(sentences(artifacts.load(blobs, Corpus, transcribed), blobs), [()]))
+    text = joined([sentences(artifacts.load(blobs, Corpus, transcribed), blobs), text_of([()])])
     unigrams = estimate(text, text.symbols, 1)
     for parts in systems:
         found = {
@@ -134,7 +134,7 @@ def join_given(
         }
         seconds = max(seconds, round(sum(span.seconds for span in found), 2))
         given.append(given_recognizer(list(found.values()), unigrams))
-    joined = Model(Card(GIVEN_RECIPE, 0.0, seconds), (Member(_vote((), 1, given)),))
+    voting_model = Model(Card(GIVEN_RECIPE, 0.0, seconds), (Member(_vote((), 1, given)),))
     if model is not None:
         own = stored_model(workspace, model)
         share = 1 if own.card.dev else _UNTESTED_SHARE
@@ -143,8 +143,8 @@ def join_given(
             replace(one, recognizer=_vote(_voters(one.recognizer), share, given)) for one in own.members
         )
         card = Card(GIVEN_RECIPE, own.card.human_seconds, max(own.card.machine_seconds, seconds), (model,))
-        joined = Model(card, (*own.members, *voting), learned=own.learned)
-    return Scored(blobs.put(dump_model(joined)), joined.card, None)
+        voting_model = Model(card, (*own.members, *voting), learned=own.learned)
+    return Scored(blobs.put(dump_model(voting_model)), voting_model.card, None)
 
 
 def _voters(recognizer: System) -> tuple[Voter, ...]:

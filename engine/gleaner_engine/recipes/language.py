@@ -7,11 +7,11 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import partial, wraps
-from itertools import chain
+from itertools import filterfalse
 from typing import Concatenate, ParamSpec, TypeVar
 
 from gleaner_engine import artifacts
-from gleaner_engine.blobs import Blobs, Digest
+from gleaner_engine.blobs import Blobs, Digest, read_blob
 from gleaner_engine.card import Groups, Joins
 from gleaner_engine.corpus.batch import Rejection
 from gleaner_engine.corpus.utterance import Corpus, Pronunciation
@@ -20,7 +20,7 @@ from gleaner_engine.language.arpa import read_arpa
 from gleaner_engine.language.kneser_ney import estimate
 from gleaner_engine.language.lexicon import Lexicon, lexicon_of, recoding, spell
 from gleaner_engine.language.ngram import SPECIAL_SYMBOLS, NgramModel
-from gleaner_engine.language.text import text_of
+from gleaner_engine.language.text import Text, joined, read_text, text_of
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -84,7 +84,7 @@ def remembered(
 @remembered
 def language_of(corpus: Corpus, blobs: Blobs, order: int) -> Language:
     """Nothing from the dev set goes into it."""
-    given, text = given_language_model(corpus, blobs), text_of(sentences(corpus, blobs))
+    given, text = given_language_model(corpus, blobs), sentences(corpus, blobs)
     words = text.counts + Counter(given.symbols[len(SPECIAL_SYMBOLS) :]) if given else text.counts
     said = pronounced(corpus, list(given_pronunciations(corpus, blobs)), words)
     known = said.lexicon.pronunciations
@@ -134,16 +134,15 @@ def completed(given: Lexicon, words: Counter[str], guess: Guess, needed: Set[str
     return lexicon_of([*given.entries, *(Pronunciation(word, guess(word)) for word in wanted)])
 
 
-def sentences(corpus: Corpus, blobs: Blobs) -> Iterator[Sequence[str]]:
+def sentences(corpus: Corpus, blobs: Blobs) -> Text:
     """The seed's transcripts, then the lines of the texts."""
-    yield from (utterance.words for utterance in corpus.seed)
-    yield from chain.from_iterable(texts(corpus, blobs))
+    return joined([text_of(utterance.words for utterance in corpus.seed), *texts(corpus, blobs)])
 
 
-def texts(corpus: Corpus, blobs: Blobs) -> list[Iterator[list[str]]]:
-    """The lines of each text. One that is a dev transcript is left out: it would flatter the model."""
-    dev = _dev_lines(corpus)
-    return [(line.split() for line in _lines(blobs, digest) if line not in dev) for digest in corpus.texts]
+def texts(corpus: Corpus, blobs: Blobs) -> list[Text]:
+    """A line that is a dev transcript is left out: it would flatter the model."""
+    is_dev = _dev_lines(corpus).__contains__
+    return [read_text(b"\n".join(filterfalse(is_dev, _lines(blobs, own)))) for own in corpus.texts]
 
 
 def text_warnings(corpus: Corpus, blobs: Blobs) -> list[Rejection]:
@@ -161,13 +160,12 @@ def text_warnings(corpus: Corpus, blobs: Blobs) -> list[Rejection]:
     return warnings
 
 
-def _dev_lines(corpus: Corpus) -> set[str]:
-    return {" ".join(utterance.words) for utterance in corpus.dev}
+def _dev_lines(corpus: Corpus) -> set[bytes]:
+    return {" ".join(utterance.words).encode() for utterance in corpus.dev if utterance.words}
 
 
-def _lines(blobs: Blobs, text: Digest) -> Iterator[str]:
-    with io.TextIOWrapper(blobs.open(text), "utf-8") as lines:
-        yield from filter(None, map(str.strip, lines))
+def _lines(blobs: Blobs, text: Digest) -> list[bytes]:
+    return read_blob(blobs, text).splitlines()
 
 
 def given_pronunciations(corpus: Corpus, blobs: Blobs) -> Iterator[Pronunciation]:

@@ -57,7 +57,7 @@ class LanguagePair:
 def language_pair(corpus: Corpus, blobs: Blobs, order: int, pairing: Pairing) -> LanguagePair:
     """Dev sets the weights of the sources, and nothing else."""
     seed, dev = (text_of(utterance.words for utterance in part) for part in (corpus.seed, corpus.dev))
-    own, found, sifting = _sorted_texts(seed, list(map(text_of, texts(corpus, blobs))), pairing.found_text)
+    own, found, sifting = _sorted_texts(seed, texts(corpus, blobs), pairing.found_text)
     queries = queries_for(seed, joined(own)).shuffled(_REPORTED_QUERIES)
     report: Json = {"found_text": sifting, "search_queries": queries}
     heard = chain.from_iterable(artifacts.load(blobs, list[Hypothesis], own) for own in pairing.automatic)

@@ -26,10 +26,10 @@ _PASSES = 58
 _MOST_TIED_UNITS = 200
 """With more, as when each Chinese character is one, contexts cost much and teach little."""
 _SIZE, _ORDER = 0.6, 2
-_WEIGHTS, _BEAMS = Weights(lm_weight=12.0), Beams(most_tokens=1000)
+_WEIGHTS, _BEAMS = Weights(lm_weight=12.0), Beams(most_tokens=300)
 
 
-@step(version=2)
+@step(version=3)
 def train_scout(
     workspace: Workspace, clips: Digest, pieces: Sequence[Digest], is_rough: bool
 ) -> Digest | None:

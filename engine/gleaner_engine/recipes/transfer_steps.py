@@ -18,7 +18,6 @@ from gleaner_engine.language.lexicon import Lexicon, lexicon_of, spell
 from gleaner_engine.language.ngram import SPECIAL_SYMBOLS, NgramModel
 from gleaner_engine.language.phone_map import PhoneMap
 from gleaner_engine.language.phone_mapping import Match, map_units, polyphone_coverage
-from gleaner_engine.language.text import text_of
 from gleaner_engine.model import Member, Model, dump_model, load_model
 from gleaner_engine.recipes.language import completed, given_language_model, given_pronunciations, sentences
 from gleaner_engine.recipes.runner import Workspace
@@ -34,7 +33,7 @@ from gleaner_engine.search.recognizer import recognize_all
 from gleaner_engine.selection.a_stabil import Readings, a_stabil, readings
 from gleaner_engine.transcript import Hypothesis
 
-HMM_WEIGHTS, HMM_BEAMS = Weights(lm_weight=10.0, word_penalty=-2.5), Beams(beam=10.0, most_tokens=800)
+HMM_WEIGHTS, HMM_BEAMS = Weights(lm_weight=10.0, word_penalty=-2.5), Beams(beam=10.0, most_tokens=250)
 _CTC_WEIGHTS = Weights(lm_weight=1.5, word_penalty=-1.0, unit_penalty=-2.0)
 QUICK_BEAM, QUICK_TOKENS = 8.0, 40
 """With models this poor, a wider search finds nothing better."""
@@ -55,7 +54,7 @@ class TargetLanguage:
     def __init__(self, target: Target, blobs: Blobs) -> None:
         self.corpus, self._blobs = artifacts.load(blobs, Corpus, target.transcribed), blobs
         self.phone_map = PhoneMap(target.phone_map)
-        self.sentences = text_of(sentences(self.corpus, blobs))
+        self.sentences = sentences(self.corpus, blobs)
         if not self.sentences:
             raise InputError(
                 "A model of another language needs text in this one, to know its words. "
@@ -113,7 +112,7 @@ class Transferred:
     polyphone_coverage: float
 
 
-@step(version=1)
+@step(version=2)
 def transfer(workspace: Workspace, source: Source, target: Target, is_modified: bool) -> Transferred:
     """Section 3 of the paper. A head has no units in context, so both transfers are one for it."""
     blobs, language = workspace.blobs, TargetLanguage(target, workspace.blobs)

@@ -11,8 +11,8 @@ from gleaner_engine.recipes.language import given_language_model, given_pronunci
 
 def open_vocabulary_of(corpus: Corpus, blobs: Blobs, guessed: Sequence[Sequence[str]] = ()) -> OpenVocabulary:
     """`guessed` are a model's transcripts. They count only if the corpus has no sentence of its own."""
-    has_own = next(sentences(corpus, blobs), None) is not None
-    return _estimated(corpus, blobs, () if has_own else tuple(map(tuple, guessed)))
+    is_needed = guessed and not sentences(corpus, blobs)
+    return _estimated(corpus, blobs, tuple(map(tuple, guessed)) if is_needed else ())
 
 
 @remembered

@@ -24,6 +24,7 @@ from gleaner_engine.acoustic.hmm_set import (
 from gleaner_engine.arrays import Bools, Ints
 from gleaner_engine.card import USUAL_STATES
 from gleaner_engine.compiled import inlined, kernel
+from gleaner_engine.hashing import mixed
 from gleaner_engine.language.ngram import first_at_least
 from gleaner_engine.search.phone_graph import PhoneGraph
 
@@ -221,13 +222,13 @@ def _shared_tries(pdfs: Ints) -> tuple[Ints, list[tuple[int, int, int]]]:
         first = len(keys)
         for left in range(lefts):
             for right in range(rights):
-                same, future = 0, right + 1
+                same, future = 0, mixed(1, right)
                 while pdfs[state, left, same] != pdfs[state, left, right] or (
                     state and nodes[state - 1, left, same] != nodes[state - 1, left, right]
                 ):
                     same += 1
                 for later in range(state, states):
-                    future = _mixed(future, pdfs[later, left, right])
+                    future = mixed(future, pdfs[later, left, right])
                 branch[right], key[right] = same, 0
                 key[same] ^= future
             for right in range(rights):
@@ -277,15 +278,7 @@ def _items(lists: _Lists, number: int) -> Ints:
 
 @inlined
 def _junction_key(state: int, left: int, allowed: Ints) -> int:
-    key = _mixed(state + 1, left)
+    key = mixed(mixed(1, state), left)
     for right in allowed:
-        key = _mixed(key, right)
+        key = mixed(key, right)
     return key
-
-
-@inlined
-def _mixed(key: int, value: int) -> int:
-    """One more value in a hash of 64 bits."""
-    for _ in range(2):
-        key = (key ^ key >> 31 & 0x1FFFFFFFF) * 0x5851F42D4C957F2D + value
-    return key ^ key >> 31 & 0x1FFFFFFFF

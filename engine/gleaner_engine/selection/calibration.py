@@ -76,7 +76,10 @@ def calibrate(observations: Sequence[Observation]) -> Calibration:
     amounts = np.array(
         [_deletion_features(own.evidence, words) for own, words in zip(heard, chances, strict=True)]
     )
-    deletion_weights, _ = nnls(amounts, [own.deletions for own in heard])
+    # A line of each amount alone, with no deletion: one that is always near zero on dev gets no vast weight.
+    prior = np.eye(LINE_FEATURES + 1)
+    deletions = [*(own.deletions for own in heard), *np.zeros(len(prior))]
+    deletion_weights, _ = nnls(np.vstack([amounts, prior]), deletions)
     low, middle, high, highest = np.percentile(
         [own.evidence.misfit for own in heard], [16, 50, 84, _UNFAMILIAR_PERCENTILE]
     )
