@@ -34,7 +34,7 @@ from gleaner_engine.search import adaptive_system
 from gleaner_engine.search.adaptive_system import AdaptiveSystem, Listener, Search, Speaker
 from gleaner_engine.search.beam_search import Beams, Decoder
 from gleaner_engine.search.hmm_recognizer import HmmRecognizer
-from gleaner_engine.search.supervision import Aligner, Supposed, trusted
+from gleaner_engine.search.supervision import Aligner, Supposed, supposed
 from gleaner_engine.search.tuning import tune_weights
 
 _BEAMS = Beams(most_tokens=1500)
@@ -92,7 +92,7 @@ def trial_on(folder: Path, work: Path) -> Trial:
     lattices = dev.search(seed)
     score, heard = dev.score(lattices, seed.weights), dev.by_span(lattices)
     print(f"hmm {score.wer:.1f} / {score.cer:.1f}", flush=True)
-    said = [[trusted(heard[utterance.span], seed.weights) for utterance in group] for group in dev.groups]
+    said = [[supposed(heard[utterance.span], seed.weights) for utterance in group] for group in dev.groups]
     build = Build("multi-pass", corpus.transcribed, MultiPassParameters(), pairing=Pairing())
     return Trial(build, plan.one("Training the aligner", train_hmm(build)).model, seed, dev, said)
 

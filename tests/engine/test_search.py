@@ -14,11 +14,12 @@ from gleaner_engine.language.kneser_ney import estimate
 from gleaner_engine.language.lexicon import lexicon_of
 from gleaner_engine.language.ngram import START_STATE
 from gleaner_engine.search.alignment import Alignment, Scored, align
-from gleaner_engine.search.beam_search import Beams, Decoder
+from gleaner_engine.search.beam_search import Beams, Decoder, shared_decoder
 from gleaner_engine.search.lattice import NO_WORD, Lattice, Weights
+from gleaner_engine.search.outlook import outlooks, sketch_of
 from gleaner_engine.search.phone_graph import transcript_graph
 from gleaner_engine.search.state_graph import Expander
-from gleaner_engine.search.tuning import tune_weights
+from gleaner_engine.search.tuning import Landscape, score_lattices, tune_weights
 from gleaner_engine.selection.confidence import best_hypothesis
 
 SAID = [
@@ -210,10 +211,39 @@ def test_posteriors_match_enumeration_and_sum_to_one_at_every_frame(seed):
         assert posteriors[covers].sum() == pytest.approx(1, abs=1e-5)
 
 
+def test_tuning_reads_chained_lattices_as_it_would_each_alone():
+    lattices = [decode(random_scores(seed, frames)) for seed, frames in enumerate([12, 1, 20, 9])]
+    truths, weights = [["a", "ab"], ["ca"], ["abc", "a", "a"], []], Weights(3.0, 0.5, 0.2)
+    expected = score_lattices(lattices, truths, weights).error(0.5)
+    assert Landscape(lattices, truths, weights, 0.5).error_at_start == expected
+
+
+def test_the_outlook_is_the_cheapest_way_on_through_the_sketch():
+    sketch = sketch_of(graph_of(["ca", "a"]), quinphones().pdf_count)
+    emissions = np.abs(random_scores(0, 5))
+
+    @cache
+    def onward(frame, pdf):
+        if frame == len(emissions) - 1:
+            return 0.0
+        successors = sketch.successors[sketch.first_successor[pdf] : sketch.first_successor[pdf + 1]]
+        ways = [(pdf, 0), *((own, sketch.entry_cost[own]) for own in successors)]
+        return min(cost + emissions[frame + 1, own] + onward(frame + 1, own) for own, cost in ways)
+
+    expected = np.array([onward(0, pdf) for pdf in range(emissions.shape[1])])
+    np.testing.assert_allclose(outlooks(sketch, emissions)[0], 1.5 * (expected - expected.min()), atol=1e-4)
+
+
+def test_recognisers_of_the_same_parts_share_one_network_while_it_is_in_use():
+    decoder = shared_decoder(LEXICON, quinphones(), LM)
+    assert shared_decoder(LEXICON, quinphones(), LM) is decoder
+    assert shared_decoder(LEXICON, hmm.monophones("abc"), LM) is not decoder
+
+
 def test_tuning_raises_the_lm_weight_until_the_right_word_wins():
     pair = np.zeros(2, np.int32)
     words = (Pronunciation("heard", ("a",)), Pronunciation("meant", ("a",)))
-    costs = np.array([0.0, 11.0]), np.array([1.0, 0.0])
+    costs = np.array([0.0, 12.5]), np.array([1.0, 0.0])
     lattice = Lattice(words, np.array([0, 10]), pair, pair + 1, np.arange(2), *costs)
-    assert tune_weights([lattice], [["meant"]], Weights(10.0), 0.5).lm_weight > 11
+    assert tune_weights([lattice], [["meant"]], Weights(10.0), 0.5).lm_weight > 12.5
     assert tune_weights([lattice], [["heard"]], Weights(10.0), 0.5) == Weights(10.0)

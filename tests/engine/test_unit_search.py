@@ -18,11 +18,12 @@ from gleaner_engine.language.lexicon import lexicon_of, recoding, spell
 from gleaner_engine.model import load_model
 from gleaner_engine.recipes.parameters import parse_parameters
 from gleaner_engine.search.alignment import viterbi
+from gleaner_engine.search.chain import align_chain
 from gleaner_engine.search.phone_graph import transcript_graph
 from gleaner_engine.search.state_graph import Expander
 from gleaner_engine.unit_search import designs
 from gleaner_engine.unit_search.material import Spoken, folds_of
-from gleaner_engine.unit_search.phone_loop import align_chain, recognize_phones
+from gleaner_engine.unit_search.phone_loop import recognize_phones
 from gleaner_engine.unit_search.plots import plots
 from gleaner_engine.unit_search.trial import count_errors, run_trial
 from tests.engine.bench import Bench
@@ -46,7 +47,9 @@ def test_both_searches_find_the_best_of_all_paths(seed):
     expected = [list(max(every, key=lambda units: every[units] + own * len(units))) for own in penalties]
     assert recognize_phones(scores, first_state, penalties) == expected
     chain = np.array([3, 4, 5, 0])
-    assert scores[range(6), chain[align_chain(scores, chain)]].sum() == pytest.approx(best((2, 0)))
+    assert scores[
+        range(6), chain[align_chain(scores, chain, np.zeros(len(chain), bool))]
+    ].sum() == pytest.approx(best((2, 0)))
 
 
 def test_only_accuracy_counts_insertions():
@@ -59,7 +62,9 @@ def test_only_accuracy_counts_insertions():
 def test_in_words_a_long_unit_may_skip_states(states, fewest_frames):
     hmm_set = monophones(["a"], [3, states])
     graph = Expander(hmm_set).expand(transcript_graph(["a"], lexicon_of([spell("a")]), hmm_set.unit_ids))
-    paths = [viterbi(graph, graph.pdf, np.zeros((n, 10), np.float32), np.inf) for n in range(1, 8)]
+    paths = [
+        viterbi(graph, graph.pdf.astype(np.intp), np.zeros((n, 10), np.float32), np.inf) for n in range(1, 8)
+    ]
     assert [len(path) > 0 for path in paths] == [n >= fewest_frames for n in range(1, 8)]
     assert graph.state[paths[fewest_frames - 1][[0, -1]]].tolist() == [0, states - 1]
 

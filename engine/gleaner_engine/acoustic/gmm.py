@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from gleaner_engine.acoustic.occupancy import Occupancy, powers
+from gleaner_engine.acoustic.occupancy import Occupancy, expand, powers
 from gleaner_engine.arrays import Floats, Ints, offsets
 from gleaner_engine.compiled import inlined, kernel
 
-_CHUNK_FRAMES = 128
+_CHUNK_FRAMES = 256
 """Frames scored at once: enough for the matrix product, few enough to stay in the cache."""
 _LEAST_POSTERIOR = 0.01
 
@@ -80,16 +80,18 @@ class Gmm:
         first, coefficients = self._first, self._coefficients
         if pdfs is not None:
             first, coefficients = offsets(self.sizes[pdfs]), coefficients[self.rows_of(pdfs)]
-        expanded = powers(features)
         scores = np.empty((len(features), len(first) - 1), np.float32)
         for start in range(0, len(features), _CHUNK_FRAMES):
             chunk = slice(start, start + _CHUNK_FRAMES)
+            expanded = powers(features[chunk]).T
             if pdfs is None and self.codebooks is not None:
                 books, _ = self.distinct
-                densities = books._coefficients @ expanded[chunk].T
-                peak, total = _mix_shared(densities, books._first, self.codebooks, self.weights)
+                densities = books._coefficients @ expanded
+                peak, total = _mix_shared(
+                    densities, books._first, self.codebooks.astype(np.int32), self.weights
+                )
             else:
-                peak, total = _mix(coefficients @ expanded[chunk].T, first)
+                peak, total = _mix(coefficients @ expanded, first)
             scores[chunk] = (peak + np.log(total)).T
         return scores
 
@@ -101,20 +103,13 @@ class Gmm:
 
     def log_likelihoods_at(self, features: Floats, occupancy: Occupancy) -> Floats:
         """For each entry of frames × pdfs, in the order of its `data`."""
-        return _score_entries(
-            self._coefficients, self._first, powers(features), occupancy.indices, occupancy.indptr
-        )
+        frames = np.ascontiguousarray(features, np.float32)
+        return _score_entries(self._coefficients, self._first, frames, occupancy.indices, occupancy.indptr)
 
     def gaussian_occupancy(self, features: Floats, occupancy: Occupancy) -> Occupancy:
         """Share out each pdf's occupancy among its Gaussians, by their posteriors."""
-        entries = _share_out(
-            self._coefficients,
-            self._first,
-            powers(features),
-            occupancy.data,
-            occupancy.indices,
-            occupancy.indptr,
-        )
+        frames, pdfs = np.ascontiguousarray(features, np.float32), occupancy.indices
+        entries = _share_out(self._coefficients, self._first, frames, occupancy.data, pdfs, occupancy.indptr)
         return Occupancy(entries, shape=(len(features), len(self.weights)))
 
 
@@ -180,12 +175,14 @@ def _densities(coefficients: Floats, expanded: Floats, out: Floats) -> np.float3
 
 
 @kernel
-def _score_entries(coefficients: Floats, first: Ints, expanded: Floats, pdf: Ints, row_start: Ints) -> Floats:
+def _score_entries(coefficients: Floats, first: Ints, features: Floats, pdf: Ints, row_start: Ints) -> Floats:
     scores, densities = np.empty(len(pdf)), np.empty(len(coefficients), np.float32)
-    for frame in range(len(expanded)):
+    expanded = np.empty(coefficients.shape[1], np.float32)
+    for frame in range(len(features)):
+        expand(features[frame], expanded)
         for entry in range(row_start[frame], row_start[frame + 1]):
             own = coefficients[first[pdf[entry]] : first[pdf[entry] + 1]]
-            peak, total = _densities(own, expanded[frame], densities), np.float32(0)
+            peak, total = _densities(own, expanded, densities), np.float32(0)
             for gaussian in range(len(own)):
                 total += _exp_of_negative(densities[gaussian] - peak)
             scores[entry] = peak + np.log(total)
@@ -205,17 +202,19 @@ def _posteriors(coefficients: Floats, expanded: Floats, out: Floats) -> np.float
 
 @kernel
 def _share_out(
-    coefficients: Floats, first: Ints, expanded: Floats, weight: Floats, pdf: Ints, row_start: Ints
+    coefficients: Floats, first: Ints, features: Floats, weight: Floats, pdf: Ints, row_start: Ints
 ) -> tuple[Floats, Ints, Ints]:
     most = (first[pdf + 1] - first[pdf]).sum()
     shares, gaussians = np.empty(most + 1, np.float32), np.empty(most + 1, np.int32)
     starts = np.zeros(len(row_start), np.int32)
     posterior = np.empty(len(coefficients), np.float32)
     used = 0
-    for frame in range(len(expanded)):
+    expanded = np.empty(coefficients.shape[1], np.float32)
+    for frame in range(len(features)):
+        expand(features[frame], expanded)
         for entry in range(row_start[frame], row_start[frame + 1]):
             low, high = first[pdf[entry]], first[pdf[entry] + 1]
-            scale = weight[entry] / _posteriors(coefficients[low:high], expanded[frame], posterior)
+            scale = weight[entry] / _posteriors(coefficients[low:high], expanded, posterior)
             for gaussian in range(low, high):
                 shares[used], gaussians[used] = scale * posterior[gaussian - low], gaussian
                 used += posterior[gaussian - low] > 0

@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse
 
 from gleaner_engine.arrays import Floats, Ints, offsets
+from gleaner_engine.compiled import inlined, kernel
 
 Occupancy: TypeAlias = scipy.sparse.csr_array
 """Frames × classes (pdfs, Gaussians or contexts): the weight of each frame in each class."""
@@ -59,13 +60,27 @@ class Moments:
         return Moments(self.table.sum(axis=0, keepdims=True))
 
 
+@inlined
+def expand(frame: Floats, out: Floats) -> None:
+    """A frame as (1, x, x²), in which both moments and Gaussian log densities are linear."""
+    out[0] = 1
+    linear, squares = out[1:], out[1 + len(frame) :]
+    for dimension in range(len(frame)):
+        linear[dimension] = frame[dimension]
+    for dimension in range(len(frame)):
+        squares[dimension] = frame[dimension] * frame[dimension]
+
+
 def powers(features: Floats) -> Floats:
-    """Each frame as (1, x, x²), in which both moments and Gaussian log densities are linear."""
-    frames, dimensions = features.shape
-    expanded = np.empty((frames, 1 + 2 * dimensions), np.float32)
-    expanded[:, 0] = 1
-    expanded[:, 1 : 1 + dimensions] = features
-    np.square(features, out=expanded[:, 1 + dimensions :])
+    """Each frame expanded."""
+    return _expanded(np.ascontiguousarray(features, np.float32))
+
+
+@kernel
+def _expanded(features: Floats) -> Floats:
+    expanded = np.empty((len(features), 1 + 2 * features.shape[1]), np.float32)
+    for frame in range(len(features)):
+        expand(features[frame], expanded[frame])
     return expanded
 
 

@@ -34,7 +34,8 @@ class FrontEnd:
         normalized = normalize(cache.features(self.cepstra, spans))
         if self.tandem is None:
             return normalized
-        heard = normalize(cache.features(self.tandem.mlp.spectrum, spans))
+        spectrum = self.tandem.mlp.spectrum
+        heard = normalized if spectrum == self.cepstra else normalize(cache.features(spectrum, spans))
         return list(map(np.hstack, zip(normalized, map(self.tandem.features, heard), strict=True)))
 
     def stacked(self, inputs: Floats, shift_ms: int = FRAME_MS) -> Floats:
@@ -48,9 +49,9 @@ class FrontEnd:
         return self.stacked(inputs, shift_ms) @ self.projection.T
 
     def with_tandem(self, tandem: Tandem) -> "FrontEnd":
-        """The same cepstra and another MLP, whose features pass unprojected."""
-        size, spliced = len(tandem.components), self.spliced_size
-        return FrontEnd(self.cepstra, np.eye(size, spliced + size, spliced, np.float32), tandem)
+        """The same cepstra and another MLP. Its projection has no rows until LDA finds them."""
+        columns = self.spliced_size + len(tandem.components)
+        return FrontEnd(self.cepstra, np.empty((0, columns), np.float32), tandem)
 
 
 def with_deltas(cepstra: Cepstra) -> FrontEnd:

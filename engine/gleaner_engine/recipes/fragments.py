@@ -19,7 +19,6 @@ from gleaner_engine.packing import load_packed, save_packed
 from gleaner_engine.recipes.evaluation import tune
 from gleaner_engine.recipes.gmm_systems import Build, Builder, inherited_units
 from gleaner_engine.recipes.hmm import HmmTrainer
-from gleaner_engine.recipes.labelling import selected_examples
 from gleaner_engine.recipes.language import sentences
 from gleaner_engine.recipes.outcome import Outcome
 from gleaner_engine.recipes.parameters import FragmentParameters, InventoryParameters
@@ -70,17 +69,21 @@ class FragmentTrainer:
         return HmmTrainer(self.plan, self.build).from_seeds(label, corpora)
 
     def teach(self, loop: Loop, name: str) -> None:
-        plan, vocabulary = self.plan, self.vocabulary
         decoder = None
         if self.parameters.level == "fragment":
-            making = make_fragment_decoder(self.build, loop.teacher, loop.seed_model, vocabulary)
-            decoder = plan.one("Building the fragment decoder", making)
-        if decoder:
-            decoder = plan.one("Tuning it on dev", tune(decoder, vocabulary.transcribed, ())).model
-            lesson = loop.lesson(self.parameters, decoder, vocabulary.transcribed)
-        else:
-            lesson = loop.lesson()
-        loop.add(name, plan.one(f"Training {name}", rebuild_hmm(self.build, lesson, vocabulary)))
+            decoder = self._decoder(loop.seed_model, loop.seed_model, None)
+            if loop.teacher != loop.seed_model:
+                decoder = self._decoder(loop.teacher, loop.seed_model, decoder)
+        lesson = (
+            loop.lesson(self.parameters, decoder, self.vocabulary.transcribed) if decoder else loop.lesson()
+        )
+        loop.add(name, self.plan.one(f"Training {name}", rebuild_hmm(self.build, lesson, self.vocabulary)))
+
+    def _decoder(self, teacher: Digest, seed_model: Digest, seed_decoder: Digest | None) -> Digest | None:
+        plan, vocabulary = self.plan, self.vocabulary
+        making = make_fragment_decoder(self.build, teacher, seed_model, vocabulary, seed_decoder)
+        decoder = plan.one("Building the fragment decoder", making)
+        return decoder and plan.one("Tuning it on dev", tune(decoder, vocabulary.transcribed, ())).model
 
 
 @step(version=2)
@@ -112,27 +115,37 @@ def draw_fragments(workspace: Workspace, build: Build, parameters: InventoryPara
     )
 
 
-@step(version=2)
+@step(version=3)
 def make_fragment_decoder(
-    workspace: Workspace, build: Build, teacher: Digest, seed_model: Digest, vocabulary: Vocabulary
+    workspace: Workspace,
+    build: Build,
+    teacher: Digest,
+    seed_model: Digest,
+    vocabulary: Vocabulary,
+    seed_decoder: Digest | None,
 ) -> Digest | None:
-    """The teacher and its witness, with fragments for their vocabulary. Another kind teaches by words."""
-    if Builder(workspace, build).kin(teacher, seed_model) != teacher:
+    """The teacher and its witness, with fragments for their vocabulary. Another kind teaches by words.
+
+    The witness is the seed model, so it takes the weights that were tuned for `seed_decoder`.
+    """
+    builder = Builder(workspace, build)
+    if builder.kin(teacher, seed_model) != teacher:
         return None
+    weights = builder.recognizer(seed_decoder).weights if seed_decoder else _FIRST_WEIGHTS
     lexicon, language_model = _language(workspace, vocabulary)
     model = stored_model(workspace, teacher)
 
     def by_fragments(member: Member) -> Member:
         own = member.recognizer
         assert isinstance(own, HmmRecognizer)
-        recognizer = replace(own, lexicon=lexicon, language_model=language_model, weights=_FIRST_WEIGHTS)
+        recognizer = replace(own, lexicon=lexicon, language_model=language_model, weights=weights)
         return replace(member, recognizer=recognizer)
 
     members = tuple(map(by_fragments, model.members))
     return workspace.blobs.put(dump_model(Model(replace(model.card, parents=()), members)))
 
 
-@step(version=2)
+@step(version=3)
 def rebuild_hmm(workspace: Workspace, build: Build, lesson: Lesson, vocabulary: Vocabulary) -> Trained:
     """New transforms, trees and Gaussians. The teacher gives only the first alignments.
 
@@ -140,17 +153,9 @@ def rebuild_hmm(workspace: Workspace, build: Build, lesson: Lesson, vocabulary: 
     fragments, since their contexts cross words.
     """
     builder, has_pauses = Builder(workspace, build), lesson.selection.level != "word"
-    aligner, selected = (
-        builder.aligner(lesson),
-        selected_examples(workspace.blobs, lesson.selection, builder.corpus),
-    )
-    machine = [replace(example, has_pauses=has_pauses) for example in selected]
+    machine = [replace(example, has_pauses=has_pauses) for example in builder.selected(lesson)]
     with builder.training_set(machine, ladder.REBUILDING_PASSES, _language(workspace, vocabulary)[0]) as data:
-        ladder.align_adapted(data, aligner.acoustic)
-        acoustic = ladder.rebuild(
-            data, aligner.acoustic.front_end, aligner.acoustic.hmm_set, builder.size(data)
-        )
-    return builder.store(acoustic, aligner.weights, data, lesson)
+        return builder.taught(lesson, data, ladder.retrain_wholly)
 
 
 def _language(workspace: Workspace, vocabulary: Vocabulary) -> tuple[Lexicon, NgramModel]:

@@ -1,6 +1,6 @@
 """What the steps that train GMM-HMM systems share: their data, their aligner, and the model that results."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,6 +15,7 @@ from gleaner_engine.corpus.utterance import Corpus
 from gleaner_engine.language.lexicon import Lexicon
 from gleaner_engine.model import FOLDS, Member, Model, dump_model
 from gleaner_engine.model_file import read_model_file
+from gleaner_engine.recipes.labelling import selected_examples
 from gleaner_engine.recipes.language import Language, language_of
 from gleaner_engine.recipes.language_pair import LanguagePair, Pairing, language_pair
 from gleaner_engine.recipes.parameters import HmmTrainingParameters
@@ -138,8 +139,18 @@ class Builder:
         )
         return teacher if is_kin else seed_model
 
-    def aligner(self, lesson: Lesson) -> HmmRecognizer:
-        return self.recognizer(self.kin(lesson.teacher, lesson.seed_model))
+    def selected(self, lesson: Lesson) -> list[Example]:
+        return list(selected_examples(self.workspace.blobs, lesson.selection, self.corpus))
+
+    def taught(
+        self,
+        lesson: Lesson,
+        data: TrainingSet,
+        train: Callable[[TrainingSet, AcousticModel, ladder.Size], AcousticModel],
+    ) -> Trained:
+        """The student that `train` makes of the lesson's teacher, or of its nearest kin."""
+        teacher = self.recognizer(self.kin(lesson.teacher, lesson.seed_model))
+        return self.store(train(data, teacher.acoustic, self.size(data)), teacher.weights, data, lesson)
 
     def store(
         self,

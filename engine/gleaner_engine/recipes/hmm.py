@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from gleaner_engine.blobs import Digest
 from gleaner_engine.features.cepstra import Cepstra
 from gleaner_engine.recipes.gmm_systems import Build, Builder, inherited_units
-from gleaner_engine.recipes.labelling import selected_examples
 from gleaner_engine.recipes.outcome import Outcome
 from gleaner_engine.recipes.parameters import HmmParameters
 from gleaner_engine.recipes.preparation import Prepared
@@ -61,13 +60,8 @@ def train_hmm(workspace: Workspace, build: Build) -> Trained:
     return builder.store(acoustic, _FIRST_WEIGHTS, data, None)
 
 
-@step(version=2)
+@step(version=3)
 def retrain_hmm(workspace: Workspace, build: Build, lesson: Lesson) -> Trained:
     builder = Builder(workspace, build)
-    aligner, machine = (
-        builder.aligner(lesson),
-        selected_examples(workspace.blobs, lesson.selection, builder.corpus),
-    )
-    with builder.training_set(list(machine), ladder.RETRAINING_PASSES) as data:
-        acoustic = ladder.retrain(data, aligner.acoustic, builder.size(data))
-    return builder.store(acoustic, aligner.weights, data, lesson)
+    with builder.training_set(builder.selected(lesson), ladder.RETRAINING_PASSES) as data:
+        return builder.taught(lesson, data, ladder.retrain)

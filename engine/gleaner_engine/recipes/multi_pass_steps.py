@@ -16,7 +16,6 @@ from gleaner_engine.fingerprints import fingerprints
 from gleaner_engine.model import FOLDS, Member, Model, dump_model
 from gleaner_engine.packing import load_packed, save_packed
 from gleaner_engine.recipes.gmm_systems import Build, Builder
-from gleaner_engine.recipes.labelling import selected_examples
 from gleaner_engine.recipes.parameters import AdaptiveParameters
 from gleaner_engine.recipes.runner import Json, Workspace
 from gleaner_engine.recipes.self_training import Lesson, Trained
@@ -45,7 +44,7 @@ class TrainedSystem:
     machine_seconds: float
 
 
-@step(version=1)
+@step(version=2)
 def train_system(
     workspace: Workspace,
     build: Build,
@@ -55,8 +54,8 @@ def train_system(
     lesson: Lesson | None,
 ) -> TrainedSystem:
     """`aligner` is a plain model in the same phone set. MMI learns from people's transcripts alone."""
-    blobs, corpus = workspace.blobs, Builder(workspace, build).corpus
-    machine = list(selected_examples(blobs, lesson.selection, corpus)) if lesson else []
+    blobs, unnamed = workspace.blobs, Builder(workspace, build)
+    corpus, machine = unnamed.corpus, unnamed.selected(lesson) if lesson else []
     named = with_speakers([*corpus.seed, *(own.utterance for own in machine)], feature_cache(workspace))
     machine = [replace(own, utterance=named[own.utterance]) for own in machine]
     corpus = replace(corpus, seed=tuple(named[own] for own in corpus.seed))

@@ -11,7 +11,6 @@ from gleaner_engine.features.cepstra import Bands
 from gleaner_engine.features.tandem import Mlp, tandem_of
 from gleaner_engine.packing import load_packed, save_packed
 from gleaner_engine.recipes.gmm_systems import Build, Builder
-from gleaner_engine.recipes.labelling import selected_examples
 from gleaner_engine.recipes.parameters import NetworkParameters
 from gleaner_engine.recipes.preparation import sample
 from gleaner_engine.recipes.runner import Workspace
@@ -23,6 +22,7 @@ from gleaner_engine.training import ladder
 from gleaner_engine.training.example import Example
 from gleaner_engine.training.mlp_batches import Frames
 from gleaner_engine.training.mlp_design import ADAPTATION, DESIGNS, SEED, TRAINING, Course
+from gleaner_engine.training.training_set import Labels
 
 _FIRST_WEIGHTS = Weights(lm_weight=38.0, word_penalty=0.5)
 """Where tuning a tandem system on dev starts."""
@@ -36,6 +36,8 @@ class Network:
     aligner: Digest
     """The model whose alignments gave its targets."""
     machine_seconds: float
+    seed_labels: Digest | None = None
+    """A packed `tuple[Labels, ...]` of the seed's blocks under the aligner, if a step has made them."""
 
 
 @step(version=2, gpu=True)
@@ -51,9 +53,7 @@ def train_network(
 ) -> Network:
     """The paper's NN#1. With more audio than the seed's, it is wider."""
     builder = Builder(workspace, build)
-    selected = {
-        own.utterance: own for own in selected_examples(workspace.blobs, lesson.selection, builder.corpus)
-    }
+    selected = {own.utterance: own for own in builder.selected(lesson)}
     machine = [selected[utterance] for utterance in sample(list(selected), 3600 * parameters.training_hours)]
     return _trained(builder, builder.kin(lesson.teacher, lesson.seed_model), machine, parameters, TRAINING)
 
@@ -65,16 +65,19 @@ def adapt_network(
     """The paper's NN#2: NN#1, trained on with the seed alone."""
     mlp = load_packed(workspace.blobs, Mlp, network.mlp)
     adapted = _trained(Builder(workspace, build), network.aligner, [], parameters, ADAPTATION, mlp)
-    return replace(network, mlp=adapted.mlp)
+    return replace(adapted, machine_seconds=network.machine_seconds)
 
 
-@step(version=2)
+@step(version=3)
 def train_tandem(workspace: Workspace, build: Build, network: Network, lesson: Lesson | None) -> Trained:
     """GMM-HMMs of the seed alone, on the MLP's features. `lesson` is what the MLP learned from."""
     builder, mlp = Builder(workspace, build), load_packed(workspace.blobs, Mlp, network.mlp)
     aligner = builder.recognizer(network.aligner)
     with builder.training_set([], ladder.REBUILDING_PASSES) as data:
-        ladder.align_adapted(data, aligner.acoustic)
+        if network.seed_labels:
+            data.relabel(load_packed(workspace.blobs, tuple[Labels, ...], network.seed_labels))
+        else:
+            ladder.align_adapted(data, aligner.acoustic)
         front_end = aligner.acoustic.front_end.with_tandem(tandem_of(mlp, data.spectra(mlp.spectrum)))
         data.load(front_end)
         acoustic = ladder.rebuild(data, front_end, aligner.acoustic.hmm_set, builder.size(data))
@@ -90,17 +93,15 @@ def _trained(
     course: Course,
     start: Mlp | None = None,
 ) -> Network:
-    from gleaner_engine.training.mlp import (  # Here, so that `hmm` doesn't load torch.
-        train_mlp,
-        untrained_mlp,
-    )
+    # Here, so that `hmm` doesn't load torch.
+    from gleaner_engine.training.mlp import train_mlp, untrained_mlp
 
     acoustic, design = builder.recognizer(aligner).acoustic, DESIGNS[parameters.network]
     hmm_set, spectrum = acoustic.hmm_set, Bands() if design.hears_bands else acoustic.front_end.cepstra
     with builder.training_set(machine, ladder.ALIGNING_PASSES + 1, progress=(0, _ALIGNING)) as data:
         ladder.align_adapted(data, acoustic)
         spectra = np.concatenate([own.astype(np.float16) for own in data.spectra(spectrum)])
-        labels = [block.labels.get() for block in data.blocks]
+        labels = tuple(block.labels.get() for block in data.blocks)
     contexts = np.concatenate([own.contexts for own in labels])
     targets = hmm_set.pdfs(contexts) if design.has_tied_targets else contexts[:, UNIT]
     # A wildcard's frames have no weight, so any target will do for them.
@@ -110,4 +111,6 @@ def _trained(
     mlp = start or untrained_mlp(design, spectrum, frames.seconds, classes)
     report = report_between(builder.workspace, (_ALIGNING, 1))
     mlp = train_mlp(mlp, frames, design, course, parameters.effort, report, builder.workspace.checkpoint)
-    return Network(save_packed(builder.workspace.blobs, mlp), aligner, data.seconds(is_human=False))
+    blobs = builder.workspace.blobs
+    seed_labels = None if machine else save_packed(blobs, labels)
+    return Network(save_packed(blobs, mlp), aligner, data.seconds(is_human=False), seed_labels)

@@ -20,7 +20,7 @@ from gleaner_engine.search.combined_recognizer import CombinedRecognizer, Voter
 from gleaner_engine.search.lattice import Lattice, Weights
 from gleaner_engine.search.multi_pass import FIRST_WEIGHTS, STAGES, Heard, MultiPassRecognizer, Stage
 from gleaner_engine.search.recognizer import Recognizer, groups_for
-from gleaner_engine.search.tuning import score_lattices, tune_voting, tune_weights
+from gleaner_engine.search.tuning import Landscape, score_lattices, tune_voting, tune_weights
 
 Result = TypeVar("Result")
 _MOST_SEARCHES = 3
@@ -65,7 +65,9 @@ class Dev:
 
 
 def dev_for(workspace: Workspace, recognizer: Recognizer, utterances: Sequence[Utterance]) -> Dev:
-    return Dev(workspace, groups_for(recognizer, utterances, feature_cache(workspace)))
+    groups = groups_for(recognizer, utterances, feature_cache(workspace))
+    # The longest go first, so that threads end together.
+    return Dev(workspace, sorted(groups, key=lambda group: -sum(own.span.seconds for own in group)))
 
 
 def tuned(recognizer: System, dev: Dev) -> tuple[System, list[Lattice]]:
@@ -81,10 +83,9 @@ def _tuned_voter(recognizer: Voter, dev: Dev) -> tuple[Voter, list[Lattice]]:
     tried = []
     for part in dev.parts(_MOST_SEARCHES):
         lattices = part.search(recognizer)
-        tried.append(
-            (dev.score(lattices, recognizer.weights).error(recognizer.character_weight), recognizer, lattices)
-        )
-        weights = tune_weights(lattices, dev.truths, recognizer.weights, recognizer.character_weight)
+        landscape = Landscape(lattices, dev.truths, recognizer.weights, recognizer.character_weight)
+        tried.append((landscape.error_at_start, recognizer, lattices))
+        weights = landscape.downhill()
         if weights == recognizer.weights:
             break
         recognizer = replace(recognizer, weights=weights)

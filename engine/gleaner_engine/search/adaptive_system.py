@@ -18,7 +18,7 @@ from gleaner_engine.features.cepstra import FRAME_MS
 from gleaner_engine.features.voice import Voice
 from gleaner_engine.search.beam_search import Beams, Decoder
 from gleaner_engine.search.lattice import Lattice, Weights
-from gleaner_engine.search.supervision import Aligner, Supposed, trusted
+from gleaner_engine.search.supervision import Aligner, Supposed, supposed
 
 _FIRST_FRAMES, _LAST_FRAMES = 400, 12_000
 """Incremental adaptation begins after so much audio, comes again whenever that has trebled, and ends."""
@@ -112,7 +112,7 @@ class Listener:
             if len(lattices) == len(ends):
                 return lattices
             self.learn(
-                model, [trusted(lattice, search.weights) for lattice in lattices], INCREMENTAL_PRIOR_FRAMES
+                model, [supposed(lattice, search.weights) for lattice in lattices], INCREMENTAL_PRIOR_FRAMES
             )
             due = 3 * ends[heard - 1]
 

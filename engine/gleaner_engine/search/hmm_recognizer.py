@@ -10,7 +10,7 @@ import numpy as np
 from gleaner_engine.acoustic.acoustic_model import AcousticModel
 from gleaner_engine.acoustic.gmm import Gmm
 from gleaner_engine.acoustic.transforms import apply_affine
-from gleaner_engine.arrays import Floats
+from gleaner_engine.arrays import Floats, offsets
 from gleaner_engine.corpus.utterance import Span
 from gleaner_engine.features.cache import FeatureCache
 from gleaner_engine.features.cepstra import FRAME_MS
@@ -19,12 +19,14 @@ from gleaner_engine.language.ngram import NgramModel
 from gleaner_engine.search.alignment import Scored
 from gleaner_engine.search.beam_search import Beams, Decoder, require_fit, shared_decoder
 from gleaner_engine.search.lattice import Lattice, Weights
-from gleaner_engine.search.supervision import Aligner, trusted
+from gleaner_engine.search.supervision import Aligner, supposed
 
 _ADAPTATION_FRAMES = 9000
 """The quick passes stop after this much of a speaker."""
 _ADAPTATION_PASSES = 2
 _ESTIMATES_PER_PASS = 2
+_MOST_WORD_PENALTY = 1.0
+"""In the quick passes. Words that a higher one leaves out stretch their neighbours over the wrong frames."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,25 +65,17 @@ class HmmRecognizer:
 
     def _learn_speaker(self, plain: Sequence[Floats], gmm: Gmm) -> Floats:
         """An fMLLR transform from the recogniser's own transcripts, starting with the unadapted `gmm`."""
-        quick = replace(
-            self.beams,
-            beam=0.7 * self.beams.beam,
-            most_tokens=self.beams.most_tokens // 5 + 1,
-            lattice_beam=0.01,
-        )
+        quick = replace(self.beams, beam=0.7 * self.beams.beam, most_tokens=self.beams.most_tokens // 5 + 1)
+        weights = replace(self.weights, word_penalty=min(self.weights.word_penalty, _MOST_WORD_PENALTY))
         frames, adapted, heard = np.concatenate(plain), None, plain
         for _ in range(_ADAPTATION_PASSES):
-            scores = [_scored_roughly(gmm, own) for own in heard]
-            lattices = self._decoder.lattices(scores, FRAME_MS, self.weights, quick)
-            said = [trusted(lattice, self.weights) for lattice in lattices]
-            contexts, weights = self._aligner.labels(Scored(), scores, said)
+            scores = [gmm.relative_log_likelihoods(own) for own in heard]
+            said = [
+                supposed(own, weights) for own in self._decoder.lattices(scores, FRAME_MS, weights, quick)
+            ]
+            labels = self._aligner.labels(Scored(), scores, said)
             for _ in range(_ESTIMATES_PER_PASS):
-                transform = self.acoustic.speaker_transform(frames, adapted, contexts, weights)
+                transform = self.acoustic.speaker_transform(frames, adapted, *labels)
                 adapted = apply_affine(transform, frames)
-            gmm, heard = self.acoustic.gmm, [apply_affine(transform, own) for own in plain]
+            gmm, heard = self.acoustic.gmm, np.split(adapted, offsets([len(own) for own in plain])[1:-1])
         return transform
-
-
-def _scored_roughly(gmm: Gmm, features: Floats) -> Floats:
-    """Every other frame stands for the next too."""
-    return gmm.relative_log_likelihoods(features[::2]).repeat(2, axis=0)[: len(features)]

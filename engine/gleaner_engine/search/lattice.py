@@ -1,11 +1,12 @@
 """Word lattices: their best path, and the posterior of each arc by forward-backward."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from gleaner_engine.arrays import Bools, Floats, Ints
+from gleaner_engine.arrays import Bools, Floats, Ints, offsets
 from gleaner_engine.compiled import kernel
 from gleaner_engine.corpus.utterance import Pronunciation
 
@@ -87,8 +88,28 @@ class Lattice:
 
 def empty_lattice(duration_ms: int) -> Lattice:
     """One path with no words, for audio in which the search found nothing."""
-    nodes, arc, cost = np.array([0, duration_ms], np.int32), np.zeros(1, np.int32), np.zeros(1)
+    nodes, arc, cost = np.array([0, duration_ms], np.int32), np.zeros(1, np.int32), np.zeros(1, np.float32)
     return Lattice((), nodes, arc, arc + 1, arc + NO_WORD, cost, cost)
+
+
+def chained(lattices: Sequence[Lattice]) -> Lattice:
+    """One in which each starts where the last ends. Arcs keep their order, and nodes their own times."""
+    first_node = offsets([len(own.node_ms) - 1 for own in lattices])
+    first_word = offsets([len(own.words) for own in lattices])
+    arcs = [len(own.label) for own in lattices]
+    source, target, label, acoustic, lm = (
+        np.concatenate([getattr(own, name) for own in lattices])
+        for name in ("source", "target", "label", "acoustic_cost", "lm_cost")
+    )
+    return Lattice(
+        words=tuple(word for own in lattices for word in own.words),
+        node_ms=np.concatenate([[0], *(own.node_ms[1:] for own in lattices)], dtype=np.int32),
+        source=source + first_node[:-1].repeat(arcs),
+        target=target + first_node[:-1].repeat(arcs),
+        label=np.where(label == NO_WORD, label, label + first_word[:-1].repeat(arcs)),
+        acoustic_cost=acoustic,
+        lm_cost=lm,
+    )
 
 
 @kernel

@@ -17,7 +17,7 @@ from gleaner_engine.search.beam_search import Beams, Decoder, require_fit, share
 from gleaner_engine.search.combination import Voting, ballots_of
 from gleaner_engine.search.lattice import Lattice, Weights
 from gleaner_engine.search.recognizer import speaker_groups
-from gleaner_engine.search.supervision import Aligner, Supposed, by_posterior
+from gleaner_engine.search.supervision import Aligner, Supposed, supposed
 from gleaner_engine.segmentation.voices import with_speakers
 
 STAGES = (1, 2, 3)
@@ -102,7 +102,7 @@ class MultiPassRecognizer:
         lessons = zip(self.families, self.families[::-1], strict=True) if number == 2 else [(everyone,) * 2]
         for pupils, teachers in lessons:
             voted = self.vote(before, heard.lattices, teachers)
-            words = [by_posterior(own, before.voting.weights) for own in voted]
+            words = [supposed(own, before.voting.weights) for own in voted]
             said |= dict.fromkeys(pupils, words)
         listeners, searches = self._listeners(voice, heard.speakers), self._searches(number, before.readings)
         lattices = [listeners[n].decode_adapted(searches[n], said[n], self.later_shift_ms) for n in everyone]

@@ -9,22 +9,23 @@ from gleaner_engine.acoustic.hmm_set import HmmSet, blank_contexts
 from gleaner_engine.arrays import Floats, Ints, offsets
 from gleaner_engine.language.lexicon import Lexicon
 from gleaner_engine.search.alignment import Emissions, align
+from gleaner_engine.search.confusion import times_of
 from gleaner_engine.search.lattice import Lattice, Weights
 from gleaner_engine.search.phone_graph import transcript_graph
 from gleaner_engine.search.state_graph import Expander
+from gleaner_engine.selection.confidence import word_posteriors
 
 Supposed: TypeAlias = Sequence[tuple[str, float]]
 """An utterance's words, each with how far it is trusted."""
 
 
-def trusted(lattice: Lattice, weights: Weights) -> Supposed:
-    return [(word, 1.0) for word in lattice.best_words(weights)]
-
-
-def by_posterior(slots: Lattice, weights: Weights) -> Supposed:
-    """For a lattice that is a row of slots, where an arc's posterior is its word's."""
-    posteriors = slots.posteriors(weights)[slots.best_path(weights)].tolist()
-    return list(zip(slots.best_words(weights), posteriors, strict=True))
+def supposed(lattice: Lattice, weights: Weights) -> Supposed:
+    """The best path's words, trusted by their posteriors. Wrong ones would teach a speaker's errors."""
+    arcs = lattice.best_path(weights)
+    words = [lattice.words[label].word for label in lattice.label[arcs].tolist()]
+    timed = list(zip(words, *times_of(lattice, arcs), strict=True))
+    [posteriors] = word_posteriors(timed, lattice, lattice.posteriors(weights)[None]).tolist()
+    return list(zip(words, posteriors, strict=True))
 
 
 class Aligner:
@@ -37,10 +38,10 @@ class Aligner:
         """The contexts and weights of all the frames, end to end."""
         first = offsets([len(own) for own in features])
         contexts, weights = blank_contexts(first[-1]), np.zeros(first[-1], np.float32)
-        for own, supposed, start, end in zip(features, said, first[:-1], first[1:], strict=True):
-            words = [word for word, _ in supposed]
+        for own, trusted, start, end in zip(features, said, first[:-1], first[1:], strict=True):
+            words = [word for word, _ in trusted]
             graph = transcript_graph(words, self._lexicon, self._expander.hmm_set.unit_ids)
             if alignment := align(self._expander.expand(graph), emissions, own):
                 contexts[start:end] = alignment.contexts
-                weights[start:end] = alignment.frame_weights([trust for _, trust in supposed])
+                weights[start:end] = alignment.frame_weights([trust for _, trust in trusted])
         return contexts, weights

@@ -82,6 +82,12 @@ def retrain(data: TrainingSet, teacher: AcousticModel, size: Size) -> AcousticMo
     return train_speaker_adaptive(data, teacher, size)
 
 
+def retrain_wholly(data: TrainingSet, teacher: AcousticModel, size: Size) -> AcousticModel:
+    """As `retrain`, with new transforms too. The teacher gives only the first alignments."""
+    align_adapted(data, teacher)
+    return rebuild(data, teacher.front_end, teacher.hmm_set, size)
+
+
 def align_adapted(data: TrainingSet, model: AcousticModel) -> None:
     """The best alignments that a speaker-adaptive model can give."""
     _align_unadapted(data, model)

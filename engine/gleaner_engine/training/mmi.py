@@ -11,19 +11,20 @@ from gleaner_engine.acoustic.gmm import Gmm
 from gleaner_engine.acoustic.gmm_update import extended_baum_welch
 from gleaner_engine.acoustic.hmm_set import LEFT, RIGHT, SILENCE, STATE, UNIT, HmmSet
 from gleaner_engine.acoustic.occupancy import Moments, Occupancy, moments
-from gleaner_engine.arrays import Floats, Ints, offsets
+from gleaner_engine.arrays import Bools, Floats, Ints, offsets
 from gleaner_engine.card import USUAL_STATES
 from gleaner_engine.compiled import kernel
 from gleaner_engine.features.cepstra import FRAME_MS
 from gleaner_engine.language.kneser_ney import estimate
 from gleaner_engine.search.beam_search import Beams, Decoder
+from gleaner_engine.search.chain import align_chain
 from gleaner_engine.search.lattice import Lattice, Weights
 from gleaner_engine.search.phone_graph import word_contexts
 from gleaner_engine.training.training_set import Block, Shelved, TrainingSet
 
 ITERATIONS = 3
 _WEIGHTS = Weights(lm_weight=20.0)
-_BEAMS = Beams(beam=10.0, most_tokens=600, lattice_beam=7.0)
+_BEAMS = Beams(beam=10.0, most_tokens=300, lattice_beam=7.0)
 _BOOST = 0.1
 """What a path gains for each frame in a wrong unit, so that errors count even where the model makes none."""
 
@@ -115,8 +116,9 @@ def rivals_in(lattice: Lattice, hmm_set: HmmSet, scores: Floats) -> Rivals:
     _join_words(states, first_state, lattice)
     frames = lattice.node_ms // FRAME_MS
     start, end = frames[lattice.source], frames[lattice.target]
-    reach = 1 + ((hmm_set.states[states[:, UNIT]] > USUAL_STATES) & (states[:, STATE] > 1))  # As in search.
-    cell = _align_arcs(scores, hmm_set.pdfs(states), reach, first_state, start, end)
+    # As in search.
+    may_skip_to = (hmm_set.states[states[:, UNIT]] > USUAL_STATES) & (states[:, STATE] > 1)
+    cell = _align_arcs(scores, hmm_set.pdfs(states).astype(np.intp), may_skip_to, first_state, start, end)
     distinct, column = np.unique(cell, return_inverse=True)
     frame, pdf = np.divmod(distinct, scores.shape[1])
     entries = (
@@ -166,30 +168,16 @@ def _join_words(states: Ints, first_state: Ints, lattice: Lattice) -> None:
 
 
 @kernel
-def _align_arcs(scores: Floats, pdfs: Ints, reach: Ints, first_state: Ints, start: Ints, end: Ints) -> Ints:
-    """Arc after arc, the place in `scores` of each frame on the best path through the arc's states.
-
-    A state may be entered from as many states back as its `reach`.
-    """
+def _align_arcs(
+    scores: Floats, pdfs: Ints, may_skip_to: Bools, first_state: Ints, start: Ints, end: Ints
+) -> Ints:
+    """Arc after arc, the place in `scores` of each frame on the best path through the arc's states."""
     cells, used = np.empty((end - start).sum(), np.int64), 0
     for arc in range(len(start)):
-        first, states, frames = (
-            first_state[arc],
-            first_state[arc + 1] - first_state[arc],
-            end[arc] - start[arc],
-        )
-        best, moves = np.full(states + 1, -1e30), np.zeros((frames, states), np.int8)
-        best[0] = 0.0
-        for frame in range(frames):
-            for state in range(states - 1, -1, -1):
-                for move in range(1, reach[first + state] + 1):
-                    if best[state + 1 - move] > best[state + 1]:
-                        best[state + 1], moves[frame, state] = best[state + 1 - move], move
-                best[state + 1] += scores[start[arc] + frame, pdfs[first + state]]
-            best[0] = -1e30
-        state = states - 1
-        for frame in range(frames - 1, -1, -1):
-            cells[used + frame] = (start[arc] + frame) * scores.shape[1] + pdfs[first + max(state, 0)]
-            state -= moves[frame, max(state, 0)]
-        used += frames
+        if end[arc] > start[arc]:
+            own = slice(first_state[arc], first_state[arc + 1])
+            path = align_chain(scores[start[arc] : end[arc]], pdfs[own], may_skip_to[own])
+            for frame, state in enumerate(path, start[arc]):
+                cells[used] = frame * scores.shape[1] + pdfs[first_state[arc] + state]
+                used += 1
     return cells

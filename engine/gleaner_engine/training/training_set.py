@@ -205,6 +205,11 @@ class TrainingSet:
 
         self.each(adapt_block)
 
+    def relabel(self, labels: Sequence[Labels]) -> None:
+        """Start from the alignments that another set of the same examples had."""
+        for block, own in zip(self.blocks, labels, strict=True):
+            block.labels.put(own)
+
     def align_evenly(self, hmm_set: HmmSet) -> None:
         def align_block(block: Block) -> None:
             pairs = zip(block.examples, block.inputs.get(), strict=True)

@@ -1,4 +1,4 @@
-"""The searches of a trial: a loop in which any unit may follow any other, and a chain of known phones."""
+"""The search of a trial: a loop in which any unit may follow any other."""
 
 import numpy as np
 
@@ -50,21 +50,3 @@ def _best_endings(scores: Floats, first_state: Ints, penalties: Floats) -> tuple
                         began[last, way],
                     )
     return units, starts
-
-
-@kernel
-def align_chain(scores: Floats, columns: Ints) -> Ints:
-    """Each frame's place in a chain of states, which has no branches and is no longer than the frames."""
-    frames, states = len(scores), len(columns)
-    best, moved = np.full(states + 1, -np.inf, np.float32), np.zeros((frames, states), np.bool_)
-    best[0] = 0
-    for frame in range(frames):
-        for state in range(min(frame, states - 1), max(states - frames + frame, 0) - 1, -1):
-            moved[frame, state] = best[state] > best[state + 1]
-            best[state + 1] = max(best[state], best[state + 1]) + scores[frame, columns[state]]
-        best[0] = -np.inf
-    path, state = np.empty(frames, np.int64), states - 1
-    for frame in range(frames - 1, -1, -1):
-        path[frame] = state
-        state -= moved[frame, state]
-    return path

@@ -16,8 +16,9 @@ from gleaner_engine.acoustic.occupancy import Moments, moments, viterbi_occupanc
 from gleaner_engine.arrays import Floats, Ints, offsets
 from gleaner_engine.card import UnitSettings
 from gleaner_engine.language.lexicon import recoding
+from gleaner_engine.search.chain import align_chain
 from gleaner_engine.unit_search.material import DEV, PAUSE, Spoken
-from gleaner_engine.unit_search.phone_loop import align_chain, recognize_phones
+from gleaner_engine.unit_search.phone_loop import recognize_phones
 from gleaner_engine.unit_search.tally import GAUSSIANS, PENALTIES, Errors, Point, Tally
 
 _FIRST_ALIGNMENTS, _PASSES = 2, 3
@@ -140,4 +141,4 @@ class _Chains:
             if len(chain) <= end - start:
                 pdfs, columns = np.unique(chain, return_inverse=True)
                 scores = gmm.log_likelihoods(self._features[start:end], pdfs)
-                self._labels[start:end] = chain[align_chain(scores, columns)]
+                self._labels[start:end] = chain[align_chain(scores, columns, np.zeros(len(chain), bool))]
