@@ -1,12 +1,11 @@
 """The `multi-pass` seed beside the `hmm` seed: the paper's table 2, and error and cost on the pool."""
 
-import argparse
 import tempfile
 import time
 from dataclasses import replace
 from pathlib import Path
 
-from benchmarks.harness import pool_truth, print_table
+from benchmarks.harness import parser, pool_truth, print_table
 from benchmarks.steps import prepared_plan
 from gleaner_engine import artifacts
 from gleaner_engine.card import Score
@@ -44,15 +43,13 @@ def on_pool(
 
 
 def main() -> None:
-    arguments = argparse.ArgumentParser(description=__doc__)
-    arguments.add_argument("corpus", type=Path)
-    arguments.add_argument("--work", type=Path, required=True)
+    arguments = parser(__doc__, corpora=1)
     arguments.add_argument(
         "--pool-minutes", type=float, default=10, help="of whole speaker groups, evenly spread"
     )
     arguments.add_argument("--encoder-model", type=Path, help="to see what the vote adds to it")
     options = arguments.parse_args()
-    plan, workspace, corpus = prepared_plan(options.corpus, options.work)
+    plan, workspace, corpus = prepared_plan(options.corpora[0], options.work)
     trained = plan.one("Training hmm", train_hmm(Build("hmm", corpus.transcribed, HmmParameters())))
     plain = stored_model(workspace, plan.one("Tuning it", tune(trained.model, corpus.transcribed, ())).model)
     [seed] = trainer_for(plan, corpus, None, MultiPassParameters()).from_seeds(
@@ -71,7 +68,7 @@ def main() -> None:
         u for own in corpus.shards for u in artifacts.load(workspace.blobs, list[Utterance], own)
     )
     stride = max(round(corpus.pool_seconds / 60 / options.pool_minutes), 1)
-    pool, truth = [own for group in groups[::stride] for own in group], pool_truth(options.corpus)
+    pool, truth = [own for group in groups[::stride] for own in group], pool_truth(options.corpora[0])
     models = plain, Model(untuned.card, (Member(recognizer),))
     (before, fast), (after, slow) = (on_pool(model, pool, truth, workspace) for model in models)
     minutes = sum(own.span.seconds for own in pool) / 60

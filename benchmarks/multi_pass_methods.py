@@ -3,14 +3,13 @@
 Every row adapts on the same words, the tuned `hmm` seed's, and has its own best weights.
 """
 
-import argparse
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-from benchmarks.harness import print_table
+from benchmarks.harness import parser, print_table
 from benchmarks.steps import prepared_plan
 from gleaner_engine import artifacts
 from gleaner_engine.acoustic import vtln
@@ -37,7 +36,7 @@ from gleaner_engine.search.hmm_recognizer import HmmRecognizer
 from gleaner_engine.search.supervision import Aligner, Supposed, supposed
 from gleaner_engine.search.tuning import tune_weights
 
-_BEAMS = Beams(most_tokens=1500)
+_BEAMS = Beams()
 
 
 @dataclass(frozen=True)
@@ -58,20 +57,14 @@ class Trial:
         self, name: str, system: AdaptiveSystem, shift_ms: int = 8, lm: NgramModel | None = None
     ) -> list[str]:
         dev, plain, hmm_set = self.dev, _recognizer(self.dev.workspace, self.plain), system.normalized.hmm_set
-        decoder, aligner = (
-            Decoder(plain.lexicon, hmm_set, lm or plain.language_model),
-            Aligner(plain.lexicon, hmm_set),
-        )
-        search, lattices = (
-            Search(decoder, self.seed.weights, _BEAMS),
-            [],
-        )
+        decoder = Decoder(plain.lexicon, hmm_set, lm or plain.language_model)
+        search, aligner = Search(decoder, self.seed.weights, _BEAMS), Aligner(plain.lexicon, hmm_set)
+        lattices = []
         for group, said in zip(dev.groups, self.said, strict=True):
             voice = Voice([utterance.span for utterance in group], feature_cache(dev.workspace))
             listener = Listener(system, aligner, Speaker(), voice)
-            listener.learn(
-                system.normalized, said, adaptive_system.INCREMENTAL_PRIOR_FRAMES
-            )  # As stage 1 does.
+            # As stage 1 does.
+            listener.learn(system.normalized, said, adaptive_system.INCREMENTAL_PRIOR_FRAMES)
             lattices += listener.decode_adapted(search, said, shift_ms)
         score = dev.score(lattices, tune_weights(lattices, dev.truths, search.weights, 0.5))
         print(name, f"{score.wer:.1f} / {score.cer:.1f}", flush=True)
@@ -98,11 +91,8 @@ def trial_on(folder: Path, work: Path) -> Trial:
 
 
 def main() -> None:
-    arguments = argparse.ArgumentParser(description=__doc__)
-    arguments.add_argument("corpus", type=Path)
-    arguments.add_argument("--work", type=Path, required=True)
-    options = arguments.parse_args()
-    trial = trial_on(options.corpus, options.work)
+    options = parser(__doc__, corpora=1).parse_args()
+    trial = trial_on(options.corpora[0], options.work)
     system = trial.trained()
     rows = [
         trial.row("MFCC, VTLN, SAT, MMI, MLLR, 8 ms", system),
