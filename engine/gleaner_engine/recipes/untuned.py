@@ -47,7 +47,7 @@ def fit(workspace: Workspace, model: Digest, transcribed: Digest) -> Digest | No
     return workspace.blobs.put(dump_model(replace(loaded, card=card, members=members)))
 
 
-@step(version=1)
+@step(version=2)
 def calibrate_as_it_is(workspace: Workspace, model: Digest, score: Score, evidence: Digest) -> Scored:
     """Its transcripts stay the same. `evidence` is a packed `tuple[Observation, ...]`."""
     loaded, observations = (
