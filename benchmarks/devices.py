@@ -13,8 +13,8 @@ from benchmarks.harness import parser, print_table
 from benchmarks.stock import real_time_share, stock_pass
 from gleaner_engine.acoustic.network import placement
 from gleaner_engine.arrays import Floats
+from gleaner_engine.features.encoder.batched import torch_network
 from gleaner_engine.features.encoder.packing import pack, whole_frames
-from gleaner_engine.features.encoder.runtime import torch_network
 from gleaner_engine.model import load_model
 from gleaner_engine.parallel import keep_blas_to_one_thread
 from gleaner_engine.search.ctc import CtcRecognizer

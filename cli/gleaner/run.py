@@ -4,7 +4,7 @@ import json
 import os
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from gleaner.hypotheses import with_hypotheses
@@ -62,6 +62,7 @@ def run_job(inputs: Inputs, recipe: str, parameters: Parameters, folder: Path, t
         # Said before training, so that the user may stop and mend them.
         _say_list("Refused", [Rejection(f"{own.file} ({role})", own.reason) for role, own in rejected])
         _say_list("Notes", read.remarks)
+        read = replace(read, batches=[])  # They are a third of the memory that many files take.
 
         runner = LocalRunner(out.state / "done", workspace, execute)
         outcome = run_recipe(

@@ -11,7 +11,7 @@ import transformers
 from gleaner_engine.blobs import read_blob
 from gleaner_engine.errors import InputError
 from gleaner_engine.features.encoder import inputs
-from gleaner_engine.features.encoder.runtime import torch_network
+from gleaner_engine.features.encoder.batched import torch_network
 from gleaner_engine.model import dump_model, load_model
 from gleaner_engine.recipes.borrowing import borrowed_model
 from tests.encoder.conftest import STABLE, WAV2VEC2

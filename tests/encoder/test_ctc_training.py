@@ -71,6 +71,13 @@ def test_a_recogniser_reads_what_it_never_heard(head):
     assert sum(words == example.words for words, example in zip(found, unheard, strict=True)) >= 8
 
 
+def test_a_clip_is_scored_alike_alone_and_among_others(head):
+    random = np.random.default_rng(0)
+    clips = [random.normal(size=(frames, 24)).astype(np.float32) for frames in (1, 700, 2, 400, 63)]
+    for clip, together in zip(clips, head.log_probs(clips), strict=True):
+        np.testing.assert_allclose(np.exp(together), np.exp(*head.log_probs([clip])), atol=0.02)
+
+
 def test_training_continues_with_a_larger_alphabet(head):
     grown = train(examples("abcd", 12, seed=3), steps=30, start=head)
     assert grown.alphabet == (*head.alphabet, "d")

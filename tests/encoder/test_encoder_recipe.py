@@ -13,7 +13,6 @@ from gleaner_engine.blobs import read_blob
 from gleaner_engine.errors import InputError
 from gleaner_engine.features.encoder.choice import resolve_encoder
 from gleaner_engine.features.encoder.frozen import _network
-from gleaner_engine.features.encoder.graph import WEIGHTS_FILE
 from gleaner_engine.model import FOLDS, dump_model, fold_of, load_model
 from gleaner_engine.training import ctc
 from tests.cli.command import gleaner
@@ -87,7 +86,11 @@ def test_a_pool_larger_than_the_cache_gives_the_same_transcripts(bench, speech_c
     small = Bench(speech_corpus, tmp_path / "small", recipe="encoder", **bench.parameters)
     small.workspace = replace(small.workspace, cache_budget_bytes=240_000)
     whole = {"dev": bench.corpus.dev, "pool": small.corpus.pool}
-    assert small.play(**whole).shards == bench.play(**whole).shards
+    outcomes = small.play(**whole), bench.play(**whole)
+    assert outcomes[0].shards == outcomes[1].shards
+    # The pool is encoded while the seed trains, unless the cache would lose it before it is decoded.
+    labels = [[step["label"] for step in outcome.report["steps"]] for outcome in outcomes]
+    assert ["Encoding the pool" in own for own in labels] == [False, True]
     assert len(list(small.workspace.cache_dir.rglob("*.npy"))) < len(
         list(bench.workspace.cache_dir.rglob("*.npy"))
     )
@@ -113,7 +116,7 @@ def test_a_moved_encoder_and_a_half_cleaned_cache_give_the_same_features(folder,
     frozen, samples = resolve_encoder(str(folder)), np.random.default_rng(0).normal(0, 0.1, 8000).astype("f4")
     before = frozen.extract(samples)
     _network.cache_clear()
-    (frozen.int8_folder / WEIGHTS_FILE).unlink()
+    (frozen.int8_folder / "weights.bin").unlink()
     monkeypatch.setenv("GLEANER_ENCODER_FOLDER", str(folder.rename(folder.with_name("elsewhere"))))
     np.testing.assert_array_equal(frozen.extract(samples), before)
 

@@ -13,10 +13,10 @@ import transformers
 
 from gleaner_engine.errors import InputError
 from gleaner_engine.features.encoder import frozen, inputs
+from gleaner_engine.features.encoder.batched import torch_network
 from gleaner_engine.features.encoder.checkpoint import Checkpoint
 from gleaner_engine.features.encoder.choice import encoder_cost, resolve_encoder
 from gleaner_engine.features.encoder.packing import pack, unpack
-from gleaner_engine.features.encoder.runtime import torch_network
 
 
 def sound(samples):

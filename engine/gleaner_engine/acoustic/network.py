@@ -92,6 +92,7 @@ def placement() -> tuple[str, torch.dtype]:
 @cache
 def _fastest() -> tuple[str, torch.dtype]:
     if torch.cuda.is_available():
+        torch.backends.cudnn.deterministic = True
         is_native = torch.cuda.is_bf16_supported(including_emulation=False)
         return "cuda", torch.bfloat16 if is_native else torch.float32
     # Emulated bf16 is four times slower than float32.

@@ -63,7 +63,7 @@ def cross_examine(workspace: Workspace, model: Digest, transcribed: Digest) -> D
     )
 
 
-@step(version=2)
+@step(version=3)
 def tune(workspace: Workspace, model: Digest, transcribed: Digest, more_evidence: Sequence[Digest]) -> Scored:
     """The model with the weights that suit dev best, a calibration, and its score on its card."""
     loaded, corpus = stored_model(workspace, model), artifacts.load(workspace.blobs, Corpus, transcribed)

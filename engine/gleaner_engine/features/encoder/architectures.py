@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from gleaner_engine.arrays import Floats
 from gleaner_engine.errors import InputError
 from gleaner_engine.features.encoder import inputs, layers
 from gleaner_engine.features.encoder.checkpoint import CONFIG, PREPROCESSOR, Checkpoint
-from gleaner_engine.features.encoder.graph import Graph
 from gleaner_engine.features.encoder.layers import Config
+
+if TYPE_CHECKING:
+    from gleaner_engine.features.encoder.graph import Graph
 
 
 @dataclass(frozen=True)
@@ -21,8 +24,8 @@ class Architecture:
     defaults: Mapping[str, object]
     prepare: Callable[[Floats, Config], Floats]
     """The network's input, from the samples of a whole number of frames."""
-    build: Callable[[Graph, Config, int], str]
-    top: Callable[[Graph, Config, str], str] | None
+    build: Callable[["Graph", Config, int], str]
+    top: Callable[["Graph", Config, str], str] | None
     """What a CTC model has between its last layer and its output layer."""
     squares_per_layer: int
     """A layer's weights, in squares of its width."""

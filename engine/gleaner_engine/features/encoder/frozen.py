@@ -15,11 +15,10 @@ from gleaner_engine.arrays import Floats
 from gleaner_engine.blobs import digest_of
 from gleaner_engine.corpus.utterance import SAMPLE_RATE
 from gleaner_engine.errors import InputError
-from gleaner_engine.features.encoder.packing import FRAME_SAMPLES, pack, whole_frames
+from gleaner_engine.features.encoder.packing import FRAME_SAMPLES, Network, pack, whole_frames
 
 if TYPE_CHECKING:
     from gleaner_engine.features.encoder.checkpoint import Checkpoint
-    from gleaner_engine.features.encoder.runtime import Network
 
 _FORMAT = 1
 """Raised whenever the features or the int8 graph change, so that stored ones are not reused."""
@@ -125,11 +124,12 @@ def _has_gpu() -> bool:
 
 
 @lru_cache(maxsize=2)
-def _network(encoder: FrozenEncoder) -> "Network":
+def _network(encoder: FrozenEncoder) -> Network:
     # Imported here so that computing on stored features needs neither onnxruntime nor the hub's client.
     import torch
 
-    from gleaner_engine.features.encoder.runtime import int8_network, torch_network
+    from gleaner_engine.features.encoder.batched import torch_network
+    from gleaner_engine.features.encoder.int8 import int8_network
 
     checkpoint = encoder.locate()
     if _has_gpu():

@@ -13,9 +13,6 @@ import onnx
 
 from gleaner_engine.arrays import Floats
 
-INPUT, OUTPUT = "input", "output"
-GRAPH_FILE, WEIGHTS_FILE = "graph.onnx", "weights.bin"
-
 _LARGEST_WEIGHT = 64
 """Without VNNI, x86 adds pairs of products in 16 bits, where 2 × 255 × 64 is the most that fits."""
 _FUSED = {"DynamicQuantizeMatMul", "MultiHeadAttention", "QuickGelu", "Gelu"}
@@ -25,6 +22,7 @@ _PAGE = 4096
 class Graph:
     """Values are named by strings. Unless said otherwise they are 1 × frames × channels."""
 
+    INPUT, OUTPUT = "input", "output"
     INT32 = onnx.TensorProto.INT32
 
     def __init__(self, weight: Callable[[str], Floats], weights_file: BinaryIO, epsilon: float) -> None:
@@ -74,25 +72,29 @@ class Graph:
         )
         return self.reshape(self.op("Transpose", image, perm=[0, 2, 3, 1]), 1, -1, len(kernel))
 
-    def save(self, folder: Path, output: str, input_channels: int) -> None:
-        self._nodes.append(onnx.helper.make_node("Identity", [output], [OUTPUT]))
+    def save(self, path: Path, output: str, input_channels: int) -> None:
+        self._nodes.append(onnx.helper.make_node("Identity", [output], [self.OUTPUT]))
         graph = onnx.helper.make_graph(
             self._nodes,
             "encoder",
-            [onnx.helper.make_tensor_value_info(INPUT, onnx.TensorProto.FLOAT, [1, "time", input_channels])],
-            [onnx.helper.make_tensor_value_info(OUTPUT, onnx.TensorProto.FLOAT, None)],
+            [
+                onnx.helper.make_tensor_value_info(
+                    self.INPUT, onnx.TensorProto.FLOAT, [1, "time", input_channels]
+                )
+            ],
+            [onnx.helper.make_tensor_value_info(self.OUTPUT, onnx.TensorProto.FLOAT, None)],
             self._constants,
         )
         opsets = [onnx.helper.make_opsetid("", 17), onnx.helper.make_opsetid("com.microsoft", 1)]
         model = onnx.helper.make_model(graph, opset_imports=opsets, ir_version=8)
-        (folder / GRAPH_FILE).write_bytes(model.SerializeToString())
+        path.write_bytes(model.SerializeToString())
 
     def _constant(self, array: np.ndarray[Any, Any]) -> str:
         tensor = onnx.numpy_helper.from_array(array, f"constant{len(self._constants)}")
         if array.nbytes > _PAGE:
             self._weights_file.write(bytes(-self._weights_file.tell() % _PAGE))
             onnx.external_data_helper.set_external_data(
-                tensor, WEIGHTS_FILE, self._weights_file.tell(), array.nbytes
+                tensor, Path(self._weights_file.name).name, self._weights_file.tell(), array.nbytes
             )
             self._weights_file.write(tensor.raw_data)
             tensor.ClearField("raw_data")

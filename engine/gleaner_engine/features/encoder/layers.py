@@ -1,17 +1,20 @@
 """The layers of Whisper, wav2vec2 and w2v-BERT as int8 graphs, under transformers' names."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from gleaner_engine.features.encoder.graph import INPUT, Graph
+if TYPE_CHECKING:  # Only converting needs onnx, which is slow to import.
+    from gleaner_engine.features.encoder.graph import Graph
 
 Config: TypeAlias = Mapping[str, Any]
 
 
 def whisper(graph: Graph, config: Config, layers: int) -> str:
-    x = INPUT
+    x = graph.INPUT
     for name, stride in (("encoder.conv1", 1), ("encoder.conv2", 2)):
         kernel, bias = graph.weight(f"{name}.weight"), graph.weight(f"{name}.bias")
         x = graph.op("Gelu", graph.convolution(x, kernel, bias, stride, pad=(1, 1)))
@@ -53,7 +56,7 @@ def wav2vec2(graph: Graph, config: Config, layers: int) -> str:
 def w2v_bert(graph: Graph, config: Config, layers: int) -> str:
     name = "feature_projection.projection"
     x = graph.op(
-        "MatMul", graph.norm(INPUT, "feature_projection.layer_norm"), graph.weight(f"{name}.weight").T
+        "MatMul", graph.norm(graph.INPUT, "feature_projection.layer_norm"), graph.weight(f"{name}.weight").T
     )
     x = graph.op("Add", x, graph.weight(f"{name}.bias"))
     distances = _distances(graph, config, x)
@@ -111,7 +114,7 @@ def _attention(graph: Graph, x: str, name: str, heads: int) -> str:
 
 
 def _waveform_convolutions(graph: Graph, config: Config) -> str:
-    x = INPUT
+    x = graph.INPUT
     for layer, stride in enumerate(config["conv_stride"]):
         name = f"feature_extractor.conv_layers.{layer}"
         bias = graph.weight(f"{name}.conv.bias") if config["conv_bias"] else None

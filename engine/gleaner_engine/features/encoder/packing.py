@@ -1,9 +1,15 @@
-"""How an encoder's features are stored: a byte a value, with a range for each dimension of each clip."""
+"""An encoder's frames, and how they are stored: a byte a value, with a range for each clip's dimensions."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
 
 import numpy as np
 
 from gleaner_engine.arrays import Floats, Ints
 from gleaner_engine.corpus.utterance import SAMPLE_RATE
+
+Network: TypeAlias = Callable[[Sequence[Floats]], list[Floats]]
+"""From clips of whole numbers of frames to frames × dimensions for each. Threads may share one."""
 
 FRAME_MS = 20
 FRAME_SAMPLES = SAMPLE_RATE * FRAME_MS // 1000
@@ -17,6 +23,12 @@ def whole_frames(samples: Floats) -> Floats:
     if len(samples):
         whole[:] = np.pad(samples, (0, FRAME_SAMPLES), "symmetric")[: len(whole)]
     return whole
+
+
+def at_frame_rate(features: Floats, clip: Floats) -> Floats:
+    """The frames of a model that gives fewer than one for each 20 ms are repeated."""
+    frames = len(clip) // FRAME_SAMPLES
+    return features if len(features) == frames else features[np.arange(frames) * len(features) // frames]
 
 
 def pack(features: Floats) -> Ints:

@@ -1,16 +1,11 @@
-"""Runs an encoder's first layers: in int8 through onnxruntime on a CPU, in half precision on a GPU."""
+"""Runs an encoder's first layers through transformers, in batches, as suits a GPU."""
 
 import logging
-import os
-import shutil
 import threading
-from collections.abc import Callable, Sequence
-from pathlib import Path
-from typing import Any, TypeAlias
+from collections.abc import Sequence
+from typing import Any
 
-import filelock
 import numpy as np
-import onnxruntime
 import torch
 
 from gleaner_engine.arrays import Floats
@@ -18,74 +13,10 @@ from gleaner_engine.corpus.utterance import SAMPLE_RATE
 from gleaner_engine.errors import InputError
 from gleaner_engine.features.encoder.architectures import describe
 from gleaner_engine.features.encoder.checkpoint import Checkpoint
-from gleaner_engine.features.encoder.graph import GRAPH_FILE, INPUT, WEIGHTS_FILE, Graph
-from gleaner_engine.features.encoder.packing import FRAME_SAMPLES
-
-Network: TypeAlias = Callable[[Sequence[Floats]], list[Floats]]
-"""From clips of whole numbers of frames to frames × dimensions for each. Threads may share one."""
+from gleaner_engine.features.encoder.packing import FRAME_SAMPLES, Network, at_frame_rate
 
 _BATCH_SAMPLES = 240 * SAMPLE_RATE
 """With the padding. It is halved whenever the GPU's memory runs out."""
-
-
-def int8_network(checkpoint: Checkpoint, layer: int, folder: Path) -> Network:
-    """Converts the weights into `folder`, unless that was done before. Each call uses one thread."""
-    architecture, config = describe(checkpoint)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.enable_mem_pattern = False  # It would keep a plan for each length of clip.
-    if not _is_whole(folder):
-        try:
-            _convert(checkpoint, layer, folder)
-        except OSError as error:
-            raise InputError(
-                f"The encoder could not be written to {folder}: {error.strerror}. "
-                "Make room there, or set GLEANER_CACHE_DIR to another folder."
-            ) from error
-    session = onnxruntime.InferenceSession(folder / GRAPH_FILE, options, providers=["CPUExecutionProvider"])
-    return lambda clips: [
-        _at_frame_rate(session.run(None, {INPUT: architecture.prepare(clip, config)[None]})[0][0], clip)
-        for clip in clips
-    ]
-
-
-def _at_frame_rate(features: Floats, clip: Floats) -> Floats:
-    """The frames of a model that gives fewer than one for each 20 ms are repeated."""
-    frames = len(clip) // FRAME_SAMPLES
-    return features if len(features) == frames else features[np.arange(frames) * len(features) // frames]
-
-
-def _is_whole(folder: Path) -> bool:
-    """Programs that clean caches delete files one by one."""
-    return all((folder / name).exists() for name in (GRAPH_FILE, WEIGHTS_FILE))
-
-
-def _convert(checkpoint: Checkpoint, layer: int, folder: Path) -> None:
-    """One process converts while the others wait, and the folder appears only when it is whole."""
-    architecture, config = describe(checkpoint)
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with filelock.FileLock(folder.with_suffix(".lock")):
-        if _is_whole(folder):
-            return
-        shutil.rmtree(folder, ignore_errors=True)
-        partial = folder.with_suffix(".part")
-        partial.mkdir(exist_ok=True)
-        try:
-            with (partial / WEIGHTS_FILE).open("wb") as file:
-                graph = Graph(checkpoint.weight, file, config["layer_norm_eps"])
-                output = architecture.build(
-                    graph, config, min(layer, depth := config[architecture.depth_key])
-                )
-                if layer > depth and architecture.top:
-                    output = architecture.top(graph, config, output)
-            channels = architecture.prepare(np.zeros(640, np.float32), config).shape[1]
-            graph.save(partial, output, channels)
-            for path in partial.iterdir():
-                with path.open("ab") as written:
-                    os.fsync(written.fileno())
-            partial.rename(folder)
-        finally:
-            shutil.rmtree(partial, ignore_errors=True)
 
 
 def torch_network(checkpoint: Checkpoint, layer: int, device: str, precision: torch.dtype) -> Network:
@@ -97,6 +28,7 @@ def torch_network(checkpoint: Checkpoint, layer: int, device: str, precision: to
     is_whole = layer > config[architecture.depth_key]
     unused: dict[str, Any] = {"decoder_layers": 0} if is_whisper else {"add_adapter": False}
     logging.getLogger("transformers").setLevel(logging.ERROR)  # It would list every weight left out.
+    transformers.logging.disable_progress_bar()
     model = transformers.AutoModel.from_pretrained(
         checkpoint.weight_files[0].parent,
         dtype=precision,
@@ -124,7 +56,7 @@ def torch_network(checkpoint: Checkpoint, layer: int, device: str, precision: to
             else:
                 x = model(x.squeeze(2), _is_within(list(map(len, inputs)), device).long()).last_hidden_state
             heard = zip(x.float().cpu().numpy(), frames, clips, strict=True)
-            return [_at_frame_rate(own[:length], clip) for own, length, clip in heard]
+            return [at_frame_rate(own[:length], clip) for own, length, clip in heard]
 
     # A group norm and an adapter's convolutions hear the padding too, and no mask can stop them.
     hears_padding = config.get("feat_extract_norm") == "group" or (is_whole and config.get("add_adapter"))
