@@ -36,7 +36,7 @@ class Scored:
     """Why it has no score, though there may be a dev set."""
 
 
-@step(version=1)
+@step(version=2)
 def evaluate(workspace: Workspace, model: Digest, transcribed: Digest) -> Scored:
     dev = artifacts.load(workspace.blobs, Corpus, transcribed).dev
     card = read_model_file(read_blob(workspace.blobs, model), "The current model").card
@@ -54,7 +54,7 @@ def evaluate(workspace: Workspace, model: Digest, transcribed: Digest) -> Scored
     )
 
 
-@step(version=1)
+@step(version=2)
 def cross_examine(workspace: Workspace, model: Digest, transcribed: Digest) -> Digest:
     """A packed `tuple[Observation, ...]`: the evidence about the model's words on dev, and their truth."""
     dev = artifacts.load(workspace.blobs, Corpus, transcribed).dev
