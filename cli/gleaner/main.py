@@ -1,5 +1,6 @@
 """The `gleaner` command."""
 
+import gc
 import io
 import sys
 from typing import Annotated
@@ -7,7 +8,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from gleaner.commands import corpus, exports, finding, models, remote, remote_finding, server, sources, texts
+from gleaner.commands import corpus, exports, finding, models, remote, server, sources, texts
 from gleaner.terminal import say
 from gleaner_engine.errors import InputError
 
@@ -17,7 +18,6 @@ app = typer.Typer(
 
 for _commands in (corpus, sources, models, finding, texts, exports, server, remote):
     app.add_typer(_commands.app)
-remote.remote.add_typer(remote_finding.app)
 
 
 def _print_version(is_asked: bool) -> None:
@@ -38,6 +38,7 @@ def _gleaner(
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # Imports, batches and transcripts are many objects, with few cycles.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

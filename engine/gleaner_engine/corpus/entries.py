@@ -40,9 +40,11 @@ def take(
     file: File, said: Said, role: Role, normalise: Normaliser, may_correct: bool, keeping: Keeping | None
 ) -> Taken:
     """Text is taken from a pool only if it is in one of our exports, and `may_correct`."""
-    digest = digest_of_file(file.path)
     with file.path.open("rb") as content:
-        sound, decoded = keeping.survey(content, digest) if keeping else (survey(content), None)
+        if keeping:
+            sound, decoded = keeping.survey(content, digest := digest_of_file(file.path))
+        else:  # A large file that is not audio is refused without being read.
+            sound, decoded, digest = survey(content), None, digest_of_file(file.path)
     if sound.duration_ms < SHORTEST_MS:
         raise InputError(f"It holds {sound.duration_ms} ms of sound, too little for a word. Copy it again.")
     figures = sound.figures(whole := Span(digest, 0, 0, sound.duration_ms))
