@@ -126,18 +126,20 @@ def main() -> None:
         first: dict[str, Measured] = {}
         shutil.rmtree(case, ignore_errors=True)
         for name in inputs():
-            row = [name, *(f"{own:.2f}" for own in floors(case / "audio", case / "copy"))]
+            decoding, copying = floors(case / "audio", case / "copy")
             for command in given.commands:
                 own = bench.measure(command, case / "audio", case)
                 base = first.setdefault(command, own)
-                row.append(
-                    f"{own.cpu_seconds:.1f} s ({own.cpu_seconds / base.cpu_seconds:.1f}×), "
-                    f"{own.peak_bytes / 1e6:.0f} MB ({own.peak_bytes / base.peak_bytes:.2f}×)"
-                )
+                yield [
+                    name,
+                    command,
+                    f"{own.cpu_seconds:.1f} ({own.cpu_seconds / base.cpu_seconds:.1f}×)",
+                    f"copying {copying:.2f}" if command == "export" else f"decoding {decoding:.2f}",
+                    f"{own.peak_bytes / 1e6:.0f} ({own.peak_bytes / base.peak_bytes:.2f}×)",
+                ]
             shutil.rmtree(case)
-            yield row
 
-    print_table(["Input", "Decoding, CPU s", "Copying", *given.commands], rows())
+    print_table(["Input", "Command", "CPU seconds", "Floor", "Peak, MB"], rows())
 
 
 if __name__ == "__main__":
