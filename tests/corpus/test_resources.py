@@ -37,6 +37,7 @@ def test_normalising_keeps_what_is_said(typed, normal):
 def test_normalising_twice_changes_nothing(text):
     once = normalise(text)
     assert normalise(once) == once == unicodedata.normalize("NFC", once)
+    assert normalise.lines(f"{text}\n{text}") == 2 * [normalise(own) for own in text.split("\n")]
 
 
 @pytest.mark.parametrize(

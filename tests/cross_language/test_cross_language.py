@@ -16,17 +16,22 @@ from gleaner_engine.acoustic.gmm import Gmm
 from gleaner_engine.acoustic.occupancy import Moments
 from gleaner_engine.acoustic.transfer import map_adapted
 from gleaner_engine.blobs import read_blob
-from gleaner_engine.corpus.utterance import Corpus
+from gleaner_engine.corpus.utterance import Corpus, Utterance
 from gleaner_engine.errors import InputError
 from gleaner_engine.language.phone_map import PhoneMap, read_phone_map
 from gleaner_engine.model import dump_model, load_model
+from gleaner_engine.recipes.bootstrap_steps import as_native
 from gleaner_engine.recipes.preparation import prepare
 from gleaner_engine.recipes.source_parameters import Source
 from gleaner_engine.recipes.step import Plan
+from gleaner_engine.recipes.transfer_steps import Target
 from gleaner_engine.search.ctc import CtcRecognizer
+from gleaner_engine.selection.error_rates import score
+from gleaner_engine.transcript import Hypothesis
 from tests.cli.command import gleaner
 from tests.cross_language.conftest import CYRILLIC
 from tests.engine.bench import Bench
+from tests.engine.test_stored_models import FORMATS
 from tests.service.client import files_of, job, lines, models, ok, refused, upload
 
 
@@ -72,6 +77,34 @@ def test_the_papers_framework_ends_in_an_hmm_and_dev_chooses_nothing(bench, sour
     promise = blind.report["promise"]
     assert not promise["is_calibrated"] and "uncalibrated" in promise["notes"][0]
     assert not blind.promise.words and not blind.promise.lines
+
+
+def test_a_source_that_speaks_the_language_already_teaches_round_1_itself(
+    speech_corpus, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("GLEANER_ENCODER_FOLDER", str(FORMATS / "tiny-encoder"))
+    # With no LM this tiny model spells only its shortest words.
+    monkeypatch.setattr("gleaner_engine.recipes.bootstrap_steps._LONG_WORD", 2)
+    monkeypatch.setattr("gleaner_engine.recipes.bootstrap_steps._NATIVE_SHARE", 0.1)
+    settings = {"encoder": f"{FORMATS / 'tiny-encoder'}@1", "effort": 0.01, "rounds": 1}
+    bench = Bench(speech_corpus, tmp_path, recipe="cross-language", **settings)
+    source = Source("eo", bench.blobs.put((FORMATS / "encoder-format-1.model").read_bytes()))
+    pool = tuple(replace(own, text=None) for own in bench.corpus.seed[:12])
+    [iteration] = bench.play(sources=[source], seed=(), dev=(), pool=pool).report["iterations"]
+    lines = artifacts.load(bench.blobs, list[Hypothesis], iteration["systems"][0]["hypotheses"])
+    truth = {own.span: own.words for own in bench.corpus.seed}
+    assert iteration["step"] == "native"
+    assert (
+        score((truth[own.utterance.span], own.text.split()) for own in lines).cer
+        < 10 + loaded(bench, source.model).card.dev.cer
+    )
+
+    foreign = bench.blobs.put(
+        (speech_corpus / "text.txt").read_text(encoding="utf-8").translate(CYRILLIC).encode()
+    )
+    target = Target(artifacts.save(bench.blobs, Corpus, Corpus(texts=(foreign,))), {})
+    drawn = artifacts.save(bench.blobs, list[Utterance], list(pool))
+    assert Plan(bench).one("Trying", as_native(source.model, drawn, target)) is None
 
 
 def test_mixed_sources_end_in_an_encoder_model_that_goes_on_without_a_seed(bench, sources, tiny_encoder):

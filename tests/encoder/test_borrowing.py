@@ -7,7 +7,9 @@ import pytest
 import safetensors.torch
 import torch
 import transformers
+from typer.testing import CliRunner
 
+from gleaner.main import app
 from gleaner_engine.blobs import read_blob
 from gleaner_engine.errors import InputError
 from gleaner_engine.features.encoder import inputs
@@ -75,6 +77,16 @@ def test_without_a_text_it_spells_what_it_hears(tmp_path):
     outputs = np.array(["_ 'abé".index(own) for own in "_aab_b  _é'a_ b"])
     log_probs = np.log(np.where(np.arange(6) == outputs[:, None], 0.75, 0.05))
     assert recognizer.search(log_probs).best_words(recognizer.weights) == ["abb", "é'a", "b"]
+
+
+def test_the_command_writes_a_model_and_never_over_a_file(tmp_path):
+    name, out = saved(tmp_path / "model")[1], tmp_path / "borrowed.model"
+    assert CliRunner().invoke(app, ["borrow", name, "--out", str(out)]).exit_code == 0
+    model = load_model(out.read_bytes(), "it")
+    assert (model.card.recipe, model.recognizer.alphabet) == ("borrowed", ("'", "a", "b", "é"))
+    out.write_bytes(b"mine")
+    assert CliRunner().invoke(app, ["borrow", name, "--out", str(out)]).exit_code == 1
+    assert out.read_bytes() == b"mine"
 
 
 def test_what_cannot_be_borrowed_is_named(tmp_path, tiny_encoder):

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gleaner_engine import artifacts
+from gleaner_engine.acoustic.hmm_set import monophones
 from gleaner_engine.blobs import digest_of
 from gleaner_engine.corpus.utterance import Corpus, Pronunciation, Span, Utterance
 from gleaner_engine.folder_blobs import FolderBlobs
@@ -16,9 +17,14 @@ from gleaner_engine.language.found_text import Sieve
 from gleaner_engine.language.interpolation import interpolate, mixture_weights
 from gleaner_engine.language.kneser_ney import estimate
 from gleaner_engine.language.letter_to_sound import learn_letter_to_sound
+from gleaner_engine.language.lexicon import lexicon_of, spell
+from gleaner_engine.language.ngram import START_STATE, advance
 from gleaner_engine.language.queries import queries_for
 from gleaner_engine.recipes.language import language_of
 from gleaner_engine.recipes.language_pair import Pairing, language_pair
+from gleaner_engine.search.look_ahead import build_look_ahead, cheapest_word, new_cache
+from gleaner_engine.search.phone_graph import prefix_tree
+from gleaner_engine.search.state_graph import Expander
 from gleaner_engine.transcript import Hypothesis, Token
 
 SYLLABLES = [start + vowel for start in ("c", "sh", "s", "x", "t", "m") for vowel in "aio"]
@@ -164,6 +170,27 @@ def test_words_that_the_lexicon_lacks_are_said_by_its_rules_and_reported(project
     assert {warning.reason for warning in language.warnings} == {
         f"The lexicon lacks {WORDS[0]!r} (taken to be {' '.join(said(WORDS[0]).units)})."
     }
+
+
+def test_a_corpus_s_language_is_built_once_for_all_its_steps(project):
+    corpus, blobs = project
+    language = language_of(corpus([talk(HOME, 9, 0)]), blobs, 2)
+    assert language_of(corpus([talk(HOME, 9, 0)]), None, 2) is language
+    assert language_of(corpus([talk(HOME, 9, 0)]), blobs, 3) is not language
+    assert WORDS[-1] in language_of(corpus([[(WORDS[-1],)]]), blobs, 3).model.ids
+
+
+def test_look_ahead_is_the_least_cost_even_after_a_word_with_many_successors():
+    lexicon = lexicon_of([*map(said, WORDS), *map(spell, WORDS[::3])])
+    model = estimate([(HOME[0], *own) for own in talk(WORDS, 900, 0)], WORDS, 3)
+    hmm_set, symbols = monophones(lexicon.units), [model.ids[own.word] for own in lexicon.entries]
+    graph = Expander(hmm_set).expand(prefix_tree(lexicon, hmm_set))
+    table, cache = build_look_ahead(graph, model, np.array(symbols, np.int32)), new_cache()
+    state = advance(model.table, START_STATE, model.ids[HOME[0]])[1]
+    costs = np.array([model.costs([HOME[0], own.word])[1] for own in lexicon.entries])
+    for word_range in range(1, len(table.low)):
+        least = costs[table.low[word_range] : table.high[word_range]].min()
+        assert cheapest_word(table, cache, int(state), word_range) == pytest.approx(least, abs=1e-5)
 
 
 def test_only_the_commonest_unlisted_words_of_a_text_are_added(project, monkeypatch):
