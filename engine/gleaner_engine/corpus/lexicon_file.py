@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from gleaner_engine.corpus.normalising import Normaliser, is_event
 from gleaner_engine.corpus.table import SEPARATORS, find_header, rows, rows_below
@@ -24,8 +24,7 @@ _DECIMAL = re.compile(r"\d*[.,]\d+([eE][-+]?\d+)?|\d[eE]-\d+")
 _TITLES_WITHIN = 3
 
 
-@dataclass(frozen=True, slots=True)
-class _Line:
+class _Line(NamedTuple):
     number: int
     word: str
     units: tuple[str, ...]
@@ -119,4 +118,4 @@ def _without_weights(lines: list[_Line]) -> list[_Line]:
                 return line.units[at:]
         return ()
 
-    return [replace(line, units=units_of(line)) for line in lines]
+    return [_Line(line.number, line.word, units_of(line)) for line in lines]
