@@ -1,11 +1,10 @@
 """Self-training with no seed, from a borrowed model of the corpus's language."""
 
 import json
-import os
-import subprocess
 import sys
 
 from benchmarks.harness import errors, out_folder, parser, print_table, resources, with_options
+from benchmarks.measuring import GLEANER, measured
 
 TARGET = 0.15
 """The share of the word errors that are to go, once the borrowed model has the corpus's texts."""
@@ -25,9 +24,8 @@ def main() -> None:
         "out": out,
     }
     parts |= {name: path for name in ("text", "lexicon") for path in resources(corpus, name)}
-    command = [sys.executable, "-m", "gleaner", "run", *(f"--{name}={own}" for name, own in parts.items())]
-    environment = os.environ | {"GLEANER_CACHE_DIR": str(given.work / "cache")}
-    subprocess.run([*command, *given.options], env=environment, stdout=sys.stderr, check=True)
+    options = (f"--{name}={own}" for name, own in parts.items())
+    measured([*GLEANER, "run", *options, *given.options], {"GLEANER_CACHE_DIR": given.work / "cache"})
     versions = json.loads((out / "report.json").read_bytes())["versions"]
     print_table(["Model", "Dev"], ([own["name"].capitalize(), errors(own)] for own in versions))
     final = next(own for own in versions if own["final"])

@@ -3,8 +3,6 @@
 import csv
 import json
 import shutil
-import subprocess
-import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,6 +13,7 @@ import numpy as np
 
 from benchmarks.confidence import Graded, quality
 from benchmarks.harness import errors, out_folder, parser, pool_truth, print_table, resources, with_options
+from benchmarks.measuring import GLEANER, measured
 from gleaner.inputs import Inputs, read_inputs
 from gleaner.local_runner import LocalRunner
 from gleaner.prompts import read_prompts, write_corpus
@@ -196,7 +195,7 @@ def main() -> None:
     command += [
         part for own in ("text", "lexicon") for path in resources(corpus, own) for part in (f"--{own}", path)
     ]
-    subprocess.run([sys.executable, "-m", "gleaner", *map(str, command)], check=True, stdout=sys.stderr)
+    measured([*GLEANER, *command])
 
     print(f"CPU seconds: {sum(step['cpu_seconds'] for step in run.report['steps']):.0f}\n")
     print_table(["WER / CER", "Dev", "The sample", "The pool"], headline(run))

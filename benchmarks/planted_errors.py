@@ -5,14 +5,13 @@ Half are swapped in pairs. In the others, one word gives way to another, drawn f
 
 import csv
 import json
-import os
 import random
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
 from benchmarks.harness import parser, print_table, resources, with_options
+from benchmarks.measuring import GLEANER, measured
 from gleaner_engine.corpus.normalising import normalise
 
 TARGET = 0.8
@@ -46,21 +45,23 @@ def main() -> None:
     arguments = with_options(parser(__doc__))
     arguments.add_argument("--draws", type=int, default=3)
     given, rows, is_met = arguments.parse_args(), [], True
-    environment = os.environ | {"GLEANER_CACHE_DIR": str(given.work / "cache")}
+    environment = {"GLEANER_CACHE_DIR": given.work / "cache"}
     for corpus in given.corpora:
-        found, cpu = dict[str, list[bool]](swapped=[], changed=[]), sum(os.times()[2:4])
+        found, cpu = dict[str, list[bool]](swapped=[], changed=[]), 0.0
         for draw in range(given.draws):
             copy = given.work / f"{corpus.name}-spoiled"
             spoiled = spoil(corpus / "seed", copy, random.Random(draw))
             lexicons = [f"--lexicon={path}" for path in resources(corpus, "lexicon")]
-            command = [sys.executable, "-m", "gleaner", "check", str(copy), *lexicons, *given.options]
-            printed = subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True).stdout
-            ranked = [json.loads(line)["audio"] for line in printed.splitlines()]
+            run = measured([*GLEANER, "check", copy, *lexicons, *given.options], environment)
+            ranked, cpu = (
+                [json.loads(line)["audio"] for line in run.output.splitlines()],
+                cpu + run.cpu_seconds,
+            )
             for audio, kind in spoiled.items():
                 found[kind].append(ranked.index(audio) < len(ranked) // 10)
         both = [*found["swapped"], *found["changed"]]
         counts = (f"{sum(own)} of {len(own)}" for own in found.values())
-        seconds = (sum(os.times()[2:4]) - cpu) / given.draws
+        seconds = cpu / given.draws
         rows.append([corpus.name, *counts, f"{sum(both) / len(both):.0%}", f"{seconds:.0f}"])
         is_met &= sum(both) >= TARGET * len(both)
     print_table(["Seed", "Swapped, in the top tenth", "A word changed", "Both", "CPU seconds a check"], rows)
