@@ -71,10 +71,10 @@ class Lattice:
 
     def pruned(self, weights: Weights, beam: float) -> "Lattice":
         """Only the arcs, nodes and words of paths within `beam` of the best."""
-        keep = near_best(self.source, self.target, self.costs(weights), len(self.node_ms), float(beam))
-        nodes, ends = np.unique(np.stack([self.source[keep], self.target[keep]]), return_inverse=True)
+        is_kept = near_best(self.source, self.target, self.costs(weights), len(self.node_ms), float(beam))
+        keep = np.flatnonzero(is_kept)
+        nodes, source, target = _renumbered(self.source[keep], self.target[keep], len(self.node_ms))
         labels, label = np.unique(np.append(NO_WORD, self.label[keep]), return_inverse=True)
-        source, target = ends.reshape(2, -1).astype(np.int32)
         return Lattice(
             words=tuple(self.words[index] for index in labels[1:].tolist()),
             node_ms=self.node_ms[nodes],
@@ -148,6 +148,19 @@ def near_best(source: Ints, target: Ints, cost: Floats, nodes: int, beam: float)
         after[source[arc]] = min(after[source[arc]], onward)
         keep[arc] = before[source[arc]] + onward <= before[nodes - 1] + beam
     return keep
+
+
+@kernel
+def _renumbered(source: Ints, target: Ints, nodes: int) -> tuple[Ints, Ints, Ints]:
+    """The nodes that these arcs touch, and the arcs' ends counted among those alone."""
+    place, used = np.zeros(nodes, np.int32), 0
+    for arc in range(len(source)):
+        place[source[arc]] = place[target[arc]] = 1
+    kept = np.empty(nodes, np.int32)
+    for node in range(nodes):
+        kept[used], is_used, place[node] = node, place[node], used
+        used += is_used
+    return kept[:used], place[source], place[target]
 
 
 @kernel
