@@ -55,5 +55,5 @@ def _checksum(content: Any, arrays: Arrays) -> str:
     checksum = hashlib.sha256(json.dumps(content, sort_keys=True).encode())
     for name, array in sorted(arrays.items()):
         checksum.update(f"{name} {array.dtype} {array.shape}".encode())
-        checksum.update(array)
+        checksum.update(array.data)
     return checksum.hexdigest()

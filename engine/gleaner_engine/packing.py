@@ -19,7 +19,10 @@ from gleaner_engine.corpus.utterance import Pronunciation
 from gleaner_engine.model_file import Arrays
 
 _hints = cache(get_type_hints)
-_LISTED = (str, Pronunciation)
+_LISTED: dict[type, TypeAdapter[Any]] = {
+    str: TypeAdapter(tuple[str, ...]),
+    Pronunciation: TypeAdapter(tuple[Pronunciation, ...]),
+}
 _LONGEST_LIST = 1000
 """A longer tuple of `_LISTED` is JSON in an array of bytes: a header holds at most 100 MB, and is slow."""
 
@@ -32,9 +35,10 @@ def pack(value: Any, arrays: Arrays) -> Any:
         """By content, so what several recognisers share is stored once."""
         if id(value) not in names:
             is_list = isinstance(value, tuple)
-            array = np.frombuffer(_list_of(type(value[0])).dump_json(value), np.uint8) if is_list else value
+            array = np.frombuffer(_LISTED[type(value[0])].dump_json(value), np.uint8) if is_list else value
             digest = hashlib.sha256(f"{array.dtype} {array.shape}".encode())
-            digest.update(array := np.ascontiguousarray(array))
+            array = np.ascontiguousarray(array)
+            digest.update(array.data)
             arrays[names.setdefault(id(value), digest.hexdigest()[:16])] = array
         return names[id(value)]
 
@@ -69,7 +73,7 @@ def unpack(kind: Any, data: Any, arrays: Arrays) -> Any:
         if origin is np.ndarray:
             return arrays[data]
         if origin is tuple and isinstance(data, str) and arguments[0] in _LISTED:
-            return _list_of(arguments[0]).validate_json(arrays[data].tobytes())
+            return _LISTED[arguments[0]].validate_json(arrays[data].tobytes())
         if origin is tuple:
             kinds = arguments[:1] * len(data) if arguments[-1] is Ellipsis else arguments
             return tuple(unpacked(own, item) for own, item in zip(kinds, data, strict=True))
@@ -94,11 +98,6 @@ def unpack(kind: Any, data: Any, arrays: Arrays) -> Any:
 @cache
 def _parts(kind: Any) -> tuple[Any, tuple[Any, ...]]:
     return get_origin(kind) or kind, get_args(kind)
-
-
-@cache
-def _list_of(kind: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(tuple[kind, ...])
 
 
 def save_packed(blobs: Blobs, value: Any) -> Digest:

@@ -139,6 +139,19 @@ def _symbols(
     return symbols, np.array([ids[symbol] if symbol else -1 for symbol in normal], np.int32)
 
 
+def _distinct(ngrams: Ints, symbols: int) -> tuple[Ints, Ints]:
+    """In order, and the place of each among them. Numbers sort many times faster than rows."""
+    keys = np.zeros(len(ngrams), np.int64)
+    for column in ngrams.T:
+        if keys.max(initial=0) >= np.iinfo(np.int64).max // symbols:
+            keys = np.unique(keys, return_inverse=True)[1]
+        keys = keys * symbols + column
+    keys, place = np.unique(keys, return_inverse=True)
+    distinct = np.empty((len(keys), ngrams.shape[1]), np.int32)
+    distinct[place] = ngrams
+    return distinct, place
+
+
 def _trie(symbols: tuple[str, ...], given: list[tuple[Ints, Floats]]) -> NgramModel:
     """From each order's n-grams, with their costs and back-off costs as two rows.
 
@@ -150,10 +163,10 @@ def _trie(symbols: tuple[str, ...], given: list[tuple[Ints, Floats]]) -> NgramMo
     for order, (ngrams, costs) in reversed(list(enumerate(given, 1))):
         every_symbol = np.arange(len(symbols) if order == 1 else 0, dtype=np.int32).reshape(-1, order)
         wanted = np.concatenate([longer[:, :-1], longer[:, 1:], ngrams, every_symbol])
-        distinct, place = np.unique(wanted, axis=0, return_inverse=True)
+        distinct, place = _distinct(wanted, len(symbols))
         own: Floats = np.array([np.full(len(distinct), np.nan), np.zeros(len(distinct))])
-        own[:, place.ravel()[2 * len(longer) :][: len(ngrams)]] = costs
-        levels.insert(0, (distinct, own, place.ravel()[: 2 * len(longer)].reshape(2, -1)))
+        own[:, place[2 * len(longer) :][: len(ngrams)]] = costs
+        levels.insert(0, (distinct, own, place[: 2 * len(longer)].reshape(2, -1)))
         longer = distinct
 
     # A word that has no probability, as <unk> often hasn't, is as likely as the rarest.

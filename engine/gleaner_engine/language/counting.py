@@ -53,8 +53,8 @@ def _by_symbol_before(tokens: Ints, starts: Ints, symbols: int, barred: int) -> 
     before, end = np.empty(len(starts), np.int32), np.zeros(symbols + 1, np.int32)
     for place in range(len(starts)):
         before[place] = tokens[starts[place] - 1]  # The last token, before the first, is an end too.
-    for symbol in before:
-        end[symbol] += symbol != barred
+    for own in before:
+        end[own] += own != barred
     for symbol in range(symbols):
         end[symbol + 1] += end[symbol]
     longer = np.empty(end[-1], np.int32)

@@ -91,7 +91,7 @@ class Sieve:
         """
         counts = np.array(list(self._spelled.counts.values()))
         entropy = -np.average(np.log(counts / counts.sum()), weights=counts)
-        return max(entropy, np.percentile(self._letter_costs(self._held_out), _OWN_PERCENTILE))
+        return float(max(entropy, np.percentile(self._letter_costs(self._held_out), _OWN_PERCENTILE)))
 
     def _near_domain(self, text: Text) -> Text:
         """Moore and Lewis's ranking: how much likelier a sentence is in the domain than at large."""

@@ -8,6 +8,7 @@ from itertools import accumulate
 
 import numpy as np
 
+from gleaner_engine.arrays import Ints
 from gleaner_engine.corpus.unspaced import join_words
 from gleaner_engine.language.counting import count_ngrams
 from gleaner_engine.language.ngram import SPECIAL_SYMBOLS
@@ -60,7 +61,7 @@ def _frequent(text: Text, allowed: Set[str], words: Counter[str], most: int) -> 
 
     def best(length: int, how_many: int) -> dict[Phrase, tuple[int, int]]:
         own, least = orders[length - 1], rarest[length - 1]
-        entries = np.flatnonzero(least)
+        entries: Ints = np.flatnonzero(least)
         merit = own.count[entries].astype(np.int64) << 32 | least[entries]
         entries = entries[np.argsort(-merit, kind="stable")[:how_many]]
         ranks, columns = zip((-own.count[entries]).tolist(), (-least[entries]).tolist(), strict=True), []

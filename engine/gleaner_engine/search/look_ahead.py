@@ -91,6 +91,7 @@ def cheapest_word(table: LookAhead, cache: np.ndarray, state: int, word_range: i
 def _by_entry(table: NgramTable, ways: Ints, symbol_of_entry: Ints) -> tuple[Ints, Ints, Floats]:
     """Each state's n-grams, once for each lexicon entry of their last word, by two counting sorts."""
     states, children = len(table.symbol), table.first_child
+    # Both are two places late: filling a list moves its start to its end, which is the next one's start.
     first_entry, next_use = np.zeros(states + 2, np.int32), np.zeros(len(ways) + 2, np.int32)
     for state in range(ROOT + 1, states):
         first_entry[state + 2] = first_entry[state + 1]

@@ -28,6 +28,8 @@ from gleaner_engine.hashing import mixed
 from gleaner_engine.language.ngram import first_at_least
 from gleaner_engine.search.phone_graph import PhoneGraph
 
+_Index = int | np.int32
+"""Always 32 bits within kernels, so that each is compiled once."""
 START = 0
 """The junction where every path begins."""
 
@@ -118,7 +120,7 @@ def _expand(trees: _Trees, arcs: np.ndarray, final: int) -> StateGraph:
     leaving = _grouped(arcs["source"], np.arange(len(arcs), dtype=np.int32), states)
     ways = _Ways(arcs, final, trees.right_class, lefts, leaving, phones.entries, phones.first_entry)
 
-    successors, first = [0][:0], [0]
+    successors, first = [0][:0], [0]  # A slice is how numba is given an empty list of a type.
     start = np.int32(0), np.int32(SILENCE), _items(rights, np.int32(0))
     is_final, known = [_add_successors(ways, *start, successors)], {_junction_key(*start): START}
     first.append(len(successors))
@@ -144,10 +146,10 @@ def _expand(trees: _Trees, arcs: np.ndarray, final: int) -> StateGraph:
 
 
 @kernel
-def _add_successors(ways: _Ways, state: int, left: int, allowed: Ints, successors: list[int]) -> bool:
+def _add_successors(ways: _Ways, state: _Index, left: _Index, allowed: Ints, successors: list[int]) -> bool:
     """The first nodes of the allowed phones that leave a state. Returns whether a path may end there."""
     lefts = _items(ways.lefts, state)
-    after = first_at_least(lefts, 0, len(lefts), left)
+    after = first_at_least(lefts, 0, len(lefts), int(left))
     for arc in _items(ways.leaving, state):
         if ways.right_class[ways.arcs[arc]["unit"]] in allowed:
             for node in _items(ways.entries, np.int32(ways.first_entry[arc] + after)):
@@ -199,11 +201,8 @@ def _pdfs(trees: _Trees, arc: np.void, lefts: Ints, rights: Ints) -> Ints:
     shape = (np.int64(trees.states[max(arc["unit"], SILENCE)]), len(lefts), len(rights))
     contexts = np.empty((shape[0] * shape[1] * shape[2], COLUMNS), np.int16)
     for row, (state, left, right) in enumerate(np.ndindex(shape)):
-        contexts[row, UNIT], contexts[row, STATE], contexts[row, POSITION] = (
-            arc["unit"],
-            state,
-            arc["position"],
-        )
+        contexts[row, UNIT], contexts[row, POSITION] = arc["unit"], arc["position"]
+        contexts[row, STATE] = state
         contexts[row, LEFT], contexts[row, RIGHT] = lefts[left], rights[right]
         contexts[row, FAR_LEFT], contexts[row, FAR_RIGHT] = arc["far_left"], arc["far_right"]
     return descend(contexts, trees.first_state, trees.column, trees.yes_for, trees.target).reshape(shape)
@@ -221,7 +220,7 @@ def _shared_tries(pdfs: Ints) -> tuple[Ints, list[tuple[int, int, int]]]:
     for state in range(states):
         first = len(keys)
         for left in range(lefts):
-            for right in range(rights):
+            for right in range(rights):  # A branch of the trie is known by its first right context.
                 same, future = 0, mixed(1, right)
                 while pdfs[state, left, same] != pdfs[state, left, right] or (
                     state and nodes[state - 1, left, same] != nodes[state - 1, left, right]
@@ -272,13 +271,13 @@ def _add_once(items: list[int], first: int, item: int) -> None:
 
 
 @kernel
-def _items(lists: _Lists, number: int) -> Ints:
+def _items(lists: _Lists, number: _Index) -> Ints:
     return lists.items[lists.first[number] : lists.first[number + 1]]
 
 
 @inlined
-def _junction_key(state: int, left: int, allowed: Ints) -> int:
-    key = mixed(mixed(1, state), left)
+def _junction_key(state: _Index, left: _Index, allowed: Ints) -> int:
+    key = mixed(mixed(1, int(state)), int(left))
     for right in allowed:
         key = mixed(key, right)
     return key
