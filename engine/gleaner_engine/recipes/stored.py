@@ -18,12 +18,12 @@ _last_model: dict[Digest, Model] = {}
 _lock = threading.Lock()
 
 
-def stored_model(workspace: Workspace, digest: Digest) -> Model:
+def stored_model(workspace: Workspace, digest: Digest, name: str = "The current model") -> Model:
     """The last model is kept, so that a stage's many calls build its search network once."""
     with _lock:
         if digest not in _last_model:
             _last_model.clear()
-            _last_model[digest] = load_model(read_blob(workspace.blobs, digest), "The current model")
+            _last_model[digest] = load_model(read_blob(workspace.blobs, digest), name)
         return _last_model[digest]
 
 
