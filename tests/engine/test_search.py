@@ -176,6 +176,16 @@ def test_narrow_beams_keep_a_planted_sentence_with_exact_times():
     assert hypothesis.confidence > 0.99
 
 
+def test_more_words_than_a_beam_has_room_for_lose_their_worst_and_not_their_last():
+    crowd = [Pronunciation(f"a{number}", ("a",)) for number in range(5000)]
+    lexicon, hmm_set = lexicon_of([*crowd, Pronunciation("c", ("c",))]), hmm.monophones("abc", states=1)
+    decoder = Decoder(lexicon, hmm_set, estimate([["a0", "c"]], lexicon.pronunciations, 1))
+    scores = np.tile(np.float32([-30, -9, -30, 0]), (5, 1))
+    [lattice] = decoder.lattices([scores], 10, WEIGHTS, Beams(most_tokens=20))
+    assert lattice.best_words(WEIGHTS) == ["c"]
+    assert lattice.node_ms[lattice.source[lattice.best_path(WEIGHTS)]].tolist() == [0]
+
+
 def test_homophones_share_their_posterior_as_the_language_model_says():
     utterance = Utterance(Span("digest", 0, 0, 120), "a.wav")
     [token] = best_hypothesis(utterance, decode(planted_scores([entry("ab")])), WEIGHTS).tokens

@@ -30,6 +30,8 @@ FIRST = 1
 """The place of the first token. The one before it is a sentinel, which empty slots point to."""
 _FAR = 1e30
 _BINS = 64
+_MOST_WORD_ENDS = 200
+"""In a frame, that are sure of room to start every word."""
 
 
 class Tree(NamedTuple):
@@ -65,8 +67,8 @@ class Beam(NamedTuple):
 
 
 def new_beam(most_tokens: int, tree: Tree) -> Beam:
-    room = 4 * most_tokens + 4000
-    tokens, moves = np.empty(room, _TOKEN), 8 * room + int(tree.first_successor[START + 1])
+    room, word_starts = 4 * most_tokens + 4000, int(tree.first_successor[START + 1])
+    tokens, moves = np.empty(room, _TOKEN), 8 * room + _MOST_WORD_ENDS * word_starts
     tokens[0]["cost"] = -_FAR
     return Beam(
         tokens=tokens,
@@ -189,13 +191,34 @@ def _stay(beam: Beam, end: int, frame: Frame, limit: float32) -> int:
 
 
 @inlined
-def _arrive(beam: Beam, end: int, moves: int, limit: float32) -> int:
-    """Each move becomes a token, or takes the place of a worse twin. Returns the new end."""
-    tokens, count = beam.tokens, 0
+def _pick_below(beam: Beam, moves: int, limit: float32) -> int:
+    count = 0
     for place in range(moves):
         beam.picked[uint32(count)] = place
         count += beam.moves[place]["rank"] < limit
-    for picked in beam.picked[: min(count, len(tokens) - end - 1)]:
+    return count
+
+
+@inlined
+def _pick_best(beam: Beam, moves: int, limit: float32, room: int) -> int:
+    """Pick the moves that rank below `limit`, or as many of the best as there is room for."""
+    count = _pick_below(beam, moves, limit)
+    while count > room:
+        best, worst = float32(_FAR), float32(-_FAR)
+        for picked in beam.picked[:count]:
+            best, worst = min(best, beam.moves[picked]["rank"]), max(worst, beam.moves[picked]["rank"])
+        limit = worst - (worst - best) / float32(8)
+        if not best < limit < worst:
+            return room
+        count = _pick_below(beam, moves, limit)
+    return count
+
+
+@inlined
+def _arrive(beam: Beam, end: int, moves: int, limit: float32) -> int:
+    """Each move becomes a token, or takes the place of a worse twin. Returns the new end."""
+    tokens = beam.tokens
+    for picked in beam.picked[: _pick_best(beam, moves, limit, len(tokens) - end - 1)]:
         move = beam.moves[picked]
         slot = _slot(beam, move["node"], move["history"])
         twin = np.int64(beam.slots[slot])
