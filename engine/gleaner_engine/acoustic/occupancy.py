@@ -51,13 +51,22 @@ class Moments:
 
     def merged(self, labels: Ints, classes: int) -> "Moments":
         """The moments of larger classes, given the one that each class belongs to."""
-        return Moments(viterbi_occupancy(labels, np.ones(len(labels)), classes).T @ self.table)
+        return Moments(_summed(np.ascontiguousarray(self.table, np.float64), labels.astype(np.intp), classes))
 
     def of(self, dimensions: slice) -> "Moments":
         return Moments(np.column_stack([self.count, self.sums[:, dimensions], self.squares[:, dimensions]]))
 
     def pooled(self) -> "Moments":
         return Moments(self.table.sum(axis=0, keepdims=True))
+
+
+@kernel
+def _summed(table: Floats, labels: Ints, classes: int) -> Floats:
+    sums = np.zeros((classes, table.shape[1]))
+    for row, label in enumerate(labels):
+        for column in range(table.shape[1]):
+            sums[label, column] += table[row, column]
+    return sums
 
 
 @inlined
