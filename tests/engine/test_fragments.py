@@ -9,6 +9,7 @@ from gleaner_engine.blobs import read_blob
 from gleaner_engine.language.fragments import Fragment, draw_inventory
 from gleaner_engine.language.lexicon import lexicon_of, spell
 from gleaner_engine.model import load_model
+from gleaner_engine.recipes import fragments
 from gleaner_engine.search.phone_graph import transcript_graph
 from tests.engine.bench import Bench
 
@@ -61,6 +62,13 @@ def test_a_round_learns_from_fragments_and_gives_calibrated_words(bench):
     assert abs(projections[0] - projections[1]).max() > 0.1
     words = {token.word for hypothesis in bench.hypotheses(outcome) for token in hypothesis.tokens}
     assert words and words <= first.recognizer.lexicon.pronunciations.keys()
+
+
+def test_a_later_rounds_witness_hears_fragments_with_the_weights_that_were_tuned_for_it(bench):
+    training = bench.play(parameters={"rounds": 2}, pool=bench.corpus.pool[:8]).report["training"]
+    first, second = (load_model(read_blob(bench.blobs, own["model"]), "it") for own in training[:2])
+    assert second.witness(0) is not second.recognizer
+    assert second.witness(0).weights == first.recognizer.weights != fragments._FIRST_WEIGHTS
 
 
 def test_selected_words_come_without_their_pauses(bench):

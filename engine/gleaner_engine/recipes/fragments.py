@@ -4,7 +4,7 @@ A word that the lexicon lacks is never recognised, but many of its fragments are
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 from gleaner_engine import artifacts
@@ -64,26 +64,29 @@ class FragmentTrainer:
     vocabulary: Vocabulary
     patience: int = 1
     stages_per_round: int = 6
+    _decoders: dict[Digest, Digest | None] = field(default_factory=dict)
+    """The tuned fragment decoder of each teacher so far."""
 
     def from_seeds(self, label: str, corpora: Sequence[Digest]) -> list[Trained]:
         return HmmTrainer(self.plan, self.build).from_seeds(label, corpora)
 
     def teach(self, loop: Loop, name: str) -> None:
-        decoder = None
-        if self.parameters.level == "fragment":
-            decoder = self._decoder(loop.seed_model, loop.seed_model, None)
-            if loop.teacher != loop.seed_model:
-                decoder = self._decoder(loop.teacher, loop.seed_model, decoder)
+        by_fragments = self.parameters.level == "fragment"
+        decoder = self._decoder(loop.teacher, loop.seed_model) if by_fragments else None
         lesson = (
             loop.lesson(self.parameters, decoder, self.vocabulary.transcribed) if decoder else loop.lesson()
         )
         loop.add(name, self.plan.one(f"Training {name}", rebuild_hmm(self.build, lesson, self.vocabulary)))
 
-    def _decoder(self, teacher: Digest, seed_model: Digest, seed_decoder: Digest | None) -> Digest | None:
+    def _decoder(self, teacher: Digest, seed_model: Digest) -> Digest | None:
         plan, vocabulary = self.plan, self.vocabulary
-        making = make_fragment_decoder(self.build, teacher, seed_model, vocabulary, seed_decoder)
-        decoder = plan.one("Building the fragment decoder", making)
-        return decoder and plan.one("Tuning it on dev", tune(decoder, vocabulary.transcribed, ())).model
+        if teacher not in self._decoders:
+            seed_decoder = None if teacher == seed_model else self._decoder(seed_model, seed_model)
+            making = make_fragment_decoder(self.build, teacher, seed_model, vocabulary, seed_decoder)
+            if decoder := plan.one("Building the fragment decoder", making):
+                decoder = plan.one("Tuning it on dev", tune(decoder, vocabulary.transcribed, ())).model
+            self._decoders[teacher] = decoder
+        return self._decoders[teacher]
 
 
 @step(version=2)
