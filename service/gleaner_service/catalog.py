@@ -1,29 +1,14 @@
 """Every operation, by name: what each adapter must serve."""
 
-from gleaner_service import (  # noqa: F401
-    batches,
-    corrections,
-    deletion,
-    examinations,
-    exports,
-    finding,
-    history,
-    jobs,
-    keys,
-    models,
-    normalising,
-    overview,
-    projects,
-    recordings,
-    resources,
-    resumable,
-    review,
-    rounds,
-    selecting,
-    transcriptions,
-    transcripts,
-    unit_search,
-)
+import importlib
+import pkgutil
+
+import gleaner_service
 from gleaner_service.operations import OPERATIONS
+
+# A use case declares itself when its module is imported. The packages are the adapters.
+for _module in pkgutil.iter_modules(gleaner_service.__path__):
+    if not _module.ispkg:
+        importlib.import_module(f"gleaner_service.{_module.name}")
 
 __all__ = ["OPERATIONS"]

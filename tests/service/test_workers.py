@@ -5,8 +5,9 @@ import json
 import logging
 import os
 import shutil
+import socket
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import SimpleNamespace
 
 import pytest
@@ -15,12 +16,12 @@ from sqlalchemy import func, select
 from sqlalchemy.exc import OperationalError
 
 from benchmarks.shards import measure
-from gleaner_engine.recipes.runner import Workspace
+from gleaner_engine.recipes.runner import Call, Done, Stage, Workspace
 from gleaner_engine.recipes.step import STEPS, Plan, step
 from gleaner_service import metrics
 from gleaner_store import faults, ledger, logs
 from gleaner_store.sweeper import Sweeper
-from gleaner_store.tables.jobs import JobRow
+from gleaner_store.tables.jobs import JobRow, WorkerRow
 from gleaner_store.tables.rounds import RoundRow
 from gleaner_workers import rounds
 from gleaner_workers.gpus import own_gpu
@@ -186,3 +187,18 @@ def test_each_worker_takes_a_gpu_of_its_own_and_the_rest_take_none(monkeypatch, 
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "2,5")
         taken.append(worker.__enter__())
     assert taken == ["GPU 2", "GPU 5", None]
+
+
+def test_the_steps_of_a_stage_share_this_machines_cores(api, store, monkeypatch):
+    given, store = [], replace(store, settings=store.settings.model_copy(update={"cores": 6}))
+    calls = [Call("decode", STEPS["decode"].version, {"shard": number}) for number in range(5)]
+    monkeypatch.setattr(rounds, "usable_cores", lambda: 8)
+    monkeypatch.setattr(rounds, "execute", lambda _, own: given.append(own.threads) or Done(0, 0, 0))
+    with store.writing() as session:
+        names = [*(f"{number}@{socket.gethostname()}" for number in range(4)), "0@another machine"]
+        session.add_all(WorkerRow(name=name) for name in names)
+        parent = ledger.submit(session, 1, "round", {})
+        ledger.start_stage(session, parent, Stage("", calls, 0, 1), calls)
+    for number in range(1, 6):
+        run_job(store, parent.id + number, "test")
+    assert given == [2, 2, 3, 4, 6]

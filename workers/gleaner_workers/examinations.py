@@ -8,18 +8,15 @@ from scipy.special import bdtr
 from sqlalchemy import insert, select
 
 from gleaner_engine.artifacts import from_json
-from gleaner_engine.blobs import read_blob
 from gleaner_engine.corpus.utterance import Corpus, Span, Utterance
 from gleaner_engine.errors import InputError
-from gleaner_engine.features.cache_settings import cache_budget_bytes, cache_dir
 from gleaner_engine.fingerprints import fingerprints
-from gleaner_engine.model import load_model
 from gleaner_engine.parallel import keep_blas_to_one_thread
 from gleaner_engine.recipes.catalog import execute
 from gleaner_engine.recipes.checking import check_transcripts
 from gleaner_engine.recipes.preparation import hold_out, in_order
-from gleaner_engine.recipes.runner import Done, Json, Stage, Workspace
-from gleaner_engine.recipes.stored import feature_cache, report_between, reporting
+from gleaner_engine.recipes.runner import Done, Json, Stage
+from gleaner_engine.recipes.stored import feature_cache, report_between, reporting, stored_model
 from gleaner_engine.search.recognizer import recognize_all
 from gleaner_engine.segmentation.passages import is_long
 from gleaner_engine.selection.error_rates import right_words, score
@@ -45,7 +42,7 @@ class _InTurn:
 
     def run(self, stage: Stage) -> list[Done]:
         self.lease.begin(stage.label)
-        workspace, done = _workspace(self.lease), []
+        workspace, done = self.lease.workspace(), []
         share = (stage.progress_to - stage.progress_from) / len(stage.calls)
         for number, call in enumerate(stage.calls):
             start = stage.progress_from + number * share
@@ -105,10 +102,7 @@ def _hear(
         digest = session.scalar(select(ModelRow.digest).filter_by(id=model_id))
     if digest is None:
         raise InputError(f"Model {model_id} has been deleted.")
-    model, workspace = (
-        load_model(read_blob(lease.store.blobs, digest), f"Model {model_id}"),
-        _workspace(lease),
-    )
+    model = stored_model(workspace := lease.workspace(), digest, f"Model {model_id}")
     learned = set(model.learned.tolist())
     new = [own for own, mark in zip(dev, fingerprints(dev).tolist(), strict=True) if mark not in learned]
     keep_blas_to_one_thread()
@@ -127,12 +121,6 @@ def _reading(line: Utterance, heard: Sequence[str]) -> Json:
 
 def _lead(found: Json) -> int:
     return found["second"]["errors"] - found["first"]["errors"]
-
-
-def _workspace(lease: Lease) -> Workspace:
-    return Workspace(
-        lease.store.blobs, cache_dir(), cache_budget_bytes(), lease.store.settings.cores, lease.report
-    )
 
 
 def _peoples_lines(lease: Lease) -> tuple[Corpus, dict[Span, tuple[int, int]]]:

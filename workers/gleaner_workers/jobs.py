@@ -24,7 +24,7 @@ from gleaner_workers.exports import run_export
 from gleaner_workers.hypotheses import run_hypotheses
 from gleaner_workers.lease import Lease
 from gleaner_workers.rounds import run_round, run_step
-from gleaner_workers.transcriptions import last_model, run_transcription
+from gleaner_workers.transcriptions import run_transcription
 
 _RUN = {
     "batch": run_batch,
@@ -47,8 +47,6 @@ def run_job(store: Store, job_id: int, worker: str, stopping: threading.Event | 
         claim = ledger.claim(session, job_id, worker)
     if claim is None:
         return
-    if claim.kind != "transcription":
-        last_model.cache_clear()
     lease, started = Lease(store, claim, stopping), time.monotonic()
     about = {"project_id": claim.project_id, "parent_id": claim.parent_id, "kind": claim.kind}
     with logged_with(job_id=job_id, attempt=claim.attempt, **about), lease.renewed(), suppress(ClaimLost):

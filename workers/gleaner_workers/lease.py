@@ -15,6 +15,8 @@ from sqlalchemy.orm import Session
 
 from gleaner_engine.blobs import Digest
 from gleaner_engine.checkpoints import Checkpoint
+from gleaner_engine.features.cache_settings import cache_budget_bytes, cache_dir
+from gleaner_engine.recipes.runner import Workspace
 from gleaner_store import ledger
 from gleaner_store.collection import checkpoint_stem
 from gleaner_store.faults import is_outage
@@ -50,6 +52,11 @@ class Lease:
         """Say what the job is doing."""
         with self.writing() as (_, job):
             job.stage = stage
+
+    def workspace(self) -> Workspace:
+        return Workspace(
+            self.store.blobs, cache_dir(), cache_budget_bytes(), self.store.settings.cores, self.report
+        )
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:

@@ -1,19 +1,25 @@
 """Round jobs, which replay a recipe until it lacks a stage, and the step jobs that compute that stage."""
 
+import socket
 from collections.abc import Collection
+from dataclasses import replace
+from math import ceil
+
+from sqlalchemy import func, select
 
 from gleaner_engine import artifacts
 from gleaner_engine.artifacts import from_json, to_json
 from gleaner_engine.corpus.utterance import Corpus
-from gleaner_engine.features.cache_settings import cache_budget_bytes, cache_dir
+from gleaner_engine.parallel import usable_cores
 from gleaner_engine.recipes.catalog import execute, run_recipe
 from gleaner_engine.recipes.parameters import parse_parameters
-from gleaner_engine.recipes.runner import Call, Done, Stage, Workspace
+from gleaner_engine.recipes.runner import Call, Done, Stage
 from gleaner_engine.recipes.step import STEPS
 from gleaner_store import ledger
 from gleaner_store.corpus import require_seed_or_model
 from gleaner_store.models import latest_promotion, starting_model
 from gleaner_store.requests import RoundRequest
+from gleaner_store.tables.jobs import JobRow, WorkerRow
 from gleaner_store.tables.rounds import RoundRow
 from gleaner_workers.freezing import frozen_corpus
 from gleaner_workers.lease import Lease
@@ -62,19 +68,27 @@ def run_round(lease: Lease) -> None:
 
 
 def run_step(lease: Lease) -> None:
-    call, store = from_json(Call, lease.claim.request), lease.store
+    call = from_json(Call, lease.claim.request)
     if call.step not in STEPS or STEPS[call.step].version != call.version:
         # This release's result must not be stored under another's key.
         with lease.writing() as (session, job):
             ledger.replan(session, job)
         return
     with lease.checkpoint(call.key) as checkpoint:
-        threads = store.settings.cores
-        done = execute(
-            call, Workspace(store.blobs, cache_dir(), cache_budget_bytes(), threads, lease.report, checkpoint)
-        )
+        done = execute(call, replace(lease.workspace(), threads=_threads(lease, call), checkpoint=checkpoint))
         with lease.writing() as (session, job):
             ledger.succeed(session, job, to_json(Done, done))
+
+
+def _threads(lease: Lease, call: Call) -> int:
+    """A lone step has every core. Several share them, since more threads than cores only get in the way."""
+    is_here = WorkerRow.name.endswith(f"@{socket.gethostname()}", autoescape=True)
+    with lease.store.reading() as session:
+        if call.is_for_gpu and ledger.has_gpu_worker(session):
+            return lease.store.settings.cores
+        workers = session.scalar(select(func.count()).where(is_here)) or 1
+        steps = session.scalar(select(JobRow.steps_left).filter_by(id=lease.claim.parent_id)) or 1
+    return min(ceil(usable_cores() / min(workers, steps)), lease.store.settings.cores)
 
 
 def _frozen_start(lease: Lease, request: RoundRequest) -> RoundRow:

@@ -1,13 +1,11 @@
 """A transcription job: what `gleaner transcribe` does, with a project's model. Only its lines are kept."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 from pathlib import Path
 
 from sqlalchemy import insert
 
 from gleaner_engine.artifacts import from_json, to_json
-from gleaner_engine.blobs import Blobs, Digest, read_blob
 from gleaner_engine.corpus.batch import Batch, ReadOptions, Rejection
 from gleaner_engine.corpus.reader import read_batch
 from gleaner_engine.errors import InputError
@@ -15,10 +13,11 @@ from gleaner_engine.features.cache import FeatureCache
 from gleaner_engine.features.cache_settings import cache_budget_bytes
 from gleaner_engine.folder_blobs import FolderBlobs
 from gleaner_engine.lines import transcript_line
-from gleaner_engine.model import Model, load_model
+from gleaner_engine.model import Model
 from gleaner_engine.parallel import keep_blas_to_one_thread
 from gleaner_engine.recipes.runner import Json
 from gleaner_engine.recipes.segmenting_parameters import SegmentingParameters
+from gleaner_engine.recipes.stored import stored_model
 from gleaner_engine.search.given import require_hearing
 from gleaner_engine.segmentation.passages import is_long
 from gleaner_engine.segmentation.splitting import segment
@@ -32,13 +31,13 @@ from gleaner_workers.lease import Lease
 
 
 def run_transcription(lease: Lease) -> None:
-    request, store = from_json(TranscriptionRequest, lease.claim.request), lease.store
+    request = from_json(TranscriptionRequest, lease.claim.request)
     with lease.writing() as (session, job):
         job.stage = "Transcribing"
         version = session.get(ModelRow, request.model_id)
     if version is None:
         raise InputError(f"Model {request.model_id} has been deleted. Send the audio again, for another.")
-    model = last_model(store.blobs, version.digest, f"Model {version.id}")
+    model = stored_model(lease.workspace(), version.digest, f"Model {version.id}")
     require_hearing(model.card, f"Model {version.id}")
     with lease.scratch() as work:
         batch, rejected = _read(lease, request.files, work)
@@ -54,12 +53,6 @@ def run_transcription(lease: Lease) -> None:
             )
         ledger.succeed(session, job, result)
         collection.request(session)
-
-
-@lru_cache(maxsize=1)
-def last_model(blobs: Blobs, digest: Digest, name: str) -> Model:
-    """It stays loaded, with its search network or its encoder, until the worker takes another kind of job."""
-    return load_model(read_blob(blobs, digest), name)
 
 
 def _read(lease: Lease, files: Sequence[StoredFile], work: Path) -> tuple[Batch, list[Rejection]]:

@@ -1,6 +1,5 @@
 """Commands that run and look after a server."""
 
-import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -26,7 +25,6 @@ def serve(
     grpc_port: Annotated[int | None, Option(metavar="N", min=0, max=65535, help="Serve gRPC too.")] = None,
 ) -> None:
     """Run the dashboard, the API and their workers on this machine."""
-    gc.set_threshold(50_000)  # Imports and pages of lines make many objects, and few cycles.
     from gleaner import serving
 
     serving.serve(home, host, port, workers, grpc_port)
