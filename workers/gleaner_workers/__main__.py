@@ -8,8 +8,10 @@ if __name__ == "__main__":
     # Ctrl-C reaches the whole process group, but stopping is the supervisor's business.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
-    gc.set_threshold(50_000)  # Imports and batches make many objects, and few cycles.
+    # Imports make many objects and little garbage, so collecting among them only slows the start.
+    gc.disable()
     from gleaner_workers.worker import work
 
     gc.freeze()
+    gc.enable()
     work(name=sys.argv[1])
