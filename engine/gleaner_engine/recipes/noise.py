@@ -52,10 +52,8 @@ def list_signals(workspace: Workspace, transcribed: Digest, shards: Sequence[Dig
 @step(version=1)
 def measure_noise(workspace: Workspace, batch: Digest) -> list[Json]:
     """Of whole recordings, since the pauses between utterances tell most about the noise."""
-    from gleaner_engine.corpus.audio import (
-        Blocks,
-        signal_of,
-    )  # Here, so that the engine imports without PyAV.
+    # Here, so that the engine imports without PyAV.
+    from gleaner_engine.corpus.audio import Blocks, signal_of
 
     signals, rows = artifacts.load(workspace.blobs, list[_Signal], batch), []
     for number, signal in enumerate(signals):

@@ -70,10 +70,8 @@ class HmmRecognizer:
         frames, adapted, heard = np.concatenate(plain), None, plain
         for _ in range(_ADAPTATION_PASSES):
             scores = [gmm.relative_log_likelihoods(own) for own in heard]
-            said = [
-                supposed(own, weights) for own in self._decoder.lattices(scores, FRAME_MS, weights, quick)
-            ]
-            labels = self._aligner.labels(Scored(), scores, said)
+            lattices = self._decoder.lattices(scores, FRAME_MS, weights, quick)
+            labels = self._aligner.labels(Scored(), scores, [supposed(own, weights) for own in lattices])
             for _ in range(_ESTIMATES_PER_PASS):
                 transform = self.acoustic.speaker_transform(frames, adapted, *labels)
                 adapted = apply_affine(transform, frames)

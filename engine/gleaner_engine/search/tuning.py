@@ -98,8 +98,7 @@ def tune_voting(
         voting = Voting(tuple((min(errors) / own) ** power for own in errors))
         lattices = voting.each(by_voter, lambda _: ())
         weights = tune_weights(lattices, truths, voting.weights, character_weight)
-        return score_lattices(lattices, truths, weights).error(character_weight), replace(
-            voting, weights=weights
-        )
+        error = score_lattices(lattices, truths, weights).error(character_weight)
+        return error, replace(voting, weights=weights)
 
     return min(map(trial, _POWERS), key=lambda own: own[0])[1]
