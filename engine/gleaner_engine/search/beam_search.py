@@ -137,7 +137,7 @@ def shared_decoder(lexicon: Lexicon, hmm_set: HmmSet, language_model: NgramModel
 
 
 @inlined
-def _ending(graph: StateGraph, beam: Beam, end: int, limit: float) -> int:
+def _ending(graph: StateGraph, beam: Beam, end: int, limit: float32) -> int:
     """Pick the tokens that can end their word. Returns how many."""
     count = 0
     for place in range(FIRST, end):
@@ -157,7 +157,7 @@ def _end_words(
     for number in range(len(ending)):
         token, arc = tokens[ending[number]], arcs[number]
         label, junction = graph.word[token["node"]], uint32(graph.junction[token["node"]])
-        lm_cost, penalty, history = 0.0, 0.0, int32(token["history"])
+        lm_cost, penalty, history = 0.0, 0.0, token["history"]
         if label != NO_WORD:
             lm_cost, history = advance(network.ngrams, history, network.symbol_of_entry[label])
             penalty = settings.word_penalty
@@ -190,7 +190,7 @@ def _end_sentence(network: _Network, ends: np.ndarray, arcs: np.ndarray, arc_cou
         if is_final[ends[source]["junction"]] or not any_final:
             arc = arcs[arc_count]
             arc["source"], arc["target"], arc["label"], arc["acoustic"] = source, len(ends), NO_WORD, 0.0
-            arc["lm"], _ = advance(network.ngrams, int32(ends[source]["history"]), END)
+            arc["lm"], _ = advance(network.ngrams, ends[source]["history"], END)
             arc_count += 1
     return arc_count
 
@@ -213,7 +213,10 @@ def _search(
         last = step(network.tree, beam, cache, frame, last, ends[:end_count], first_end, width)
         last, best, width = prune(beam, last, width, settings.most_tokens, settings.history_beam)
         share = _WORD_END_SHARE if number + 1 < len(emissions) else 1.0
-        ending, first_end = beam.picked[: _ending(network.graph, beam, last, best + share * width)], end_count
+        ending, first_end = (
+            beam.picked[: _ending(network.graph, beam, last, best + float32(share) * width)],
+            end_count,
+        )
         end_count = _end_words(
             network, settings, word_end_at, beam.tokens, ending, number + 1, ends, end_count, arcs[arc_count:]
         )

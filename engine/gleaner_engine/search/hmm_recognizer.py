@@ -10,7 +10,7 @@ import numpy as np
 from gleaner_engine.acoustic.acoustic_model import AcousticModel
 from gleaner_engine.acoustic.gmm import Gmm
 from gleaner_engine.acoustic.transforms import apply_affine
-from gleaner_engine.arrays import Floats, offsets
+from gleaner_engine.arrays import Floats
 from gleaner_engine.corpus.utterance import Span
 from gleaner_engine.features.cache import FeatureCache
 from gleaner_engine.features.cepstra import FRAME_MS
@@ -75,5 +75,5 @@ class HmmRecognizer:
             for _ in range(_ESTIMATES_PER_PASS):
                 transform = self.acoustic.speaker_transform(frames, adapted, *labels)
                 adapted = apply_affine(transform, frames)
-            gmm, heard = self.acoustic.gmm, np.split(adapted, offsets([len(own) for own in plain])[1:-1])
+            gmm, heard = self.acoustic.gmm, [apply_affine(transform, own) for own in plain]
         return transform

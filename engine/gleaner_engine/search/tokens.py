@@ -156,8 +156,7 @@ def _look_ahead(tree: Tree, beam: Beam, cache: np.ndarray, moves: int) -> None:
         count += beam.moves[place]["loses_words"]
     for picked in beam.picked[:count]:
         move = beam.moves[picked]
-        word_range = np.int32(tree.nodes[move["node"]]["range"])
-        ahead = cheapest_word(tree.look_ahead, cache, np.int32(move["history"]), word_range)
+        ahead = cheapest_word(tree.look_ahead, cache, move["history"], tree.nodes[move["node"]]["range"])
         move["cost"] += ahead - move["look_ahead"]
         move["rank"] += ahead - move["look_ahead"]
         move["look_ahead"] = ahead
