@@ -55,9 +55,9 @@ def heard_again(
     Comparing texts first spares listening to the whole pool. A copy that is misheard teaches nothing true.
     """
     texts = [own.text for own in lines], [own.text or "" for own in originals]
-    copies = []
+    copies: list[Span] = []
     for line, scores in zip(lines, cdist(*texts, scorer=ratio, score_cutoff=_LEAST_LIKENESS), strict=True):
-        span, alike = line.utterance.span, [originals[own].span for own in np.flatnonzero(scores)]
+        span, alike = line.utterance.span, [originals[own].span for own in np.flatnonzero(scores).tolist()]
         if near := [own for own in alike if abs(own.seconds - span.seconds) <= _SLACK_SECONDS]:
             copies += copies_among([span], near, cache, lambda _: None)
     return copies
