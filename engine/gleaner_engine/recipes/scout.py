@@ -26,7 +26,7 @@ _PASSES = 58
 _MOST_TIED_UNITS = 200
 """With more, as when each Chinese character is one, contexts cost much and teach little."""
 _SIZE, _ORDER = 0.6, 2
-_WEIGHTS, _BEAMS = Weights(lm_weight=12.0), Beams(most_tokens=300)
+_WEIGHTS, _BEAMS = Weights(lm_weight=12.0), Beams()
 
 
 @step(version=3)

@@ -33,7 +33,7 @@ from gleaner_engine.search.recognizer import recognize_all
 from gleaner_engine.selection.a_stabil import Readings, a_stabil, readings
 from gleaner_engine.transcript import Hypothesis
 
-HMM_WEIGHTS, HMM_BEAMS = Weights(lm_weight=10.0, word_penalty=-2.5), Beams(beam=10.0, most_tokens=250)
+HMM_WEIGHTS, HMM_BEAMS = Weights(lm_weight=10.0, word_penalty=-2.5), Beams(beam=10.0, most_tokens=800)
 _CTC_WEIGHTS = Weights(lm_weight=1.5, word_penalty=-1.0, unit_penalty=-2.0)
 QUICK_BEAM, QUICK_TOKENS = 8.0, 40
 """With models this poor, a wider search finds nothing better."""
