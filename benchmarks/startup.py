@@ -87,7 +87,7 @@ def starting(corpus: Path, work: Path, model: Path, repeats: int) -> None:
         return measured(words, Kernels(work).environment).cpu_seconds
 
     def row(name: str, words: Sequence[object], library: str) -> list[str]:
-        pair = [*GLEANER, *words], [sys.executable, "-c", f"import {library}"]
+        pair: list[list[object]] = [[*GLEANER, *words], [sys.executable, "-c", f"import {library}"]]
         times = [list(map(seconds, pair)) for _ in range(repeats + 1)][1:]
         own, floor = map(mean, zip(*times, strict=True))
         return [name, f"{own:.2f}", f"import {library}: {floor:.2f}", f"{own / floor:.1f}"]
