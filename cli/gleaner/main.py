@@ -38,8 +38,7 @@ def _gleaner(
 
 
 def main() -> None:
-    # Imports and transcripts are many objects with few cycles. But each of PyAV's resamplers is a large one.
-    gc.set_threshold(5_000)
+    gc.set_threshold(5_000)  # Imports, batches and transcripts are many objects, with few cycles.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

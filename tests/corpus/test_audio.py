@@ -1,3 +1,4 @@
+import gc
 import io
 from dataclasses import astuple
 
@@ -94,6 +95,18 @@ def test_a_change_of_rate_inside_a_file_is_followed():
     samples = heard(b"".join(parts))
     assert len(samples) == pytest.approx(32_000, abs=3_000)
     assert amplitude(samples[-10_000:-2_000], 440) == pytest.approx(0.3, abs=0.03)
+
+
+def test_reading_leaves_no_resampler_for_the_collector():
+    data = wav(tone(12, rate=8000), rate=8000)
+    gc.collect()
+    gc.disable()
+    try:
+        heard(data)
+        next(read_spans(io.BytesIO(data), [Span("", 0, 0, 100)]))
+        assert not any(type(own) is av.filter.Graph for own in gc.get_objects())
+    finally:
+        gc.enable()
 
 
 def test_samples_are_finite_and_within_full_scale():

@@ -1,5 +1,6 @@
 """Decoding: from any recording that PyAV reads to the samples that the engine hears."""
 
+import gc
 import os
 import re
 from collections import deque
@@ -11,6 +12,7 @@ from typing import BinaryIO
 import av
 import numpy as np
 from av.container import InputContainer
+from av.filter import Graph
 
 from gleaner_engine.arrays import Floats
 from gleaner_engine.corpus.utterance import SAMPLE_RATE, Span
@@ -77,16 +79,29 @@ def resampled(all_frames: Iterable[av.AudioFrame]) -> Iterator[Floats]:
     for (form, _, rate), frames in groupby(all_frames, _encoding):
         # The engine's own kind of audio passes as it is, since setting up takes longer than a clip.
         as_it_is = (form, rate) == ("s16", SAMPLE_RATE)
-        resampler = av.AudioResampler(form if as_it_is else "flt", rate=SAMPLE_RATE, threads=1)
-        waiting = av.AudioFifo()
-        for frame in frames:
-            frame.pts = None
-            waiting.write(frame)
-            if waiting.samples >= _BLOCK_SECONDS * rate:
+        with _resampler(form if as_it_is else "flt") as resampler:
+            waiting = av.AudioFifo()
+            for frame in frames:
+                frame.pts = None
+                waiting.write(frame)
+                if waiting.samples >= _BLOCK_SECONDS * rate:
+                    yield from map(_samples, resampler.resample(waiting.read()))
+            if waiting.samples:
                 yield from map(_samples, resampler.resample(waiting.read()))
-        if waiting.samples:
-            yield from map(_samples, resampler.resample(waiting.read()))
-        yield from map(_samples, resampler.resample(None))
+            yield from map(_samples, resampler.resample(None))
+
+
+@contextmanager
+def _resampler(form: str) -> Iterator[av.AudioResampler]:
+    """PyAV's graph and its filters refer to each other, and would hold a megabyte until a collection."""
+    resampler = av.AudioResampler(form, rate=SAMPLE_RATE, threads=1)
+    try:
+        yield resampler
+    finally:
+        graphs = (own for own in gc.get_referents(resampler) if isinstance(own, Graph))
+        for filters in gc.get_referents(*graphs):
+            if isinstance(filters, dict | list):
+                filters.clear()
 
 
 def read_spans(file: BinaryIO, spans: Sequence[Span]) -> Iterator[Floats]:
