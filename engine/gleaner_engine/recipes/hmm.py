@@ -43,7 +43,7 @@ class HmmTrainer:
         loop.add(name, self.plan.one(f"Training {name}", retrain_hmm(self.build, loop.lesson())))
 
 
-@step(version=3)
+@step(version=4)
 def train_hmm(workspace: Workspace, build: Build) -> Trained:
     builder = Builder(workspace, build)
     if first := searched_monophones(builder, report_between(workspace, (0, 0.3))):

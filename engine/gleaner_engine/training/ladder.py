@@ -24,6 +24,8 @@ PASSES_FROM_SCRATCH, REBUILDING_PASSES, RETRAINING_PASSES, ALIGNING_PASSES = 118
 LDA_DIMENSIONS = 40
 _TANDEM_DIMENSIONS = (32, 16)
 """Of the cepstra, and of an MLP's features. One LDA over both would trust the MLP as on its training data."""
+_MOST_MONOPHONE_GAUSSIANS = 1000
+"""Aligning scores nearly all of them, so without a limit its time would grow faster than the audio."""
 _MLLT_STRIDE = 3
 """Neighbouring frames say much the same, so MLLT reads one in this many."""
 
@@ -66,7 +68,7 @@ def train_from_scratch(
     data: TrainingSet, cepstra: Cepstra, size: Size, topology: HmmSet | None = None
 ) -> AcousticModel:
     """`topology` is monophones of the lexicon's units. By default each has three states."""
-    model = train_monophones(data, cepstra, size.gaussians // 3, topology)
+    model = train_monophones(data, cepstra, min(size.gaussians // 3, _MOST_MONOPHONE_GAUSSIANS), topology)
     model = train_triphones(data, model, size)
     return rebuild(data, model.front_end, model.hmm_set, size)
 
