@@ -20,7 +20,7 @@ from typing import Any
 import numpy as np
 import psutil
 
-from benchmarks.callers import INTERFACES, python
+from benchmarks.callers import INTERFACES, Rest, python
 from benchmarks.cluster import Cluster
 from benchmarks.deployment import Deployment, corpus_of, parser, stack
 from benchmarks.harness import fresh, print_table, run_gleaner, warm_kernels
@@ -45,8 +45,9 @@ def spent() -> float:
     return total
 
 
-def seconds_of(work: Work, is_first_warm: bool = True) -> float:
-    if not is_first_warm:
+def seconds_of(work: Work, warms: bool = False) -> float:
+    """With `warms`, a first call is not counted."""
+    if warms:
         work()
     repeats, done, began = 1, 0, spent()
     while True:
@@ -72,10 +73,10 @@ class Bench:
         self._callers = {name: kind(server) for name, kind in INTERFACES.items()}
 
     def costs(self, method: str, arguments: Callable[[], tuple[Any, ...]], warms: bool) -> dict[str, float]:
-        """Through each interface that has the method. With `warms`, a first call is not counted."""
+        """Through each interface that has the method."""
         works = {name: getattr(own, method) for name, own in self._callers.items() if hasattr(own, method)}
         return {
-            name: seconds_of(lambda work=work: work(*arguments()), not warms or name == "`remote`")
+            name: seconds_of(lambda work=work: work(*arguments()), warms and name != "`remote`")
             for name, work in works.items()
         }
 
@@ -89,7 +90,7 @@ def pages(work: Path, cluster: Cluster | None, lines: int) -> Iterator[Row]:
         server.serve(workers=0, with_grpc=True)
         yield row_of("Start, up to `/healthz`", "importing its libraries", floor, {"REST": spent() - began})
 
-        bench, healthz = Bench(server), seconds_of(partial(server.api.get, "/healthz"), False)
+        bench, healthz = Bench(server), seconds_of(partial(server.api.get, "/healthz"), warms=True)
         of = f"of {lines:,} lines"
         began = spent()
         server.ask("GET", "/projects/p/review?limit=8")
@@ -166,7 +167,7 @@ def uploads(work: Path, cluster: Cluster | None, files: int) -> Iterator[Row]:
             return name, role, path
 
         for _, role, path in inputs(work / "warm-up", 2):
-            INTERFACES["REST"](server).upload(*new_project(role, path))
+            Rest(server).upload(*new_project(role, path))
             read_batch(path, role, floors)
         for name, role, path in inputs(work / "inputs", files):
             floors.mkdir(exist_ok=True)
@@ -203,7 +204,7 @@ def speech(work: Path, cluster: Cluster | None, corpus: Path) -> Iterator[Row]:
             python("-m", "gleaner", *arguments, environment=os.environ | {"GLEANER_CACHE_DIR": str(work)})
 
         costs = bench.costs("audio", lambda: ("p", line["id"]), warms=True)
-        yield row_of("A line's audio", "decoding it", seconds_of(decode, False), costs)
+        yield row_of("A line's audio", "decoding it", seconds_of(decode, warms=True), costs)
         floor = seconds_of(partial(gleaner, "transcribe", work / "run" / "final.model", clip))
         costs = bench.costs("transcribe", lambda: ("p", clip), warms=True)
         yield row_of("Transcribing a clip", "`gleaner transcribe`", floor, costs)

@@ -89,11 +89,11 @@ def correct_transcript(call: Call, request: CorrectTranscript) -> CorrectedLine:
     present = typed.text_as_typed if typed else None, was.mark, was.speaker, span_of(was)
     if present == (request.text or None, request.mark, speaker, span):
         return _view(session, was, CorrectedLine, replaced=None)
+    is_blind, is_anothers = request.if_match is None, last is not None and _is_anothers(last, me)
     # People who share a key and give no name can't be told apart, and only an etag shows what one has seen.
-    is_blind = request.if_match is None
-    is_news = last and (_is_anothers(last, me) or (is_blind and not me.name)) and _counts(session, last)
-    replaced = _change(session, last) if last and is_news else None
-    if replaced and is_blind and hold and hold.revision != was.revision:
+    may_be_unseen = is_anothers or (is_blind and not me.name)
+    replaced = _change(session, last) if last and may_be_unseen and _counts(session, last) else None
+    if replaced and is_anothers and is_blind and hold and hold.revision != was.revision:
         raise Conflict(f"{_news(session, was)} Read it again, and send its etag as If-Match to replace that.")
 
     edit = Edit(session, was.project_id)

@@ -403,6 +403,12 @@ def test_a_blind_correction_says_what_it_replaced_and_loses_none_of_it(api, hear
     restored = ok(undo(api, line, other))
     assert (restored["text"], restored["speaker"]) == ("fourth", "Cé")
 
+    [held] = queue(api, limit=1)
+    for text in ("one", "two"):
+        ok(put(api, held, text=text))
+    ok(undo(api, held))
+    assert ok(put(api, held, text="three"))["replaced"]["text"] == "one"
+
 
 def test_a_correction_whose_answer_was_lost_can_be_sent_again(api, heard):
     etag = {"If-Match": read(api, heard[4])["etag"]}
