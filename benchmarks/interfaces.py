@@ -216,7 +216,7 @@ def speech(work: Path, cluster: Cluster | None, corpus: Path) -> Iterator[Row]:
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--lines", type=int, nargs="*", default=[10_000, 200_000], help="in a project")
+    arguments.add_argument("--lines", type=int, nargs="*", default=[10_000, 100_000], help="in a project")
     arguments.add_argument("--files", type=int, nargs="*", default=[200, 2000], help="in an upload")
     arguments.add_argument("--no-round", action="store_true", help="leave out what needs a model")
     given = arguments.parse_args()
