@@ -5,6 +5,7 @@ CUDA_VISIBLE_DEVICES=-1 hides a GPU, and ONEDNN_MAX_CPU_ISA=AVX2 a processor's b
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import cast
 
 import torch
 
@@ -52,7 +53,7 @@ def main() -> None:
         return f"{found.wer:.2f} / {found.cer:.2f}"
 
     in_float32 = torch_network(encoder.locate(), encoder.layer, device, torch.float32)
-    exact = [pack(in_float32([whole_frames(clip)])[0]) for clip in clips]
+    exact = [cast(Floats, pack(in_float32([whole_frames(clip)])[0])) for clip in clips]
     rows = [("Gleaner's", errors(ours(clips))), ("float32", errors(recognizer.log_probs_of(exact)))]
     print_table(["Features", "Errors on dev"], rows)
 

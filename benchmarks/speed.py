@@ -36,8 +36,9 @@ class Job:
         return self.first.cpu_seconds - sum(s["cpu_seconds"] for s in steps if s["label"] in _NOT_THE_POOLS)
 
 
-def job(corpus: Path, out: Path, options: list[str]) -> Job:
-    return Job(*(run_gleaner(corpus, out, *options, "--threads", "1", "--rounds", own) for own in "01"))
+def job(corpus: Path, out: Path, options: list[str], cache: Path | None) -> Job:
+    options = [*options, "--threads", "1", "--rounds"]
+    return Job(*(run_gleaner(corpus, out, *options, rounds, cache=cache) for rounds in "01"))
 
 
 def stock_seconds(corpus: Path, stride: int, scratch: Path) -> float:
@@ -51,13 +52,18 @@ def main() -> None:
     arguments = parser(__doc__, corpora=1)
     arguments.add_argument("--peer", type=shlex.split, required=True, help="the Kaldi baseline's command")
     arguments.add_argument("--stride", type=int, default=1, help="transformers hears one clip in this many")
+    arguments.add_argument(
+        "--stored", type=Path, help="a cache with the default encoder's features, which skips its pool's row"
+    )
     given = arguments.parse_args()
     [corpus], work = given.corpora, fresh(given.work)
 
     with kaldi.beside(given.peer, corpus, work / "kaldi") as running:
         warm_kernels(corpus, work)
-        jobs = {name: job(corpus, work / name, options) for name, options in _CHOICES.items()}
-        stock, peer = stock_seconds(corpus, given.stride, work / "scratch"), running.result()
+        caches = {"default": given.stored}
+        jobs = {name: job(corpus, work / name, own, caches.get(name)) for name, own in _CHOICES.items()}
+        stock = None if given.stored else stock_seconds(corpus, given.stride, work / "scratch")
+        peer = running.result()
     hmm, fast, default = jobs.values()
     pool, later = (sum(peer[name] for name in own) for own in (kaldi.POOL, kaldi.LATER_ROUND))
     both = hmm.first.cpu_seconds + hmm.later.cpu_seconds
@@ -65,7 +71,7 @@ def main() -> None:
         ("`hmm`: the pool", hmm.pool_seconds, "Kaldi", pool),
         ("`hmm`: the seed and one round", both, "Kaldi", sum(peer.values())),
         ("`encoder`, `fast`: the pool", fast.pool_seconds, "Kaldi", pool),
-        ("`encoder`, `default`: the pool", default.pool_seconds, "transformers", stock),
+        *([("`encoder`, `default`: the pool", default.pool_seconds, "transformers", stock)] if stock else []),
         *((f"A later round, `{name}`", own.later.cpu_seconds, "Kaldi", later) for name, own in jobs.items()),
     ]
     print_table(

@@ -1,5 +1,6 @@
 """The encoders' peer: transformers' own feature extractor and float32 forward pass, over the same layers."""
 
+import logging
 import time
 from collections.abc import Callable, Sequence
 
@@ -18,8 +19,8 @@ def stock_pass(encoder: FrozenEncoder, device: str, batch: int = 1) -> Pass:
     checkpoint = encoder.locate()
     architecture, config = describe(checkpoint)
     folder = checkpoint.weight_files[0].parent
-    transformers.logging.set_verbosity_error()
-    prepare = transformers.AutoFeatureExtractor.from_pretrained(folder)
+    logging.getLogger("transformers").setLevel(logging.ERROR)
+    prepare = transformers.AutoFeatureExtractor.from_pretrained(folder)  # type: ignore[no-untyped-call]
     model = transformers.AutoModel.from_pretrained(
         folder, dtype=torch.float32, **{architecture.depth_key: encoder.layer}
     )

@@ -39,6 +39,8 @@ from gleaner_engine.training.ctc_schedule import FINISH, PRIMER, SEED, STUDENT, 
 from gleaner_engine.training.example import Example, human_example
 
 _ENCODING_STEPS = (decode, tune, evaluate, cross_examine, listen)
+_LETTER_SHARE = 0.7
+"""With less, lattices thin out and confidences get worse."""
 _UNSEEDED_WEIGHTS = Weights(lm_weight=1.5, word_penalty=-1.0, unit_penalty=-2.4)
 """With no seed to pull it back, each student would say a little less than its teacher."""
 
@@ -174,7 +176,7 @@ def train_primer(
     return workspace.blobs.put(dump_model(Model(card, (Member(recognizer),))))
 
 
-@step(version=1, gpu=True)
+@step(version=2, gpu=True)
 def train_seed_head(
     workspace: Workspace, transcribed: Digest, frozen: FrozenEncoder, effort: float
 ) -> Trained:
@@ -182,13 +184,12 @@ def train_seed_head(
     vocabulary = open_vocabulary_of(corpus, workspace.blobs)
     usable, warnings = _usable_seed(corpus)
     head = _train(workspace, usable, frozen, SEED.scaled(effort), None, seed=0, progress=(0, 1))
-    model = Model(
-        Card("encoder", _seconds(usable), 0.0), (Member(CtcRecognizer(frozen, (head,), vocabulary)),)
-    )
+    recognizer = CtcRecognizer(frozen, (head,), vocabulary, letter_share=_LETTER_SHARE)
+    model = Model(Card("encoder", _seconds(usable), 0.0), (Member(recognizer),))
     return Trained(workspace.blobs.put(dump_model(model)), warnings)
 
 
-@step(version=1, gpu=True)
+@step(version=2, gpu=True)
 def train_student(
     workspace: Workspace,
     transcribed: Digest,

@@ -33,6 +33,8 @@ class CtcRecognizer:
     beam: float = 10.0
     most_tokens: int = 200
     lattice_beam: float = 8.0
+    letter_share: float = 1.0
+    """Of the beam, what one frame's letter may use up. Most of a search's time goes to unlikely letters."""
     character_weight: ClassVar[float] = 3.0
     """It can spell any word, so it is tuned for about equal shares of word and character errors."""
 
@@ -41,7 +43,7 @@ class CtcRecognizer:
             raise ValueError("a recogniser needs heads that share an alphabet")
         if any(len(head.mean) != self.encoder.dimensions for head in self.heads):
             raise ValueError("the heads don't fit the encoder")
-        if not (self.most_tokens > 0 and self.beam > 0 and self.lattice_beam > 0):
+        if not (self.most_tokens > 0 and self.beam > 0 and self.lattice_beam > 0 and self.letter_share > 0):
             raise ValueError("the beams must be positive")
 
     @property
@@ -71,6 +73,7 @@ class CtcRecognizer:
             beam=float(self.beam),
             most_tokens=self.most_tokens,
             most_letters=_MOST_LETTERS,
+            letter_beam=float(self.letter_share * self.beam),
         )
         scores = np.ascontiguousarray(log_probs, np.float32)
         trace = beam_search(scores, self._symbols, self.vocabulary.table, options)

@@ -58,7 +58,8 @@ class Options(NamedTuple):
     beam: float
     most_tokens: int
     most_letters: int
-    """How many of the likeliest characters are tried at a frame."""
+    letter_beam: float
+    """How many of the likeliest characters are tried at a frame, and how far behind the best output."""
 
 
 class Trace(NamedTuple):
@@ -118,7 +119,7 @@ def beam_search(log_probs: Floats, symbols: Ints, lm: OpenTable, options: Option
 def _likeliest(costs: Floats, options: Options) -> Ints:
     """The characters worth trying at a frame, best first."""
     own = costs[FIRST_CHARACTER:]
-    near = np.flatnonzero(own < costs.min() + options.beam * options.lm_weight)
+    near = np.flatnonzero(own < costs.min() + options.letter_beam * options.lm_weight)
     return FIRST_CHARACTER + near[np.argsort(own[near])[: options.most_letters]]
 
 

@@ -73,9 +73,10 @@ def _plan(
     share = max(human_seconds / seconds, schedule.human_share) if human else 0.0
     streams = {True: _shuffled_forever(human, random), False: _shuffled_forever(machine, random)}
     heard = {True: 0.0, False: 0.0}
-    plan: list[list[Example]] = [[] for _ in range(schedule.steps(seconds))]
+    plan: list[list[Example]] = [[] for _ in range(schedule.updates(seconds))]
+    batch_seconds = min(BATCH_SECONDS, seconds) * (schedule.steps(seconds) / len(plan))
     for step, batch in enumerate(plan):
-        while (total := sum(heard.values())) < (step + 1) * min(BATCH_SECONDS, seconds):
+        while (total := sum(heard.values())) < (step + 1) * batch_seconds:
             is_human = not machine or heard[True] < share * total
             batch.append(next(streams[is_human]))
             heard[is_human] += batch[-1].utterance.span.seconds

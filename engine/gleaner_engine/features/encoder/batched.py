@@ -28,7 +28,7 @@ def torch_network(checkpoint: Checkpoint, layer: int, device: str, precision: to
     is_whole = layer > config[architecture.depth_key]
     unused: dict[str, Any] = {"decoder_layers": 0} if is_whisper else {"add_adapter": False}
     logging.getLogger("transformers").setLevel(logging.ERROR)  # It would list every weight left out.
-    transformers.logging.disable_progress_bar()
+    transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     model = transformers.AutoModel.from_pretrained(
         checkpoint.weight_files[0].parent,
         dtype=precision,
