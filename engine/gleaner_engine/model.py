@@ -15,7 +15,7 @@ from gleaner_engine.model_file import Arrays, ModelFile, read_model_file, write_
 from gleaner_engine.packing import pack, unpack
 from gleaner_engine.parallel import keep_blas_to_one_thread, map_in_order
 from gleaner_engine.search.combined_recognizer import CombinedRecognizer, Voter
-from gleaner_engine.search.ctc import CtcRecognizer
+from gleaner_engine.search.ctc import CtcRecognizer, Scores
 from gleaner_engine.search.hmm_recognizer import HmmRecognizer
 from gleaner_engine.search.lattice import Lattice
 from gleaner_engine.search.recognizer import groups_for
@@ -97,12 +97,12 @@ class Model:
         """Each best hypothesis, and its witness's evidence. `searched` spares the last member's search."""
 
         def hear_speaker(group: list[Utterance]) -> list[tuple[Hypothesis, Evidence]]:
-            spans = [utterance.span for utterance in group]
-            lattices = {self.recognizer: searched or _lattices(self.recognizer, spans, cache)}
+            spans, scores = [utterance.span for utterance in group], Scores()
+            lattices = {self.recognizer: searched or _lattices(self.recognizer, spans, cache, scores)}
             for witness in dict.fromkeys(map(self.witness, FOLDS)):
                 own = [span for span in spans if self.witness(fold_of(span)) is witness]
                 if own and witness not in lattices:
-                    lattices[witness] = _lattices(witness, own, cache)
+                    lattices[witness] = _lattices(witness, own, cache, scores)
             heard = []
             for utterance, span in zip(group, spans, strict=True):
                 hypothesis = best_hypothesis(
@@ -143,5 +143,9 @@ def load_model(data: bytes, name: str) -> Model:
     return model
 
 
-def _lattices(recognizer: System, spans: list[Span], cache: FeatureCache) -> Mapping[Span, Lattice]:
+def _lattices(
+    recognizer: System, spans: list[Span], cache: FeatureCache, scores: Scores
+) -> Mapping[Span, Lattice]:
+    if isinstance(recognizer, CtcRecognizer):
+        return dict(zip(spans, recognizer.recognize(spans, cache, scores), strict=True))
     return dict(zip(spans, recognizer.recognize(spans, cache), strict=True))

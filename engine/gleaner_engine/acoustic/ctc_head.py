@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import log_softmax
 
 from gleaner_engine.arrays import Floats
+from gleaner_engine.blobs import Digest, digest_of
 
 if TYPE_CHECKING:
     from gleaner_engine.acoustic.network import Scorer
@@ -67,6 +68,12 @@ class CtcHead:
         if len(self.kernels) == 1:
             return (log_softmax(own @ self.kernels[0][:, 0].T + self.biases[0], axis=1) for own in clips)
         return self._network.each(map(self.standardised, clips))
+
+    @cached_property
+    def fingerprint(self) -> Digest:
+        """Equal for the copies of one head that a model's members hold."""
+        arrays = (self.mean, self.deviation, *self.kernels, *self.biases)
+        return digest_of(b"".join(own.tobytes() for own in arrays))
 
     @cached_property
     def _network(self) -> "Scorer":

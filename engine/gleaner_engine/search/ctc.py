@@ -1,15 +1,16 @@
 """The recogniser of the `encoder` recipe: a frozen encoder, CTC heads and an open vocabulary."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, TypeAlias
 
 import numpy as np
 
 from gleaner_engine.acoustic.ctc_head import CtcHead
 from gleaner_engine.arrays import Floats, Ints
-from gleaner_engine.corpus.utterance import Span
+from gleaner_engine.blobs import Digest
+from gleaner_engine.corpus.utterance import Span, Utterance
 from gleaner_engine.features.cache import FeatureCache
 from gleaner_engine.features.encoder.frozen import FrozenEncoder
 from gleaner_engine.features.encoder.packing import FRAME_MS, unpack
@@ -18,9 +19,14 @@ from gleaner_engine.language.open_vocabulary import OpenVocabulary
 from gleaner_engine.search.ctc_beam import Options, beam_search
 from gleaner_engine.search.ctc_lattice import lattice_of
 from gleaner_engine.search.lattice import Lattice, Weights
+from gleaner_engine.search.recognizer import speaker_groups
+
+Scores: TypeAlias = dict[tuple[FrozenEncoder, Digest, Span], Floats]
+"""What each head made of each span."""
 
 USUAL_WEIGHTS = Weights(lm_weight=1.5, word_penalty=-1.0, unit_penalty=-2.0)
 _MOST_LETTERS = 16
+_GROUP_SECONDS = 60
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,9 +63,24 @@ class CtcRecognizer:
     def units_of(self, word: str) -> tuple[str, ...]:
         return tuple(word)
 
-    def recognize(self, spans: Sequence[Span], cache: FeatureCache) -> list[Lattice]:
-        heard = self.log_probs_of(cache.features(self.encoder, spans))
-        return [self.search(own, span.end_ms - span.start_ms) for span, own in zip(spans, heard, strict=True)]
+    def groups(self, utterances: Iterable[Utterance], cache: FeatureCache) -> list[list[Utterance]]:
+        """It adapts to nobody, and small groups take less memory and spread better over threads."""
+        return speaker_groups(utterances, _GROUP_SECONDS)
+
+    def recognize(
+        self, spans: Sequence[Span], cache: FeatureCache, known: Scores | None = None
+    ) -> list[Lattice]:
+        """Recognisers that share heads can share `known`, which is added to."""
+        known = {} if known is None else known
+        keys = [[(self.encoder, head.fingerprint, span) for span in spans] for head in self.heads]
+        if not all(key in known for own in keys for key in own):
+            clips = cache.features(self.encoder, spans)
+            for head, own in zip(self.heads, keys, strict=True):
+                known.update(zip(own, head.log_probs(map(unpack, clips)), strict=True))
+        return [
+            self.search(_averaged([known[key] for key in own]), span.end_ms - span.start_ms)
+            for span, *own in zip(spans, *keys, strict=True)
+        ]
 
     def search(self, log_probs: Floats, duration_ms: int | None = None) -> Lattice:
         """The lattice of one utterance. A word's units are its characters."""
@@ -87,10 +108,14 @@ class CtcRecognizer:
     def log_probs_of(self, clips: Sequence[Floats]) -> list[Floats]:
         """Frames × outputs for each clip, from its packed features."""
         by_head = [list(head.log_probs(map(unpack, clips))) for head in self.heads]
-        means = (np.mean(own, axis=0) for own in zip(*by_head, strict=True))
-        return [mean - np.log(np.exp(mean).sum(axis=1, keepdims=True)) for mean in means]
+        return list(map(_averaged, zip(*by_head, strict=True)))
 
     @cached_property
     def _symbols(self) -> Ints:
         ids = self.vocabulary.text.ids
         return np.array([ids.get(character, UNKNOWN) for character in ("", " ", *self.alphabet)], np.int32)
+
+
+def _averaged(log_probs: Sequence[Floats]) -> Floats:
+    mean = np.mean(log_probs, axis=0)
+    return mean - np.log(np.exp(mean).sum(axis=1, keepdims=True))

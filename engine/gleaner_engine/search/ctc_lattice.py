@@ -1,6 +1,7 @@
 """From what a CTC search leaves to a lattice, with times for its words and arcs for its pauses."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -80,9 +81,13 @@ def _words(
         _spelling_hashes(letters, last_letters), return_index=True, return_inverse=True
     )
     ends = offsets(arcs["length"][is_word][firsts])
-    characters = [alphabet[place] for place in _spellings(letters, last_letters[firsts], ends).tolist()]
-    spelled = (tuple(characters[start:end]) for start, end in pairwise(ends.tolist()))
-    return tuple(Pronunciation("".join(units), units) for units in spelled), label
+    text = tuple([alphabet[place] for place in _spellings(letters, last_letters[firsts], ends).tolist()])
+    return tuple([_spelled(text[start:end]) for start, end in pairwise(ends.tolist())]), label
+
+
+@lru_cache(maxsize=1 << 14)
+def _spelled(units: tuple[str, ...]) -> Pronunciation:
+    return Pronunciation("".join(units), units)
 
 
 @kernel

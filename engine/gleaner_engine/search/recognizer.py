@@ -27,7 +27,7 @@ class Recognizer(Protocol):
 
 @runtime_checkable
 class Grouping(Protocol):
-    """A recogniser that finds out for itself who is one speaker, where none is named."""
+    """A recogniser that chooses for itself what it hears together, such as by finding who is one speaker."""
 
     def groups(self, utterances: Iterable[Utterance], cache: FeatureCache) -> list[list[Utterance]]: ...
 
@@ -54,7 +54,9 @@ def recognize_all(
         yield from recognized
 
 
-def speaker_groups(utterances: Iterable[Utterance]) -> list[list[Utterance]]:
+def speaker_groups(
+    utterances: Iterable[Utterance], most_seconds: float = GROUP_SECONDS
+) -> list[list[Utterance]]:
     """Each speaker's utterances, in even groups of bounded length that depend on content alone.
 
     Where no speaker is named, a recording's channel stands in for one.
@@ -69,7 +71,7 @@ def speaker_groups(utterances: Iterable[Utterance]) -> list[list[Utterance]]:
     for _, own in sorted(by_speaker.items()):
         own.sort(key=lambda u: (u.span.recording, u.span.channel, u.span.start_ms, u.span.end_ms))
         total = sum(utterance.span.seconds for utterance in own)
-        parts: list[list[Utterance]] = [[] for _ in range(int(total // GROUP_SECONDS) + 1)]
+        parts: list[list[Utterance]] = [[] for _ in range(int(total // most_seconds) + 1)]
         elapsed = 0.0
         for utterance in own:
             parts[int(len(parts) * elapsed / (total + 1e-6))].append(utterance)
