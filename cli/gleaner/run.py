@@ -1,10 +1,11 @@
 """`gleaner run`: the whole job without a server."""
 
+import gc
 import json
 import os
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from gleaner.hypotheses import with_hypotheses
@@ -17,7 +18,7 @@ from gleaner.terminal import listed, say
 from gleaner.transcripts import lines_in_order
 from gleaner_engine import artifacts
 from gleaner_engine.blobs import Blobs, Digest, read_blob
-from gleaner_engine.corpus.batch import Rejection
+from gleaner_engine.corpus.batch import Entry, Rejection
 from gleaner_engine.corpus.keeping import keeping_in
 from gleaner_engine.corpus.normalising import Normaliser
 from gleaner_engine.corpus.report import Report
@@ -35,6 +36,8 @@ from gleaner_engine.recipes.source_parameters import CROSS_LANGUAGE, Source
 from gleaner_engine.selection.decision import Decision
 from gleaner_engine.transcript import Hypothesis
 from gleaner_engine.unit_search.plots import plots
+
+_ENTRIES_AT_ONCE = 2000
 
 
 @dataclass
@@ -56,34 +59,37 @@ def run_job(inputs: Inputs, recipe: str, parameters: Parameters, folder: Path, t
         read = read_inputs(inputs, blobs, out.scratch, threads, outputs, keeping)
         normalise = Normaliser(inputs.options.normalising)
         read = with_hypotheses(read, inputs.hypotheses, normalise, blobs, out.scratch)
-        corpus, rejected = read.corpus, read.rejected
+        rejected, reports = read.rejected, read.reports
         recordings = note_recordings(read, blobs)
         reading = {"cpu_seconds": _cpu_seconds() - cpu, "wall_seconds": time.perf_counter() - wall}
         # Said before training, so that the user may stop and mend them.
         _say_list("Refused", [Rejection(f"{own.file} ({role})", own.reason) for role, own in rejected])
         _say_list("Notes", read.remarks)
-        read = replace(read, batches=[])  # They are a third of the memory that many files take.
+        # Nothing is held for each file while the recipe runs.
+        corpus, entries = artifacts.save(blobs, Corpus, read.corpus), _set_aside(read.entries, out.scratch)
+        del read
+        gc.collect()  # It also empties Python's free lists, which would pin that memory.
 
         runner = LocalRunner(out.state / "done", workspace, execute)
-        outcome = run_recipe(
-            runner, recipe, parameters, artifacts.save(blobs, Corpus, corpus), start, sources
-        )
+        outcome = run_recipe(runner, recipe, parameters, corpus, start, sources)
 
         out.remove("report.json")  # While it is there, the other files belong with it.
         seed = next((own for own in outcome.versions if own.name == SEED_MODEL), outcome.versions[0])
         out.write("seed.model", [read_blob(blobs, seed.model)])
         out.write("final.model", [read_blob(blobs, outcome.final)])
         tally = _Tally()
-        heard = (*corpus.pool, *corpus.seed, *corpus.dev)  # Speech that a transcript lacks joins the pool.
+        given = list(entries)
+        # Speech that a transcript lacks joins the pool.
+        heard = [own.utterance for role in ("pool", "seed", "dev") for own in given if own.role == role]
         out.write("pool.jsonl", lines_in_order(heard, _results(outcome, blobs, tally), out.scratch))
         out.write_extras(_extras(outcome.report))
-        keep(out, inputs, recordings, read.entries, outcome, blobs)
+        keep(out, inputs, recordings, given, outcome, blobs)
         report = outcome.report | {
             "versions": [_describe(version, outcome) for version in outcome.versions],
             "transcripts": asdict(tally),
             "rejected": [asdict(rejection) | {"role": role} for role, rejection in rejected],
             "reading": reading,
-            "batches": artifacts.to_json(list[Report], read.reports),
+            "batches": artifacts.to_json(list[Report], reports),
         }
         out.write("report.json", [json.dumps(report, ensure_ascii=False, indent=2).encode(), b"\n"])
     if "sources" in outcome.report:
@@ -94,6 +100,13 @@ def run_job(inputs: Inputs, recipe: str, parameters: Parameters, folder: Path, t
             )
         )
     _summarise(outcome, tally, len(rejected), folder)
+
+
+def _set_aside(entries: Sequence[Entry], scratch: Path) -> Iterator[Entry]:
+    """They wait on the disk until they are asked for."""
+    blobs, starts = FolderBlobs(scratch / "entries"), range(0, len(entries), _ENTRIES_AT_ONCE)
+    parts = [artifacts.save(blobs, list[Entry], list(entries[at : at + _ENTRIES_AT_ONCE])) for at in starts]
+    return (entry for part in parts for entry in artifacts.load(blobs, list[Entry], part))
 
 
 def _cpu_seconds() -> float:

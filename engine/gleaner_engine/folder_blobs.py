@@ -1,15 +1,23 @@
 """Blobs in a local folder, and the one way to write a file whole or not at all."""
 
 import os
+import sqlite3
+import threading
 import uuid
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO
 
 from gleaner_engine.blobs import Digest, digest_of
 from gleaner_engine.corpus.decoded import Decoded
 from gleaner_engine.errors import InputError
+
+_TABLES = """
+CREATE TABLE files (digest PRIMARY KEY, file, size, changed_ns);
+CREATE TABLE decoded (digest PRIMARY KEY, file, offset, channels, length);
+"""
 
 
 @contextmanager
@@ -27,32 +35,33 @@ def written_whole(path: Path) -> Iterator[BinaryIO]:
         partial.unlink(missing_ok=True)
 
 
-class _Elsewhere(NamedTuple):
-    file: str
-    """A `Path` takes four times the memory."""
-    stamp: tuple[int, int]
-    decoded: Decoded | None
-
-
 class FolderBlobs:
     """One file for each blob, named by its digest."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._elsewhere: dict[Digest, _Elsewhere] = {}
+        self._lock = threading.Lock()
+        # With no name it spills to a temporary file, so that memory doesn't grow with the recordings.
+        self._known = sqlite3.connect("", check_same_thread=False)
+        self._known.executescript(_TABLES)
+        weakref.finalize(self, self._known.close)
 
     def register(self, digest: Digest, file: Path, decoded: Decoded | None = None) -> None:
         """Serve a file from where it is, without a copy, for as long as this object lives."""
-        self._elsewhere[digest] = _Elsewhere(str(file), stamp_of(file), decoded or self.decoded(digest))
+        self._row("REPLACE INTO files VALUES (?, ?, ?, ?)", digest, os.fsencode(file), *stamp_of(file))
+        if decoded:
+            place = os.fsencode(decoded.file), decoded.offset, decoded.channels, decoded.length
+            self._row("REPLACE INTO decoded VALUES (?, ?, ?, ?, ?)", digest, *place)
 
     def decoded(self, digest: Digest) -> Decoded | None:
-        return self._elsewhere[digest].decoded if digest in self._elsewhere else None
+        row = self._row("SELECT * FROM decoded WHERE digest = ?", digest)
+        return Decoded(Path(os.fsdecode(row[1])), *row[2:]) if row else None
 
     def open(self, digest: Digest) -> BinaryIO:
-        if digest not in self._elsewhere:
+        if not (row := self._row("SELECT * FROM files WHERE digest = ?", digest)):
             return self._path(digest).open("rb")
-        file = Path(self._elsewhere[digest].file)
-        if not file.exists() or stamp_of(file) != self._elsewhere[digest].stamp:
+        file = Path(os.fsdecode(row[1]))
+        if not file.exists() or stamp_of(file) != row[2:]:
             raise InputError(f"{file} was changed or moved while it was in use. Run the command again.")
         return file.open("rb")
 
@@ -67,6 +76,10 @@ class FolderBlobs:
                 if not path.exists():
                     raise
         return digest
+
+    def _row(self, query: str, *values: object) -> Any:
+        with self._lock:
+            return self._known.execute(query, values).fetchone()
 
     def _path(self, digest: Digest) -> Path:
         return self._folder / digest[:2] / digest[2:]
