@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import torch
 import transformers
@@ -20,10 +21,9 @@ def stock_pass(encoder: FrozenEncoder, device: str, batch: int = 1) -> Pass:
     architecture, config = describe(checkpoint)
     folder = checkpoint.weight_files[0].parent
     logging.getLogger("transformers").setLevel(logging.ERROR)
-    prepare = transformers.AutoFeatureExtractor.from_pretrained(folder)  # type: ignore[no-untyped-call]
-    model = transformers.AutoModel.from_pretrained(
-        folder, dtype=torch.float32, **{architecture.depth_key: encoder.layer}
-    )
+    prepare = transformers.AutoFeatureExtractor.from_pretrained(folder)
+    depth: dict[str, Any] = {architecture.depth_key: encoder.layer}
+    model = transformers.AutoModel.from_pretrained(folder, dtype=torch.float32, **depth)
     model = (model.encoder if config["model_type"] == "whisper" else model).to(device)
 
     @torch.inference_mode()

@@ -41,7 +41,9 @@ def _one_line(text: str) -> str:
 
 
 Typed = Annotated[str, Field(max_length=200_000), AfterValidator(_one_line)]
-Name = Annotated[str, Field(max_length=256), AfterValidator(_one_line)]
+Name = Annotated[
+    str, Field(max_length=256), AfterValidator(lambda name: unicodedata.normalize("NFC", _one_line(name)))
+]
 Seconds = Annotated[float, Field(ge=0, le=1e7)]
 
 
@@ -82,9 +84,7 @@ def correct_transcript(call: Call, request: CorrectTranscript) -> CorrectedLine:
     if not (last and _is_repeated(session, last, me, request)):
         _check_match(session, was, request.if_match)
     span = _asked_span(session, _current(was), request)
-    speaker = (
-        was.speaker if request.speaker is None else unicodedata.normalize("NFC", request.speaker) or None
-    )
+    speaker = was.speaker if request.speaker is None else request.speaker or None
     typed = transcript_of(session, was) if was.role in ("seed", "dev") else None
     present = typed.text_as_typed if typed else None, was.mark, was.speaker, span_of(was)
     if present == (request.text or None, request.mark, speaker, span):

@@ -1,6 +1,5 @@
 """Files that an adapter receives: on the disk, within the limits, and then into blob storage."""
 
-import hashlib
 import shutil
 import tempfile
 import time
@@ -12,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
-from gleaner_engine.blobs import Digest
+from gleaner_engine.blobs import Digest, digest_of_file
 from gleaner_service.errors import TooLarge
 from gleaner_store.requests import StoredFile
 from gleaner_store.settings import Settings
@@ -35,8 +34,7 @@ class Upload:
 
     @cached_property
     def digest(self) -> Digest:
-        with self.path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        return digest_of_file(self.path)
 
 
 def batch_limit(settings: Settings) -> tuple[int, str]:

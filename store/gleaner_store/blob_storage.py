@@ -24,7 +24,7 @@ from urllib.request import url2pathname
 
 import filelock
 
-from gleaner_engine.blobs import Digest, digest_of
+from gleaner_engine.blobs import Digest, digest_of, digest_of_file
 from gleaner_engine.errors import InputError
 from gleaner_engine.parallel import map_in_order
 from gleaner_store.objects import BucketObjects, FolderObjects, Objects, StoredObject
@@ -64,8 +64,8 @@ class BlobStorage:
 
         One in the home's scratch folder may become the blob itself, and must never be written again.
         """
+        digest = digest or digest_of_file(source)
         with source.open("rb") as file:
-            digest = digest or hashlib.file_digest(file, "sha256").hexdigest()
             is_ours = self._scratch is not None and source.is_relative_to(self._scratch)
             self._store(_name(digest), file, source if is_ours else None)
         return digest
@@ -165,14 +165,16 @@ class BlobStorage:
     def _open_in_place(self, digest: Digest, places: list[dict[str, Any]]) -> BinaryIO:
         for place in places:
             files, path = self.filesystem(place["url"])
-            with suppress(FileNotFoundError):
-                if _version(files.info(path)) == place["version"]:
-                    return files.open(path, "rb")
-                with files.open(path, "rb") as file:  # A copy or a restore changes the time, not the bytes.
-                    is_same = hashlib.file_digest(file, "sha256").hexdigest() == digest
-                if is_same:
+            # A lone place is the project's own, so its faults may be told, and tried again.
+            with suppress(FileNotFoundError if len(places) == 1 else OSError):
+                is_touched = _version(files.info(path)) != place["version"]
+                if is_touched:  # A copy or a restore changes the time, not the bytes.
+                    with files.open(path, "rb") as file:
+                        if hashlib.file_digest(file, "sha256").hexdigest() != digest:
+                            continue
+                if is_touched or place is not places[0]:
                     self.link(digest, place["url"])
-                    return files.open(path, "rb")
+                return files.open(path, "rb")
         # Of several, any may be another project's.
         name = places[0]["url"] if len(places) == 1 else f"The recording with the digest {digest}"
         raise InputError(

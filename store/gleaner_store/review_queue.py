@@ -70,8 +70,10 @@ def ranked_queue(session: Session, project_id: int, ahead: Ranking | None = None
 def note_correction(session: Session, row: UtteranceRow) -> None:
     if queue := session.get(QueueRow, row.project_id):
         queue.corrections += 1
-        if row.role == "pool" and not session.scalar(select(exists().where(AskRow.utterance_id == row.id))):
-            outdate_queue(session, row.project_id)  # It is back in the pool, and was not ranked.
+        # A line that is back in the pool may be missing from the ranking, or from one that is being made.
+        is_ranked = select(exists().where(AskRow.utterance_id == row.id))
+        if row.role == "pool" and (_is_due(queue) or not session.scalar(is_ranked)):
+            outdate_queue(session, row.project_id)
 
 
 def seconds_to_calibrate(session: Session, project_id: int) -> float:

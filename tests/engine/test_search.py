@@ -228,6 +228,19 @@ def test_tuning_reads_chained_lattices_as_it_would_each_alone():
     assert Landscape(lattices, truths, weights, 0.5).error_at_start == expected
 
 
+def test_pdfs_that_share_their_successors_get_no_worse_an_outlook(monkeypatch):
+    graph, count = graph_of(["ca", "a"]), quinphones().pdf_count
+    exact = sketch_of(graph, count)
+    monkeypatch.setattr("gleaner_engine.search.outlook._MOST_SUCCESSORS", 1)
+    shared = sketch_of(graph, count)
+    assert shared.shares.any() and len(shared.successors) < len(exact.successors)
+    emissions = np.full((2, count), 9, np.float32)
+    for wanted in exact.successors:
+        emissions[1, wanted] = -9
+        assert (outlooks(shared, emissions) <= outlooks(exact, emissions)).all()
+        emissions[1, wanted] = 9
+
+
 def test_the_outlook_is_the_cheapest_way_on_through_the_sketch():
     sketch = sketch_of(graph_of(["ca", "a"]), quinphones().pdf_count)
     emissions = np.abs(random_scores(0, 5))

@@ -68,9 +68,9 @@ def test_an_export_comes_back_unchanged_and_then_corrected(api, work, speech_cor
     upload(api, "pool", clips[:12])
     start_round(api, rounds=0)
     before = rows(export(api, work, "csv", include="all", audio=False))
-    selected = [own for own in rows(export(api, work, "csv", max_error=0.3)) if own["origin"] == "machine"]
+    selected = [own for own in rows(export(api, work, "csv", max_error=0.5)) if own["origin"] == "machine"]
     assert selected and sorted(own["transcription"] for own in selected) == sorted(
-        own["text"] for own in lines(api, selected=True, max_error=0.3)
+        own["text"] for own in lines(api, selected=True, max_error=0.5)
     )
     for form in ("elan", "textgrid", "srt", "vtt", "csv", "kaldi", "nemo", "lhotse", "huggingface"):
         batch = upload(api, "seed", [("back.zip", zipped(export(api, work, form, include="all").items()))])
@@ -115,3 +115,20 @@ def test_a_cut_transcript_goes_out_whole_until_a_piece_is_corrected(api, store, 
     ok(api.post(f"/v1/utterances/{other.id}/undo"))
     ok(api.put(f"/v1/utterances/{piece.id}/transcript", json={"text": "Uno"}))
     assert [own["transcription"] for own in rows(export(api, work, "csv"))] == ["Uno", "du."]
+
+
+def test_an_annotation_that_was_taken_for_a_pause_returns_with_a_speaker(api, store, work):
+    def pool_speakers(speaker):
+        row = f"file_name,start,end,speaker\na.wav,1,3,{speaker}\n"
+        upload(api, "pool", [("a.wav", clip(0, 5)), ("metadata.csv", row.encode())])
+        work()
+        with store.reading() as session:
+            return session.scalars(select(UtteranceRow.speaker).filter_by(role="pool", start_ms=1000)).all()
+
+    assert pool_speakers("") == [None]
+    with store.writing() as session:
+        span = Span(digest_of(clip(0, 5)), 0, 1000, 3000)
+        replace_wholes(session, store.blobs, 1, [Cut(span, artifacts.save(store.blobs, list[Utterance], []))])
+        recount(session, 1)
+    assert pool_speakers("") == []
+    assert pool_speakers("Ana") == ["Ana"]

@@ -416,6 +416,8 @@ def test_a_correction_whose_answer_was_lost_can_be_sent_again(api, heard):
     refused(put(api, heard[4], etag, text="once", speaker="Cé"), 412)
     refused(put(api, heard[4], etag, text="once", reviewer="Ana"), 412)
     assert len(read(api, heard[4], "history")["items"]) == 1
+    etag, typed = {"If-Match": read(api, heard[4])["etag"]}, {"text": "twice", "speaker": "Ce\u0301"}
+    assert ok(put(api, heard[4], etag, **typed)) == ok(put(api, heard[4], etag, **typed))
 
 
 def test_the_project_takes_changes_while_its_queue_is_ranked(api, store, work, clips, heard, monkeypatch):

@@ -3,6 +3,9 @@
 from dataclasses import replace
 from xml.etree import ElementTree
 
+from sqlalchemy import text
+
+from gleaner_store.tables.jobs import JobRow
 from gleaner_workers import rounds
 from tests.service import pretend
 from tests.service.client import files_of, items, job, models, ok, refused, start_round, upload
@@ -57,3 +60,19 @@ def test_a_report_holds_only_a_sample_of_many_recordings_noise(api, store, work,
     work()
     assert job(api, round_id)["result"]["report"]["snr"] == rows[::3]
     assert items(api, f"/v1/jobs/{round_id}/noise", limit=1000) == rows
+
+
+def test_the_noise_in_an_earlier_releases_report_is_listed(api, store, work, clips, monkeypatch):
+    pretend.pretend_rounds(monkeypatch, store.blobs)
+    pretend.fill(api, clips)
+    round_id = start_round(api)
+    work()
+    rows = [{"audio": "a.wav", "channel": 0, "role": "pool", "seconds": 1.0, "nist_db": 2.0, "wada_db": None}]
+    with store.writing() as session:
+        session.get(JobRow, round_id).result = {"report": {"snr": rows}}
+        session.execute(text("DROP TABLE noise_levels"))
+        session.execute(text("DROP INDEX ix_sources_batch_id"))
+        session.execute(text("ALTER TABLE review_queues DROP COLUMN changes"))
+        session.execute(text("UPDATE alembic_version SET version_num = '0010'"))
+    store.prepare()
+    assert items(api, f"/v1/jobs/{round_id}/noise") == rows

@@ -184,6 +184,7 @@ def test_audio_in_place_outlives_another_projects_copy_and_never_names_it(store,
         path.write_bytes(b"sound")
         store.blobs.link(digest, str(path))
     paths[1].unlink()
+    paths[1].symlink_to(paths[1])  # Neither there nor missing, even for root.
     assert read_blob(store.blobs, digest) == b"sound"
     paths[0].unlink()
     with pytest.raises(InputError, match="changed or moved") as refusal:

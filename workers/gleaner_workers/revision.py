@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from gleaner_engine.corpus.batch import Entry, Role
 from gleaner_engine.corpus.normalising import Normaliser
 from gleaner_engine.corpus.spans import Coverage
-from gleaner_engine.corpus.utterance import Span
+from gleaner_engine.corpus.utterance import LONGEST_MS, Span
 from gleaner_store.corpus import KnownUtterance
 from gleaner_store.tables.corpus import HumanTranscriptRow, UtteranceRow
 from gleaner_store.tables.jobs import JobRow
@@ -128,7 +128,7 @@ class Revision:
             for part in people.free(entry.utterance.span)
         ]
         # A person's segments replace those that a round found.
-        new = {span for span, _ in marked if not ((row := self._rows.get(span)) and (row.role or row.is_cut))}
+        new = {span for span, entry in marked if not _is_settled(self._rows.get(span), entry)}
         replaced, stays = Coverage(new), {span for span, _ in marked}
         for span in self._standing("pool"):
             if span not in stays and replaced.overlaps(span):
@@ -222,3 +222,11 @@ def _describe(row: UtteranceRow, entry: Entry, keeps_speaker: bool = False) -> b
     if entry.origin != "exported" or entry.is_overlapped:  # An export may hold only one of two that overlap.
         row.is_overlapped = entry.is_overlapped
     return before != (row.speaker, row.extras, row.is_overlapped)
+
+
+def _is_settled(row: UtteranceRow | None, entry: Entry) -> bool:
+    """A short line that a round took for a pause comes back once a person says who speaks in it."""
+    if row is None:
+        return False
+    is_claimed = row.end_ms - row.start_ms <= LONGEST_MS and entry.utterance.speaker and not row.speaker
+    return bool(row.role or (row.is_cut and not is_claimed))

@@ -78,7 +78,7 @@ def draw_sample(workspace: Workspace, shards: Sequence[Digest], transcribed: Dig
     )
 
 
-@step(version=1)
+@step(version=2)
 def as_native(workspace: Workspace, source: Digest, drawn: Digest, target: Target) -> Digest | None:
     """The source with the target's vocabulary, if it speaks the language: with no LM, it spells its words."""
     recognizer, language = stored_model(workspace, source).single, TargetLanguage(target, workspace.blobs)

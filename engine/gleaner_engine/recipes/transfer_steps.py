@@ -172,7 +172,7 @@ def respelled(lexicon: Lexicon, units: Mapping[str, Sequence[str]]) -> Lexicon:
     )
 
 
-@step(version=1)
+@step(version=2)
 def listen(workspace: Workspace, model: Digest, shard: Digest) -> Digest:
     """An artifact of `list[Readings]`."""
     recognizer = stored_model(workspace, model).recognizer

@@ -29,7 +29,7 @@ def annotate(workspace: Workspace, model: Digest, transcribed: Digest, ipa: dict
     return workspace.blobs.put(dump_model(replace(loaded, card=card, learned=learned)))
 
 
-@step(version=1)
+@step(version=2)
 def fit(workspace: Workspace, model: Digest, transcribed: Digest) -> Digest | None:
     """A child of an uncalibrated model, to be tuned. A borrowed model's child has the corpus's vocabulary.
 

@@ -11,6 +11,7 @@ import numpy as np
 from gleaner_engine.acoustic.ctc_head import BLANK, FIRST_CHARACTER, SPACE
 from gleaner_engine.arrays import Floats, Ints
 from gleaner_engine.compiled import inlined, kernel
+from gleaner_engine.hashing import mixed
 from gleaner_engine.language.ngram import END, START_STATE, advance
 from gleaner_engine.language.open_vocabulary import OpenTable, longer_prefix, look_ahead, word_cost
 
@@ -46,7 +47,6 @@ _ARC = np.dtype(
 )
 _COUNTS = np.dtype([("best", "f8")] + [(name, "i4") for name in ("tokens", "nodes", "arcs", "letters")])
 _BINS = 512
-_SCRAMBLE = 0x2545F4914F6CDD1D
 _FORGETTING_SHIFT = 4
 """A hash forgets a letter after 16 more, so that tokens merge even in text without spaces."""
 
@@ -200,7 +200,7 @@ def _spell(
     made.spelling_cost += spelling_cost
     made.text_cost += text_cost
     made.prefix = longer_prefix(lm, token.prefix, symbol)
-    made.letters_hash = (token.letters_hash << _FORGETTING_SHIFT) ^ mixed_hash(0, output)
+    made.letters_hash = (token.letters_hash << _FORGETTING_SHIFT) ^ mixed(0, output)
     made.new_letter = output
     made.length += 1
     made.first_frame, made.last_frame = token.first_frame if token.length else frame, frame
@@ -227,7 +227,7 @@ def _end_word(
     total = _path_cost(search, token, token.acoustic + cost, lm_cost, options)
     if total > counts.best + options.beam:
         return
-    key = mixed_hash(mixed_hash(SPACE, word_state), text_state)
+    key = mixed(mixed(SPACE, word_state), text_state)
     slot = _slot(search, key)
     if search.slots[slot] < 0:
         search.slots[slot] = counts.tokens
@@ -273,21 +273,13 @@ def _offer(search: _Search, made: Record, options: Options) -> None:
         return
     counts.best = min(counts.best, made.cost)
     node = search.trace.nodes[made.node]
-    made.key = mixed_hash(
-        mixed_hash(mixed_hash(made.letters_hash, made.last_output), node.word_state), node.text_state
-    )
+    made.key = mixed(mixed(mixed(made.letters_hash, made.last_output), node.word_state), node.text_state)
     slot = _slot(search, made.key)
     if search.slots[slot] < 0:
         search.slots[slot] = counts.tokens
         counts.tokens += 1
     elif made.cost < search.tokens[search.slots[slot]].cost:
         search.tokens[search.slots[slot]] = made
-
-
-@inlined
-def mixed_hash(so_far: int, value: int) -> int:
-    mixed = (so_far * _SCRAMBLE + value + 1) * _SCRAMBLE
-    return mixed ^ ((mixed >> 32) & 0xFFFFFFFF)
 
 
 @inlined

@@ -11,7 +11,8 @@ from gleaner_engine.arrays import Ints, offsets
 from gleaner_engine.compiled import kernel
 from gleaner_engine.corpus.utterance import Pronunciation
 from gleaner_engine.features.encoder.packing import FRAME_MS
-from gleaner_engine.search.ctc_beam import NOTHING_SPELLED, Records, Trace, mixed_hash
+from gleaner_engine.hashing import mixed
+from gleaner_engine.search.ctc_beam import NOTHING_SPELLED, Records, Trace
 from gleaner_engine.search.lattice import NO_WORD, Lattice, Weights, near_best
 
 _LEAD_MS, _TAIL_MS = 60, 80
@@ -95,7 +96,7 @@ def _spelling_hashes(letters: Records, last_letters: Ints) -> Ints:
     hashes = np.zeros(len(last_letters), np.int64)
     for word, letter in enumerate(last_letters):
         while letter != NOTHING_SPELLED:
-            hashes[word], letter = mixed_hash(hashes[word], letters[letter].output), letters[letter].previous
+            hashes[word], letter = mixed(hashes[word], letters[letter].output), letters[letter].previous
     return hashes
 
 

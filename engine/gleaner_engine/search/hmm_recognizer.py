@@ -72,6 +72,7 @@ class HmmRecognizer:
             scores = [gmm.relative_log_likelihoods(own) for own in heard]
             lattices = self._decoder.lattices(scores, FRAME_MS, weights, quick)
             labels = self._aligner.labels(Scored(), scores, [supposed(own, weights) for own in lattices])
+            del scores, lattices  # Or the next pass would hold two sets.
             for _ in range(_ESTIMATES_PER_PASS):
                 transform = self.acoustic.speaker_transform(frames, adapted, *labels)
                 adapted = apply_affine(transform, frames)

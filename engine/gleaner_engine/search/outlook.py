@@ -18,6 +18,8 @@ _PHONE_COST = 1.0
 """Stands in for the language model, at the start of each phone."""
 _TRUST = 1.5
 """The sketch recovers from a poor pdf sooner than any word could, so it understates differences."""
+_MOST_SUCCESSORS = 500
+"""Pdfs with more share one list, so that a script of thousands of units doesn't cost their square."""
 
 
 class Sketch(NamedTuple):
@@ -25,14 +27,20 @@ class Sketch(NamedTuple):
     """Where each pdf's list starts in `successors`."""
     successors: Ints
     entry_cost: Floats
+    shares: Bools
+    shared_successors: Ints
 
 
 def sketch_of(graph: StateGraph, pdf_count: int) -> Sketch:
-    source, target = np.nonzero(_may_follow(graph, pdf_count))
+    follows = _may_follow(graph, pdf_count)
+    shares = follows.sum(axis=1) > _MOST_SUCCESSORS
+    shared = np.flatnonzero(follows[shares].any(axis=0))
+    follows[shares] = False
+    source, target = np.nonzero(follows)
     entry_cost = np.zeros(pdf_count, np.float32)
     entry_cost[graph.pdf[(graph.state == 0) & (graph.unit != SILENCE)]] = _PHONE_COST
     first_successor = offsets(np.bincount(source, minlength=pdf_count))
-    return Sketch(first_successor.astype(np.uint32), target.astype(np.uint32), entry_cost)
+    return Sketch(first_successor.astype(np.uint32), target.astype(np.uint32), entry_cost, shares, shared)
 
 
 @kernel
@@ -57,9 +65,11 @@ def outlooks(sketch: Sketch, emissions: Floats) -> Floats:
         for pdf in range(pdfs):
             onward[pdf] += emissions[frame + 1, pdf]
             entering[pdf] = onward[pdf] + sketch.entry_cost[pdf]
-        best = onward[0]
+        best, through_shared = onward[0], np.float32(np.inf)
+        for successor in sketch.shared_successors:
+            through_shared = min(through_shared, entering[successor])
         for pdf in range(pdfs):
-            least = onward[pdf]
+            least = min(onward[pdf], through_shared) if sketch.shares[pdf] else onward[pdf]
             for index in range(sketch.first_successor[pdf], sketch.first_successor[pdf + 1]):
                 least = min(least, entering[sketch.successors[index]])
             onward[pdf], best = least, min(best, least)

@@ -68,7 +68,7 @@ def train_from_scratch(
     data: TrainingSet, cepstra: Cepstra, size: Size, topology: HmmSet | None = None
 ) -> AcousticModel:
     """`topology` is monophones of the lexicon's units. By default each has three states."""
-    model = train_monophones(data, cepstra, min(size.gaussians // 3, _MOST_MONOPHONE_GAUSSIANS), topology)
+    model = train_monophones(data, cepstra, size.gaussians // 3, topology)
     model = train_triphones(data, model, size)
     return rebuild(data, model.front_end, model.hmm_set, size)
 
@@ -106,7 +106,7 @@ def train_monophones(
     data.align_evenly(hmm_set)
     _require_speech(data)
     model = single_gaussians(front_end, hmm_set, statistics_by_context(data))
-    return refine(data, model, gaussians, _MONOPHONES)
+    return refine(data, model, min(gaussians, _MOST_MONOPHONE_GAUSSIANS), _MONOPHONES)
 
 
 def train_triphones(data: TrainingSet, model: AcousticModel, size: Size) -> AcousticModel:
