@@ -135,7 +135,7 @@ def passages(tmp_path, *channels, channel=0, speaker=None):
     span = Span(blobs.put(wav(*channels)), channel, 0, len(channels[0]) // 16, alone=len(channels) > 1)
     cache = FeatureCache(blobs, tmp_path / "cache", 10**9)
     [found] = find_passages(
-        [Utterance(span, "a.wav", speaker)], cache, SegmentingParameters(), lambda _: None
+        [Utterance(span, "a.wav", speaker)], cache, SegmentingParameters(), 1, lambda _: None
     )
     return found
 
