@@ -2,6 +2,7 @@
 
 import gc
 import io
+import signal
 import sys
 from typing import Annotated
 
@@ -30,11 +31,17 @@ def _print_version(is_asked: bool) -> None:
 
 @app.callback()
 def _gleaner(
+    context: typer.Context,
     _: Annotated[
         bool, Option("--version", callback=_print_version, is_eager=True, help="Print the version and exit.")
     ] = False,
 ) -> None:
     """Turn untranscribed speech into a transcribed corpus."""
+    if context.invoked_subcommand in ("run", "transcribe", "align", "check"):
+        # They keep decoded audio, which is deleted only if they unwind.
+        for ending in (own for own in signal.Signals if own.name in ("SIGTERM", "SIGHUP")):
+            if signal.getsignal(ending) is signal.SIG_DFL:
+                signal.signal(ending, lambda number, _: sys.exit(128 + number))
 
 
 def main() -> None:

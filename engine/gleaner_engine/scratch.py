@@ -22,7 +22,7 @@ def scratch_in(cache_dir: Path) -> Iterator[Path]:
             _remove(left)
     folder = home / uuid.uuid4().hex
     with filelock.FileLock(folder.with_suffix(".lock")):
-        folder.mkdir()
+        folder.mkdir(mode=0o700)
         try:
             yield folder
         finally:

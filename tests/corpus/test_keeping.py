@@ -1,5 +1,7 @@
 """A recording is decoded once, and what is kept of it is what decoding gives."""
 
+import io
+
 import numpy as np
 import pytest
 
@@ -54,3 +56,16 @@ def test_a_cache_that_cannot_be_written_keeps_nothing(tmp_path):
     (tmp_path / "file").touch()
     with keeping_in(tmp_path / "file" / "cache", 10**9) as keeping:
         assert keeping is None
+
+
+def test_samples_that_a_cleaner_removed_or_cut_are_never_mistaken_for_others(tmp_path):
+    with keeping_in(tmp_path, 10**9) as keeping:
+        keeping = keeping.shared_among(1)
+        _, first = keeping.survey(io.BytesIO(FILES["c.mp3"]), "1" * 64)
+        first.file.write_bytes(b"")
+        with pytest.raises(OSError, match="cut short"):
+            first.stretch(0, 100)
+        first.file.unlink()
+        assert keeping.survey(io.BytesIO(FILES["b.wav"]), "2" * 64)[1] is None
+        keeping.folder.rmdir()
+        assert keeping.shared_among(1).room_bytes == 0

@@ -21,5 +21,7 @@ class Decoded:
         samples = np.zeros((end - start, self.channels), np.float32)
         with self.file.open("rb") as file:
             file.seek(self.offset + start * samples[:1].nbytes)
-            file.readinto(samples[: max(self.length - start, 0)].data)
+            inside = samples[: max(self.length - start, 0)]
+            if file.readinto(inside.data) != inside.nbytes:
+                raise OSError(f"{self.file} was cut short.")
         return np.ascontiguousarray(samples.T)

@@ -8,6 +8,7 @@ from itertools import groupby
 
 from gleaner_engine.blobs import digest_of_file
 from gleaner_engine.corpus.annotation import Annotation
+from gleaner_engine.corpus.audio import opened
 from gleaner_engine.corpus.batch import Entry, Recording, Rejection, Role, Source
 from gleaner_engine.corpus.files import File
 from gleaner_engine.corpus.keeping import Keeping
@@ -22,6 +23,7 @@ SHORTEST_MS = 100
 MOST_LETTERS_A_SECOND = 35
 _MOST_TYPED_A_SECOND = 1000
 """Characters, notes included. It is checked first, so that nothing huge is normalised."""
+_LARGE_BYTES = 10_000_000
 _NOTHING = Annotation("", "")
 
 
@@ -41,10 +43,11 @@ def take(
 ) -> Taken:
     """Text is taken from a pool only if it is in one of our exports, and `may_correct`."""
     with file.path.open("rb") as content:
-        if keeping:
-            sound, decoded = keeping.survey(content, digest := digest_of_file(file.path))
-        else:  # A large file that is not audio is refused without being read.
-            sound, decoded, digest = survey(content), None, digest_of_file(file.path)
+        if file.path.stat().st_size > _LARGE_BYTES:
+            with opened(content):  # If it is not audio, it is refused without being read.
+                pass
+        digest = digest_of_file(file.path)
+        sound, decoded = keeping.survey(content, digest) if keeping else (survey(content), None)
     if sound.duration_ms < SHORTEST_MS:
         raise InputError(f"It holds {sound.duration_ms} ms of sound, too little for a word. Copy it again.")
     figures = sound.figures(whole := Span(digest, 0, 0, sound.duration_ms))

@@ -2,9 +2,11 @@
 
 import os
 import shutil
+import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import BinaryIO
 
@@ -31,15 +33,18 @@ class Keeping:
     """In each file."""
 
     def shared_among(self, processes: int) -> "Keeping":
-        used = sum(file.stat().st_size for file in self.folder.iterdir())
-        most = _SHARE * min(self.cache.budget_bytes, used + shutil.disk_usage(self.folder).free)
+        try:
+            used = sum(file.stat().st_size for file in self.folder.iterdir())
+            most = _SHARE * min(self.cache.budget_bytes, used + shutil.disk_usage(self.folder).free)
+        except OSError:  # The cache has been cleaned.
+            return replace(self, room_bytes=0)
         return replace(self, room_bytes=(most - used) / processes)
 
     def survey(self, file: BinaryIO, recording: Digest) -> tuple[Sound, Decoded | None]:
         key = f"survey 1 {av.__version__} {recording}"
         if (packed := self.cache.load(key)) is not None:
             return Sound.unpacked(packed), None
-        writer = _Writer(self.folder / str(os.getpid()), self.room_bytes)
+        writer = _Writer(self.folder, self.room_bytes)
         sound = survey(file, writer.add)
         self.cache.store(key, sound.packed(), recording)
         return sound, writer.decoded
@@ -55,11 +60,18 @@ def keeping_in(cache_dir: Path, budget_bytes: int) -> Iterator[Keeping | None]:
         yield keeping
 
 
+@cache
+def _own_file(folder: Path) -> Path:
+    """Made once: if it were removed and made again, earlier offsets would give other recordings' samples."""
+    (path := folder / uuid.uuid4().hex).touch()
+    return path
+
+
 @dataclass
 class _Writer:
     """Appends one recording. It gives up when the room or the disk is full, or if the channels change."""
 
-    path: Path
+    folder: Path
     room_bytes: float
     decoded: Decoded | None = None
     has_given_up: bool = False
@@ -72,8 +84,9 @@ class _Writer:
             self.has_given_up = self.decoded is None
 
     def _appended(self, so_far: Decoded | None, channels: Floats) -> Decoded | None:
-        with self.path.open("ab") as file:
-            so_far = so_far or Decoded(self.path, file.tell(), len(channels), 0)
+        with (path := _own_file(self.folder)).open("r+b") as file:
+            file.seek(0, os.SEEK_END)
+            so_far = so_far or Decoded(path, file.tell(), len(channels), 0)
             if len(channels) != so_far.channels or file.tell() + channels.nbytes > self.room_bytes:
                 file.truncate(so_far.offset)
                 return None

@@ -201,7 +201,7 @@ def find_pauses(workspace: Workspace, pack: Digest) -> Digest:
     return artifacts.save(workspace.blobs, list[Parts], pauses)
 
 
-@step(version=1)
+@step(version=2)
 def split_at_pauses(
     workspace: Workspace, model: Digest, shard: Digest, parameters: SegmentingParameters
 ) -> Digest:
@@ -224,7 +224,7 @@ def align_roughly(workspace: Workspace, passages: Digest) -> Digest:
     return artifacts.save(workspace.blobs, list[Utterance], pieces)
 
 
-@step(version=2)
+@step(version=3)
 def match(
     workspace: Workspace, model: Digest | None, passages: Digest, parameters: SegmentingParameters
 ) -> Matched:
