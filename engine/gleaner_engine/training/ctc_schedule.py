@@ -35,7 +35,7 @@ SEED = Schedule(passes=15, fewest_steps=400, most_steps=4000, learning_rate=8e-3
 STUDENT = Schedule(
     passes=4, fewest_steps=400, most_steps=4000, learning_rate=6e-3, human_share=0.2, most_joined=2
 )
-FINISH = Schedule(passes=9, fewest_steps=150, most_steps=1500, learning_rate=3e-3, most_joined=2)
+FINISH = Schedule(passes=9, fewest_steps=150, most_steps=1500, learning_rate=3e-3)
 """Without this last part on the seed alone, a student keeps its teacher's mistakes."""
 PRIMER = Schedule(passes=0, fewest_steps=100, most_steps=100, learning_rate=8e-3)
 """Enough to settle which frames a head marks, and too little to learn any utterance by heart."""
